@@ -1,0 +1,88 @@
+package conf
+
+import (
+	"net"
+	"net/url"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// Server holds the settings of `groupshare serve`.
+type Server struct {
+	// Listen is the address of the API and the dashboard. Changing it needs a restart.
+	Listen string `toml:"listen"`
+	// PublicURL is where people reach the server, with the path prefix of any reverse proxy. Links in mails begin with it.
+	PublicURL string `toml:"public_url"`
+	// TLSCert is the file of the certificate chain. SIGHUP reads it again.
+	TLSCert string `toml:"tls_cert"`
+	// TLSKey is the file of the certificate's key.
+	TLSKey string `toml:"tls_key"`
+	// AllowPlainHTTP waives TLS on an address other than loopback. Tokens then cross the network in clear.
+	AllowPlainHTTP bool `toml:"allow_plain_http"`
+	// AnonymousRead lets anyone who reaches the server see status, reports and the dashboard with no token.
+	AnonymousRead bool `toml:"anonymous_read"`
+	// Store is the bbolt file. Changing it needs a restart.
+	Store string `toml:"store"`
+	// Schedule says when a cycle runs, as a cron line or "@every 30s". Any change also starts one.
+	Schedule string `toml:"schedule"`
+	// QueryTimeout is how long a collector or schedd may take to answer before it counts as stale.
+	QueryTimeout Duration `toml:"query_timeout"`
+	// GoneAfter is how long a node may be absent from the collector before another takes its place.
+	GoneAfter Duration `toml:"gone_after"`
+	// ObeyWithin is how long a node may take to advertise its directive before it counts as unhealthy.
+	ObeyWithin Duration `toml:"obey_within"`
+	// Tokens are provisioned from files, for sites that deal out secrets by configuration management.
+	Tokens []Token `toml:"tokens"`
+}
+
+// Token is a token whose secret is in a file.
+type Token struct {
+	// Name stands for the token in the audit log.
+	Name string `toml:"name"`
+	// Role is admin, owner, monitor, agent or viewer.
+	Role string `toml:"role"`
+	// Group is the group of an owner's token.
+	Group string `toml:"group"`
+	// File holds the secret: one line of at least 24 characters.
+	File string `toml:"file"`
+}
+
+func defaultServer() Server {
+	return Server{
+		Listen:       "127.0.0.1:9680",
+		Store:        "/var/lib/groupshare/groupshare.db",
+		Schedule:     "@every 30s",
+		QueryTimeout: Duration{time.Minute},
+		// A fresh collector hears from each node within UPDATE_INTERVAL, five minutes by default.
+		GoneAfter:  Duration{6 * time.Minute},
+		ObeyWithin: Duration{2 * time.Minute},
+	}
+}
+
+func (s *Server) check(c *checker) {
+	if (s.TLSCert == "") != (s.TLSKey == "") {
+		c.fault("server.tls_cert", "tls_cert and tls_key go together: set both or neither")
+	}
+	host, _, err := net.SplitHostPort(s.Listen)
+	switch {
+	case err != nil:
+		c.fault("server.listen", "%q is not HOST:PORT", s.Listen)
+	case host != "localhost" && !net.ParseIP(host).IsLoopback() && s.TLSCert == "" && !s.AllowPlainHTTP:
+		c.fault("server.listen", "%q is not loopback, so it needs tls_cert and tls_key, or allow_plain_http = true", s.Listen)
+	}
+	if u, err := url.Parse(s.PublicURL); s.PublicURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		c.fault("server.public_url", "%q is not an http or https URL", s.PublicURL)
+	}
+	if s.Store == "" {
+		c.fault("server.store", "the store needs a file name")
+	}
+	if _, err := cron.ParseStandard(s.Schedule); err != nil {
+		c.fault("server.schedule", "%q is neither a cron line nor like \"@every 30s\": %v", s.Schedule, err)
+	}
+	for key, d := range map[string]Duration{"query_timeout": s.QueryTimeout, "gone_after": s.GoneAfter, "obey_within": s.ObeyWithin} {
+		if d.Duration <= 0 {
+			c.fault("server."+key, "must be longer than zero")
+		}
+	}
+}

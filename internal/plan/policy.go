@@ -1,0 +1,89 @@
+// Package plan decides what each node is told. Plan is pure: the server and the replay both call it.
+package plan
+
+import (
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/pool"
+)
+
+// Policy is everything that people and the other parts have decided.
+type Policy struct {
+	// Config gives the groups, guarantees, tiers and the minimum share.
+	Config *conf.Config
+	// Terms holds each group's present terms, by name.
+	Terms map[string]Terms
+	// Weights holds each group's borrowing weight. Nil turns fair borrowing off.
+	Weights map[string]float64
+	// Restrictions holds the joint effect of each node's cordons, by node name.
+	Restrictions map[string]Restriction
+}
+
+// Terms is what a group's owners have agreed to.
+type Terms struct {
+	// Ratio is the percentage of its healthy cores that the group lends.
+	Ratio  int
+	Filler bool
+	// Caution, from 0 to 100, trades the pool's waiting against how soon the owner has its nodes back.
+	Caution int
+	Returns []Return
+}
+
+// Return is a planned return: nodes that must be free of guests from From until Until.
+type Return struct {
+	ID          string
+	From, Until time.Time
+	// Nodes is how many of the nodes beyond the guarantee; zero means all.
+	Nodes int
+}
+
+// Restriction is what a node's cordons demand of it.
+type Restriction struct {
+	// Mode is Out, Draining or empty.
+	Mode   pool.Mode
+	Barred pool.Names
+	// FinishBy is the start of planned maintenance, or zero.
+	FinishBy time.Time
+	// Why is shown as the reason for the node's mode.
+	Why string
+}
+
+// State is what one plan hands to the next. It is stored as JSON; the zero value is a first start.
+type State struct{}
+
+// Role says why a node is in its mode.
+type Role string
+
+// The roles of a node.
+const (
+	Guaranteed   Role = "guaranteed"
+	Kept         Role = "kept" // beyond the guarantee, but the ratio does not reach it
+	Lent         Role = "lent"
+	MinimumShare Role = "minimum-share"
+	Recalled     Role = "recalled"
+	Returned     Role = "returned" // by a planned return
+	Cordoned     Role = "cordoned"
+	Unhealthy    Role = "unhealthy"
+	Unmanaged    Role = "unmanaged"
+)
+
+// Decision is what Plan decided for one node.
+type Decision struct {
+	// Directive is zero for a node with no owner.
+	Directive pool.Directive
+	Role      Role
+	// Reason explains the decision to an admin.
+	Reason string
+}
+
+// Result is one plan.
+type Result struct {
+	// Nodes has one decision for each node of the snapshot, in the same order.
+	Nodes []Decision
+	// Usage has an entry for each group of the config.
+	Usage map[string]pool.Usage
+	State State
+	// Next is the earliest time at which the same inputs could give another plan; zero if never.
+	Next time.Time
+}

@@ -1,0 +1,122 @@
+package pool
+
+import (
+	"strings"
+	"time"
+)
+
+// Mode says whom a node works for.
+type Mode string
+
+// The modes of a node.
+const (
+	Reserved Mode = "reserved" // for its owner, and for filler if GuestWalltime is set
+	Shared   Mode = "shared"   // lent
+	Draining Mode = "draining" // starts no job
+	Out      Mode = "out"      // starts no job and evicts those that run
+)
+
+// Directive is all that we tell one node. It is comparable, so that a change is cheap to find.
+// Times are Unix seconds. Except for GuestWalltime, a zero field restricts nothing.
+type Directive struct {
+	Owner string `json:"owner"`
+	// Formerly lists the owner's former names, which jobs queued before a renaming still carry.
+	Formerly Names `json:"formerly,omitempty"`
+	Mode     Mode  `json:"mode"`
+
+	// GuestWalltime is the limit, in seconds, of the longest guest admitted. Zero admits none.
+	GuestWalltime int64 `json:"guest_walltime"`
+	// Guests lists the only groups that may borrow the node.
+	Guests Names `json:"guests,omitempty"`
+	// LendUntil is the time by which a guest's limit must end.
+	LendUntil int64 `json:"lend_until,omitempty"`
+	// GuestsNeedGPU admits only guests that ask for a GPU.
+	GuestsNeedGPU bool `json:"guests_need_gpu,omitempty"`
+
+	// Barred lists the groups that may not use the node, even if one is its owner.
+	Barred Names `json:"barred,omitempty"`
+	// FinishBy is the time by which every job's limit must end.
+	FinishBy int64 `json:"finish_by,omitempty"`
+
+	// RoomFor is the least size, and RoomForTier the only tier, that the node starts while it makes
+	// room for a job that others keep passing. Both lapse at RoomUntil, so that a dead controller idles no node.
+	RoomFor     Resources `json:"room_for,omitzero"`
+	RoomForTier string    `json:"room_for_tier,omitempty"`
+	RoomUntil   int64     `json:"room_until,omitempty"`
+
+	// NoReuse lists the tiers whose claims end with their job, because a shorter job waits for this node.
+	NoReuse Names `json:"no_reuse,omitempty"`
+}
+
+// Names is a comma-separated list of group or tier names.
+type Names string
+
+// NamesOf joins names, keeping their order.
+func NamesOf(names ...string) Names { return Names(strings.Join(names, ",")) }
+
+// Has reports whether name is in the list.
+func (n Names) Has(name string) bool {
+	if n == "" {
+		return false
+	}
+	for each := range strings.SplitSeq(string(n), ",") {
+		if each == name {
+			return true
+		}
+	}
+	return false
+}
+
+// Refusal is the rule of a directive that keeps a job off a node.
+type Refusal int
+
+// The rules, in the order in which Judge applies them.
+const (
+	Admitted Refusal = iota
+	NodeClosed
+	GroupBarred
+	EndsTooLate
+	MakingRoom
+	NeedsLimit
+	NotLent
+	GuestTooLong
+	GuestNotListed
+	LoanEndsSooner
+	GuestNeedsGPU
+)
+
+// Owns reports whether group is the node's owner, under its present name or a former one.
+func (d *Directive) Owns(group string) bool { return group == d.Owner || d.Formerly.Has(group) }
+
+// Judge says whether an enrolled job may start now. It mirrors the START expression that we generate.
+func (d *Directive) Judge(j *Job, now time.Time) Refusal {
+	limit := int64(j.Limit / time.Second)
+	endsBy := func(t int64) bool { return t == 0 || limit > 0 && now.Unix()+limit <= t }
+	switch {
+	case d.Mode == "":
+		return Admitted
+	case d.Mode == Out || d.Mode == Draining:
+		return NodeClosed
+	case d.Barred.Has(j.Group):
+		return GroupBarred
+	case !endsBy(d.FinishBy):
+		return EndsTooLate
+	case now.Unix() < d.RoomUntil && (!j.Size.Covers(d.RoomFor) || d.RoomForTier != "" && j.Tier != d.RoomForTier):
+		return MakingRoom
+	case limit == 0 && (d.Mode != Reserved || !d.Owns(j.Group)):
+		return NeedsLimit
+	case d.Owns(j.Group):
+		return Admitted
+	case d.GuestWalltime == 0:
+		return NotLent
+	case limit > d.GuestWalltime:
+		return GuestTooLong
+	case d.Guests != "" && !d.Guests.Has(j.Group):
+		return GuestNotListed
+	case !endsBy(d.LendUntil):
+		return LoanEndsSooner
+	case d.GuestsNeedGPU && j.Size.GPUs == 0:
+		return GuestNeedsGPU
+	}
+	return Admitted
+}

@@ -1,0 +1,28 @@
+package pool
+
+// Usage is one group's demand, and its cores by mode and by use, at one moment.
+type Usage struct {
+	// Owned = Reserved + Shared + Unavailable.
+	Owned       int `json:"owned_cores"`
+	Reserved    int `json:"reserved_cores"`
+	Shared      int `json:"shared_cores"`
+	Unavailable int `json:"unavailable_cores"` // draining, out or otherwise unhealthy
+	// Guaranteed and Recalled are parts of Reserved.
+	Guaranteed int `json:"guaranteed_cores"`
+	Recalled   int `json:"recalled_cores"`
+
+	// The use of the group's own nodes. Idle cores are counted on healthy nodes only.
+	OwnUse       int `json:"own_use_cores"`
+	Lent         int `json:"lent_cores"`
+	IdleReserved int `json:"idle_reserved_cores"`
+	IdleShared   int `json:"idle_shared_cores"`
+
+	// Borrowed is what the group's jobs use of other groups' nodes; Running, of all nodes.
+	Borrowed int `json:"borrowed_cores"`
+	Running  int `json:"running_cores"`
+	// Waiting counts only jobs that some node of the pool could run.
+	Waiting     int `json:"waiting_cores"`
+	WaitingJobs int `json:"waiting_jobs"`
+	// WaitingToBorrow is the part of Waiting that has a limit, and so could run as a guest.
+	WaitingToBorrow int `json:"waiting_to_borrow_cores"`
+}

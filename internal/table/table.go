@@ -1,0 +1,154 @@
+// Package table prints a command's data as an aligned table, as CSV or as JSON.
+package table
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+)
+
+// Format is the value of a --format flag.
+type Format string
+
+// The formats.
+const (
+	Text Format = "table"
+	CSV  Format = "csv"
+	JSON Format = "json"
+)
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the flag's value in help texts.
+func (*Format) Type() string { return "table|csv|json" }
+
+// Set parses a flag's value.
+func (f *Format) Set(s string) error {
+	switch v := Format(strings.ToLower(s)); v {
+	case Text, CSV, JSON:
+		*f = v
+		return nil
+	}
+	return errors.New("choose table, csv or json")
+}
+
+// Column is one column of rows of type T.
+type Column[T any] struct {
+	// Name is in snake_case; a table shows it in capitals.
+	Name string
+	// Value returns a string, a number, a bool, a time or a Stringer.
+	Value func(T) any
+}
+
+// Col makes a column.
+func Col[T any](name string, value func(T) any) Column[T] { return Column[T]{name, value} }
+
+// Write prints rows. JSON shows the rows whole, as an array, and ignores the columns.
+func Write[T any](w io.Writer, format Format, rows []T, columns ...Column[T]) error {
+	switch format {
+	case JSON:
+		if rows == nil {
+			rows = []T{}
+		}
+		return WriteJSON(w, rows)
+	case CSV:
+		return writeCSV(w, rows, columns)
+	default:
+		return writeText(w, rows, columns)
+	}
+}
+
+// WriteJSON prints one value as indented JSON.
+func WriteJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func writeCSV[T any](w io.Writer, rows []T, columns []Column[T]) error {
+	records := [][]string{cells(columns, func(c Column[T]) string { return c.Name })}
+	for _, row := range rows {
+		records = append(records, cells(columns, func(c Column[T]) string { return csvCell(c.Value(row)) }))
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+func writeText[T any](w io.Writer, rows []T, columns []Column[T]) error {
+	lines := [][]string{cells(columns, func(c Column[T]) string { return strings.ToUpper(c.Name) })}
+	for _, row := range rows {
+		lines = append(lines, cells(columns, func(c Column[T]) string { return textCell(c.Value(row)) }))
+	}
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(aligned, strings.Join(line, "\t")); err != nil {
+			return err
+		}
+	}
+	return aligned.Flush()
+}
+
+func cells[T any](columns []Column[T], cell func(Column[T]) string) []string {
+	line := make([]string, len(columns))
+	for i, c := range columns {
+		line[i] = cell(c)
+	}
+	return line
+}
+
+func csvCell(v any) string {
+	switch v := v.(type) {
+	case nil:
+		return ""
+	case int, int64, uint64:
+		return fmt.Sprint(v)
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	case time.Time:
+		if v.IsZero() {
+			return ""
+		}
+		return v.Format(time.RFC3339)
+	}
+	s := fmt.Sprint(v)
+	// A spreadsheet would run text that begins like a formula.
+	if trimmed := strings.TrimLeftFunc(s, unicode.IsSpace); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) {
+		return "'" + s
+	}
+	return s
+}
+
+func textCell(v any) string {
+	switch v := v.(type) {
+	case nil:
+		return "-"
+	case float64:
+		return strconv.FormatFloat(v, 'f', 2, 64)
+	case time.Time:
+		if v.IsZero() {
+			return "-"
+		}
+		return v.Format("2006-01-02 15:04:05 MST")
+	}
+	if s := Printable(fmt.Sprint(v)); s != "" {
+		return s
+	}
+	return "-"
+}
+
+// Printable replaces control characters with spaces, so that users' text cannot drive a terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, s)
+}
