@@ -1,0 +1,145 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// The routes that show the pool.
+var (
+	GetStatus = Declare[None, Status](http.MethodGet, "/status", Readers, "Each group's cores and demand, and the state of the sources")
+	ListNodes = Declare[NodeQuery, NodeList](http.MethodGet, "/nodes", Readers, "The nodes, each with its mode and the reason for it")
+	GetNode   = Declare[NodeName, NodeDetail](http.MethodGet, "/nodes/{node}", Readers, "One node, with its jobs and its last changes of mode")
+	ListRuns  = Declare[RunQuery, []Running](http.MethodGet, "/running", Readers, "The jobs that run now, summed by node owner, group and user")
+)
+
+// Status is the pool after the last cycle.
+type Status struct {
+	Site    string    `json:"site"`
+	Version string    `json:"version"`
+	Now     time.Time `json:"now" doc:"The server's clock"`
+	Cycle   time.Time `json:"cycle" doc:"When the last cycle ran"`
+	Observe bool      `json:"observe" doc:"The plan is shown, but no node is told"`
+	Enforce bool      `json:"enforce"`
+	// MinimumShare is in percent.
+	MinimumShare int           `json:"minimum_share"`
+	Groups       []GroupStatus `json:"groups"`
+	Sources      []Source      `json:"sources"`
+	Warnings     []string      `json:"warnings" doc:"What needs an admin's attention, stale sources included"`
+}
+
+// GroupStatus is one group's row of the status.
+type GroupStatus struct {
+	Group string `json:"group"`
+	Nodes int    `json:"nodes"`
+	Ratio int    `json:"ratio" doc:"The percentage that the owners have approved"`
+	// Guarantee is as the config gives it.
+	Guarantee string `json:"guarantee"`
+	pool.Usage
+	Weight      float64 `json:"weight" doc:"The borrowing weight; 0 while fair borrowing is off"`
+	WeightParts string  `json:"weight_parts" doc:"What the weight is made of, in words"`
+	Retired     bool    `json:"retired"`
+	Stale       bool    `json:"stale" doc:"Some source failed, so these figures may be old"`
+}
+
+// Source is something that the server reads.
+type Source struct {
+	Kind     string    `json:"kind" doc:"collector, schedd or members"`
+	Name     string    `json:"name"`
+	Stale    bool      `json:"stale"`
+	LastGood time.Time `json:"last_good,omitzero"`
+	Error    string    `json:"error,omitempty"`
+}
+
+// NodeQuery picks nodes.
+type NodeQuery struct {
+	Names  []string `json:"-" query:"name" doc:"Names, globs or ranges"`
+	Search string   `json:"-" query:"search" doc:"Text in the name, owner, class or reason"`
+	Group  string   `json:"-" query:"group"`
+	Mode   string   `json:"-" query:"mode" doc:"reserved, shared, draining, out or unmanaged"`
+	Offset int      `json:"-" query:"offset"`
+	Limit  int      `json:"-" query:"limit" doc:"0 means all"`
+}
+
+// NodeList is one page of nodes.
+type NodeList struct {
+	Total int    `json:"total" doc:"How many nodes match, on all pages"`
+	Nodes []Node `json:"nodes"`
+}
+
+// Unmanaged is shown as the mode of a node that has no owner.
+const Unmanaged pool.Mode = "unmanaged"
+
+// Node is a node and what was decided for it.
+type Node struct {
+	Name   string    `json:"name"`
+	Owner  string    `json:"owner"`
+	Class  string    `json:"class"`
+	Mode   pool.Mode `json:"mode"`
+	Role   string    `json:"role"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since,omitzero" doc:"When the node got this mode and role"`
+
+	Cores      int `json:"cores"`
+	MemoryMB   int `json:"memory_mb"`
+	GPUs       int `json:"gpus"`
+	BusyCores  int `json:"busy_cores"`
+	GuestCores int `json:"guest_cores"`
+	// GuestsGoneBy is zero with no guest.
+	GuestsGoneBy time.Time `json:"guests_gone_by,omitzero" doc:"When the limit of the last guest ends"`
+
+	Trouble   pool.Trouble   `json:"trouble,omitempty"`
+	Directive pool.Directive `json:"directive,omitzero"`
+	Follows   bool           `json:"follows" doc:"The collector shows this directive"`
+}
+
+// NodeName names a node, without regard to case, port or domain.
+type NodeName struct {
+	Node string `json:"-" path:"node"`
+}
+
+// NodeDetail is all that is known of a node.
+type NodeDetail struct {
+	Node
+	Jobs    []NodeJob    `json:"jobs"`
+	Changes []ModeChange `json:"changes" doc:"The last changes of owner, mode or role, newest first"`
+}
+
+// NodeJob is a job on a node.
+type NodeJob struct {
+	ID    string `json:"id"`
+	User  string `json:"user"`
+	Group string `json:"group"`
+	Tier  string `json:"tier"`
+	Guest bool   `json:"guest"`
+	pool.Resources
+	Start    time.Time `json:"start"`
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// ModeChange is a step in a node's history.
+type ModeChange struct {
+	Time   time.Time `json:"time"`
+	Owner  string    `json:"owner"`
+	Mode   pool.Mode `json:"mode"`
+	Role   string    `json:"role"`
+	Reason string    `json:"reason"`
+}
+
+// RunQuery picks running jobs.
+type RunQuery struct {
+	Owner string `json:"-" query:"owner" doc:"Only jobs on this group's nodes"`
+	Group string `json:"-" query:"group" doc:"Only this group's jobs"`
+}
+
+// Running sums one user's jobs of one group on one owner's nodes.
+type Running struct {
+	Owner  string    `json:"owner"`
+	Group  string    `json:"group"`
+	User   string    `json:"user"`
+	Jobs   int       `json:"jobs"`
+	Cores  int       `json:"cores"`
+	GoneBy time.Time `json:"gone_by,omitzero" doc:"When the last limit ends; absent if a job has none"`
+}

@@ -1,0 +1,58 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"groupshare/internal/store"
+)
+
+// The routes for running the service.
+var (
+	WhoAmI       = Declare[None, Caller](http.MethodGet, "/whoami", Anyone, "The name and role of the token in use")
+	ListAudit    = Declare[AuditQuery, []store.Event](http.MethodGet, "/audit", SignedIn, "The audit log, newest first")
+	ListTokens   = Declare[None, []Token](http.MethodGet, "/tokens", Admins, "The tokens, without their secrets")
+	CreateToken  = Declare[TokenRequest, NewToken](http.MethodPost, "/tokens", Admins, "Make a token; its secret is shown only here")
+	RevokeToken  = Declare[TokenName, None](http.MethodDelete, "/tokens/{name}", Admins, "Revoke a token")
+	ConfirmStore = Declare[Reason, None](http.MethodPost, "/store/confirm", Admins, "Go on with an empty store although nodes have directives")
+)
+
+// Reason is a request that holds only its reason.
+type Reason struct {
+	Why string `json:"why"`
+}
+
+// AuditQuery picks events.
+type AuditQuery struct {
+	Search string    `json:"-" query:"search" doc:"Text in any field"`
+	Group  string    `json:"-" query:"group" doc:"Events under the group's former names count too"`
+	Node   string    `json:"-" query:"node"`
+	Since  time.Time `json:"-" query:"since"`
+	Before uint64    `json:"-" query:"before" doc:"Only events with a lower id: for the next page"`
+	Limit  int       `json:"-" query:"limit" doc:"100 by default, 100000 at most"`
+}
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	Name  string `json:"name"`
+	Role  Role   `json:"role"`
+	Group string `json:"group,omitempty" doc:"The group of an owner's token"`
+}
+
+// Token describes a token.
+type Token struct {
+	TokenRequest
+	Created time.Time `json:"created,omitzero"`
+	File    string    `json:"file,omitempty" doc:"The file that the token is provisioned from"`
+}
+
+// NewToken is a token with its secret.
+type NewToken struct {
+	Token
+	Secret string `json:"secret"`
+}
+
+// TokenName names a token.
+type TokenName struct {
+	Name string `json:"-" path:"name"`
+}

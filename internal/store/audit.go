@@ -1,0 +1,56 @@
+package store
+
+import "time"
+
+// Event is one entry of the audit log.
+type Event struct {
+	// ID is given by Audit, and grows with each event.
+	ID   uint64    `json:"id"`
+	Time time.Time `json:"time"`
+	// Who is a caller's name, or Controller.
+	Who string `json:"who"`
+	// Action is a short fixed word, such as "ratio" or "token-create".
+	Action string `json:"action"`
+	Group  string `json:"group"`
+	Node   string `json:"node"`
+	// Detail says what changed, as in "from 60% to 80%".
+	Detail string `json:"detail"`
+	// Why is the reason that was given.
+	Why string `json:"why"`
+}
+
+// Controller is the Who of what groupshare does by itself.
+const Controller = "groupshare"
+
+var events = Table[Event]("audit")
+
+// Audit adds an event to the log, in the same transaction as the change that it tells of.
+func (tx *Tx) Audit(e Event) (err error) {
+	if e.ID, err = events.NextID(tx); err != nil {
+		return err
+	}
+	e.Time = e.Time.UTC()
+	return events.Put(tx, IDKey(e.ID), e)
+}
+
+// Events visits the log backwards, from the event before the given ID (or from the last, for zero),
+// until visit returns false.
+func (tx *Tx) Events(before uint64, visit func(Event) bool) error {
+	bucket := tx.Bucket([]byte(events))
+	if bucket == nil {
+		return nil
+	}
+	cursor := bucket.Cursor()
+	key, data := cursor.Last()
+	if before != 0 && before <= bucket.Sequence() {
+		cursor.Seek([]byte(IDKey(before)))
+		key, data = cursor.Prev()
+	}
+	for ; key != nil; key, data = cursor.Prev() {
+		event, err := events.decode(string(key), data)
+		if err != nil || !visit(event) {
+			return err
+		}
+	}
+	return nil
+}
