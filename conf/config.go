@@ -1,7 +1,11 @@
 // Package conf reads and checks a site's config, and makes the HTCondor config that goes with it.
 package conf
 
-import "time"
+import (
+	"time"
+
+	"groupshare/internal/when"
+)
 
 // Config is what the admin intends. Treat a loaded one as read-only.
 type Config struct {
@@ -22,6 +26,8 @@ type Config struct {
 	Accounting Accounting        `toml:"accounting"`
 	Recovery   Recovery          `toml:"recovery"`
 	Borrowing  Borrowing         `toml:"borrowing"`
+
+	index *index
 }
 
 // Site holds what applies to every group.
@@ -106,3 +112,17 @@ type Class struct {
 
 // Duration is a span of time, written as "90s", "3h" or "3d".
 type Duration struct{ time.Duration }
+
+// UnmarshalText reads a span of time.
+func (d *Duration) UnmarshalText(text []byte) error {
+	span, err := when.ParseDuration(string(text))
+	if err == nil {
+		d.Duration = span
+	}
+	return err
+}
+
+// MarshalText writes what UnmarshalText reads.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+func (d Duration) String() string { return when.FormatDuration(d.Duration) }

@@ -1,0 +1,119 @@
+package conf
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"groupshare/internal/tomlfile"
+	"groupshare/internal/when"
+)
+
+const (
+	defaultMinimumShare = 20
+	defaultRatio        = 80
+	defaultGuarantee    = 20 // percent
+
+	// The shares are those of the Ares cluster at ACK Cyfronet.
+	defaultMemPerCPU  = 3850
+	defaultMemPerGPU  = 46000
+	defaultCPUsPerGPU = 4
+)
+
+// Load reads and checks a config file.
+func Load(path string) (*Config, error) {
+	data, err := tomlfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the config: %w", err)
+	}
+	return Parse(path, data)
+}
+
+// Parse reads and checks a config. Empty data gives the defaults.
+// The error has a line for every fault, which begins "name:line:column".
+func Parse(name string, data []byte) (*Config, error) {
+	config := defaults()
+	file, err := tomlfile.Decode(name, data, config, tomlfile.Convert(parseGuarantee))
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{config: config, file: file}
+	c.fillDefaults()
+	c.checkAll()
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	config.index = newIndex(config)
+	return config, nil
+}
+
+func defaults() *Config {
+	return &Config{
+		Site:     Site{MinimumShare: defaultMinimumShare},
+		Server:   defaultServer(),
+		HTCondor: defaultHTCondor(),
+		Jobs:     defaultJobs(),
+		Tiers: []Tier{
+			{Name: "veryshort", Limit: Duration{3 * time.Hour}},
+			{Name: "short", Limit: Duration{3 * when.Day}},
+			{Name: "long"},
+		},
+		Classes:    []Class{{Name: "gpu", MinGPUs: 1}, {Name: "cpu"}},
+		Groups:     map[string]*Group{},
+		Recall:     defaultRecall(),
+		Tuning:     defaultTuning(),
+		Notices:    defaultNotices(),
+		Toolkit:    defaultToolkit(),
+		Accounting: defaultAccounting(),
+		Recovery:   defaultRecovery(),
+		Borrowing:  defaultBorrowing(),
+	}
+}
+
+// fillDefaults completes the tables that only the file brings into being.
+func (c *checker) fillDefaults() {
+	for name, group := range c.config.Groups {
+		if !c.isSet("groups." + name + ".ratio") {
+			group.Ratio = defaultRatio
+		}
+		if !c.isSet("groups." + name + ".guarantee") {
+			group.Guarantee.Percent = defaultGuarantee
+		}
+	}
+	for i := range c.config.Classes {
+		class := &c.config.Classes[i]
+		fill := func(key string, field *int, value int) {
+			if !c.isSet(fmt.Sprintf("classes[%d].%s", i, key)) {
+				*field = value
+			}
+		}
+		fill("mem_per_cpu", &class.MemPerCPU, defaultMemPerCPU)
+		fill("mem_per_gpu", &class.MemPerGPU, defaultMemPerGPU)
+		fill("cpus_per_gpu", &class.CPUsPerGPU, defaultCPUsPerGPU)
+	}
+}
+
+func parseGuarantee(value any) (Guarantee, error) {
+	wrong := fmt.Errorf(`found %s, want a count of nodes, a share from "0%%" to "100%%", or a list of nodes`, tomlfile.Describe(value))
+	if list, isList := value.([]any); isList {
+		var g Guarantee
+		for _, each := range list {
+			node, ok := each.(string)
+			if !ok {
+				return g, fmt.Errorf("found %s in the list, want nodes' names in quotes", tomlfile.Describe(each))
+			}
+			g.Nodes = append(g.Nodes, node)
+		}
+		return g, nil
+	}
+	digits, isShare := strings.CutSuffix(strings.TrimSpace(fmt.Sprint(value)), "%")
+	n, err := strconv.Atoi(strings.TrimSpace(digits))
+	switch {
+	case err != nil || n < 0 || isShare && n > 100:
+		return Guarantee{}, wrong
+	case isShare:
+		return Guarantee{Percent: n}, nil
+	}
+	return Guarantee{Count: n}, nil
+}

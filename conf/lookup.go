@@ -1,0 +1,107 @@
+package conf
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // a node or a container may have no zone files
+
+	"groupshare/internal/hostlist"
+	"groupshare/internal/pool"
+)
+
+// index holds what the look-ups derive from a config.
+type index struct {
+	nodes   *hostlist.Matcher
+	owners  []string            // for each pattern of nodes
+	classes []*hostlist.Matcher // nil for a class that names no nodes
+	zone    *time.Location
+}
+
+// newIndex leaves out what does not compile: the checks report that.
+func newIndex(c *Config) *index {
+	x := &index{zone: time.Local, classes: make([]*hostlist.Matcher, len(c.Classes))}
+	var patterns []string
+	for _, name := range c.GroupNames() {
+		for _, pattern := range c.Groups[name].Nodes {
+			patterns, x.owners = append(patterns, pattern), append(x.owners, name)
+		}
+	}
+	x.nodes, _ = hostlist.Compile(patterns)
+	for i, class := range c.Classes {
+		if len(class.Nodes) > 0 {
+			x.classes[i], _ = hostlist.Compile(class.Nodes)
+		}
+	}
+	if zone, err := time.LoadLocation(c.Site.TimeZone); err == nil && c.Site.TimeZone != "" {
+		x.zone = zone
+	}
+	return x
+}
+
+// indexed also serves a Config that was built by hand, though slowly.
+func (c *Config) indexed() *index {
+	if c.index == nil {
+		return newIndex(c)
+	}
+	return c.index
+}
+
+// OwnerOf returns the group that owns a node, or "" if none does.
+func (c *Config) OwnerOf(node string) string {
+	x := c.indexed()
+	if i, found := x.nodes.Find(node); found {
+		return x.owners[i]
+	}
+	return ""
+}
+
+// ClassOf returns the first class that suits a node. It is never nil: the last class suits every node.
+func (c *Config) ClassOf(node string, total pool.Resources) *Class {
+	x := c.indexed()
+	for i := range c.Classes {
+		class := &c.Classes[i]
+		if total.GPUs >= class.MinGPUs && total.MemoryMB/max(total.CPUs, 1) >= class.MinMemPerCore &&
+			(len(class.Nodes) == 0 || x.classes[i].Match(node)) {
+			return class
+		}
+	}
+	return &Class{Name: "cpu", MemPerCPU: defaultMemPerCPU, MemPerGPU: defaultMemPerGPU, CPUsPerGPU: defaultCPUsPerGPU}
+}
+
+// Canonical returns the present name of a group, given that or a former name in any case.
+// Any other name comes back unchanged.
+func (c *Config) Canonical(group string) string {
+	if group == "" || c.Groups[group] != nil {
+		return group
+	}
+	lower := strings.ToLower(group)
+	for name, g := range c.Groups {
+		if name == lower || slices.Contains(g.FormerNames, lower) {
+			return name
+		}
+	}
+	return group
+}
+
+// Limit returns the longest that a group's jobs of a tier may run. It is zero for no limit, and for an unknown tier.
+func (c *Config) Limit(group, tier string) time.Duration {
+	if g := c.Groups[c.Canonical(group)]; g != nil {
+		if limit, set := g.Limits[tier]; set {
+			return limit.Duration
+		}
+	}
+	for _, t := range c.Tiers {
+		if t.Name == tier {
+			return t.Limit.Duration
+		}
+	}
+	return 0
+}
+
+// GroupNames returns the names of the groups, retired ones too, sorted.
+func (c *Config) GroupNames() []string { return slices.Sorted(maps.Keys(c.Groups)) }
+
+// Location returns the site's time zone.
+func (c *Config) Location() *time.Location { return c.indexed().zone }

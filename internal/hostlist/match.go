@@ -1,0 +1,176 @@
+package hostlist
+
+import (
+	"slices"
+	"strings"
+)
+
+// Matcher tells which of some patterns a node matches. A nil one matches nothing.
+type Matcher struct {
+	names map[string][]entry // by host
+	globs map[string][]entry // by the text before the host's first wildcard
+	// prefixLengths holds the lengths of the keys of globs, so that a look-up tries only those.
+	prefixLengths []int
+	entries       []entry
+}
+
+// entry is one name or glob, and the index of the pattern that it came from.
+type entry struct {
+	host, domain string
+	pattern      int
+}
+
+func (e entry) String() string { return strings.TrimSuffix(e.host+"."+e.domain, ".") }
+
+// Compile makes a matcher of names, globs and ranges.
+func Compile(patterns []string) (*Matcher, error) {
+	m := &Matcher{names: map[string][]entry{}, globs: map[string][]entry{}}
+	for i, pattern := range patterns {
+		names, err := Expand(pattern)
+		if err != nil {
+			return nil, err
+		}
+		if len(m.entries)+len(names) > MaxNames {
+			return nil, errTooMany
+		}
+		for _, name := range names {
+			host, domain := split(name)
+			m.add(entry{host, domain, i})
+		}
+	}
+	return m, nil
+}
+
+func (m *Matcher) add(e entry) {
+	m.entries = append(m.entries, e)
+	n := strings.IndexAny(e.host, "*?")
+	if n < 0 {
+		m.names[e.host] = append(m.names[e.host], e)
+		return
+	}
+	m.globs[e.host[:n]] = append(m.globs[e.host[:n]], e)
+	if !slices.Contains(m.prefixLengths, n) {
+		m.prefixLengths = append(m.prefixLengths, n)
+	}
+}
+
+// Match reports whether node matches any pattern.
+func (m *Matcher) Match(node string) bool {
+	_, found := m.Find(node)
+	return found
+}
+
+// Find returns the index of the first pattern that node matches. A node with no domain also
+// matches its own name in a domain, if the patterns hold that name in only one.
+func (m *Matcher) Find(node string) (pattern int, found bool) {
+	if m == nil {
+		return 0, false
+	}
+	host, domain := split(Normalize(node))
+	for e := range m.candidates(host) {
+		if (!found || e.pattern < pattern) && matchGlob(e.host, host) && (e.domain == "" || matchGlob(e.domain, domain)) {
+			pattern, found = e.pattern, true
+		}
+	}
+	if same := m.names[host]; !found && domain == "" && len(same) > 0 {
+		return same[0].pattern, !slices.ContainsFunc(same, func(e entry) bool { return e.domain != same[0].domain })
+	}
+	return pattern, found
+}
+
+// candidates yields the entries that are named host, and the globs whose fixed start begins host.
+func (m *Matcher) candidates(host string) func(func(entry) bool) {
+	return func(yield func(entry) bool) {
+		for _, e := range m.names[host] {
+			if !yield(e) {
+				return
+			}
+		}
+		for _, n := range m.prefixLengths {
+			if n > len(host) {
+				continue
+			}
+			for _, e := range m.globs[host[:n]] {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Overlap is two patterns, by index, that one node could match. First is less than Second.
+type Overlap struct {
+	First, Second int
+	// Name is the name, or else the glob, that they share.
+	Name string
+}
+
+// Overlaps finds the patterns that share a node with a rival. It yields each pair once.
+func (m *Matcher) Overlaps(rivals func(a, b int) bool) func(func(Overlap) bool) {
+	return func(yield func(Overlap) bool) {
+		seen := map[[2]int]bool{}
+		// Of two entries that overlap, the fixed start of one begins the other, so one finds the other.
+		for _, a := range m.entries {
+			for b := range m.candidates(a.host) {
+				pair := [2]int{min(a.pattern, b.pattern), max(a.pattern, b.pattern)}
+				if !rivals(a.pattern, b.pattern) || seen[pair] || !a.overlaps(b) {
+					continue
+				}
+				seen[pair] = true
+				if !yield(Overlap{pair[0], pair[1], a.String()}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (e entry) overlaps(o entry) bool {
+	return globsMeet(e.host, o.host) && (e.domain == "" || o.domain == "" || globsMeet(e.domain, o.domain))
+}
+
+// matchGlob backtracks only to the last star, which keeps it quadratic at worst.
+func matchGlob(glob, text string) bool {
+	g, t, star, resume := 0, 0, -1, 0
+	for t < len(text) {
+		switch {
+		case g < len(glob) && glob[g] == '*':
+			star, resume = g, t
+			g++
+		case g < len(glob) && (glob[g] == '?' || glob[g] == text[t]):
+			g++
+			t++
+		case star >= 0:
+			resume++
+			g, t = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(glob[g:], "*") == ""
+}
+
+// globsMeet reports whether some text matches both a and b.
+func globsMeet(a, b string) bool {
+	if !IsGlob(a) {
+		return matchGlob(b, a)
+	}
+	// meet[j] says whether a[i:] and b[j:] meet; below holds the same for a[i+1:].
+	meet, below := make([]bool, len(b)+1), make([]bool, len(b)+1)
+	for i := len(a); i >= 0; i-- {
+		for j := len(b); j >= 0; j-- {
+			moreA, moreB := i < len(a), j < len(b)
+			switch {
+			case moreA && a[i] == '*' || moreB && b[j] == '*':
+				meet[j] = moreA && below[j] || moreB && meet[j+1]
+			case moreA && moreB:
+				meet[j] = (a[i] == b[j] || a[i] == '?' || b[j] == '?') && below[j+1]
+			default:
+				meet[j] = !moreA && !moreB
+			}
+		}
+		meet, below = below, meet
+	}
+	return below[0]
+}
