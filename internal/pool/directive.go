@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"strconv"
 	"strings"
 	"time"
 )
@@ -28,6 +29,8 @@ type Directive struct {
 	GuestWalltime int64 `json:"guest_walltime"`
 	// Guests lists the only groups that may borrow the node.
 	Guests Names `json:"guests,omitempty"`
+	// GuestsUntil is when that list lapses, so that a dead controller bars no group for ever.
+	GuestsUntil int64 `json:"guests_until,omitempty"`
 	// LendUntil is the time by which a guest's limit must end.
 	LendUntil int64 `json:"lend_until,omitempty"`
 	// GuestsNeedGPU admits only guests that ask for a GPU.
@@ -46,6 +49,32 @@ type Directive struct {
 
 	// NoReuse lists the tiers whose claims end with their job, because a shorter job waits for this node.
 	NoReuse Names `json:"no_reuse,omitempty"`
+
+	// Extended gives some running jobs a longer limit than they asked for.
+	Extended Extensions `json:"extended,omitempty"`
+}
+
+// Extensions is a comma-separated list of ID=SECONDS, where ID is a job's GlobalJobId.
+type Extensions string
+
+// With returns the list with one more job.
+func (e Extensions) With(id string, limit time.Duration) Extensions {
+	if e != "" {
+		e += ","
+	}
+	return e + Extensions(id+"="+strconv.FormatInt(int64(limit/time.Second), 10))
+}
+
+// Limit returns the limit of a running job that was submitted with the limit own.
+func (e Extensions) Limit(id string, own time.Duration) time.Duration {
+	for each := range strings.SplitSeq(string(e), ",") {
+		if job, text, _ := strings.Cut(each, "="); job == id {
+			if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+				return time.Duration(seconds) * time.Second
+			}
+		}
+	}
+	return own
 }
 
 // Names is a comma-separated list of group or tier names.
@@ -111,7 +140,7 @@ func (d *Directive) Judge(j *Job, now time.Time) Refusal {
 		return NotLent
 	case limit > d.GuestWalltime:
 		return GuestTooLong
-	case d.Guests != "" && !d.Guests.Has(j.Group):
+	case d.Guests != "" && (d.GuestsUntil == 0 || now.Unix() < d.GuestsUntil) && !d.Guests.Has(j.Group):
 		return GuestNotListed
 	case !endsBy(d.LendUntil):
 		return LoanEndsSooner
