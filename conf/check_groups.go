@@ -89,13 +89,18 @@ func (c *checker) checkOwnership(groups []string) {
 		}
 		c.checkGuarantee(key, group)
 	}
-	all := c.checkPatterns("groups", patterns)
+	all, _ := hostlist.Compile(patterns) // each was expanded above
 	reported := map[int]bool{}
 	for o := range all.Overlaps(func(a, b int) bool { return owners[a] != owners[b] }) {
-		if !reported[o.Second] {
-			reported[o.Second] = true
-			c.fault(keys[o.Second], "%s is also claimed by %s, in %q at %s", o.Name, owners[o.First], patterns[o.First], c.file.Where(keys[o.First]))
+		rival, where := owners[o.First], c.file.Where(keys[o.First])
+		switch {
+		case reported[o.Second]:
+		case hostlist.IsGlob(o.Name):
+			c.fault(keys[o.Second], "a node could match both %q and %s's %q at %s", patterns[o.Second], rival, patterns[o.First], where)
+		default:
+			c.fault(keys[o.Second], "%s is also claimed by %s, in %q at %s", o.Name, rival, patterns[o.First], where)
 		}
+		reported[o.Second] = true
 	}
 }
 
@@ -112,7 +117,7 @@ func (c *checker) checkGuarantee(key string, g *Group) {
 		names, _ := hostlist.Expand(pattern)
 		var foreign []string
 		for _, name := range names {
-			if !hostlist.IsGlob(name) && !own.Match(name) {
+			if !own.Meets(name) {
 				foreign = append(foreign, name)
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,8 +148,8 @@ func Compress(names []string) string {
 		f := frame{name[:start], name[end:]}
 		families[f] = append(families[f], name[start:end])
 	}
-	for f := range maps.Keys(families) {
-		ranges := compressNumbers(families[f])
+	for f, numbers := range families {
+		ranges := compressNumbers(numbers)
 		if strings.ContainsAny(ranges, ",-") {
 			ranges = "[" + ranges + "]"
 		}

@@ -1,6 +1,7 @@
 package hostlist
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -78,8 +79,23 @@ func (m *Matcher) Find(node string) (pattern int, found bool) {
 	return pattern, found
 }
 
+// Meets reports whether some node could match both a pattern of m and one name or glob.
+func (m *Matcher) Meets(name string) bool {
+	host, domain := split(name)
+	others := slices.Values(m.entries)
+	if !IsGlob(host) {
+		others = m.candidates(host)
+	}
+	for e := range others {
+		if e.overlaps(entry{host: host, domain: domain}) {
+			return true
+		}
+	}
+	return false
+}
+
 // candidates yields the entries that are named host, and the globs whose fixed start begins host.
-func (m *Matcher) candidates(host string) func(func(entry) bool) {
+func (m *Matcher) candidates(host string) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
 		for _, e := range m.names[host] {
 			if !yield(e) {
@@ -107,11 +123,12 @@ type Overlap struct {
 }
 
 // Overlaps finds the patterns that share a node with a rival. It yields each pair once.
-func (m *Matcher) Overlaps(rivals func(a, b int) bool) func(func(Overlap) bool) {
+func (m *Matcher) Overlaps(rivals func(a, b int) bool) iter.Seq[Overlap] {
 	return func(yield func(Overlap) bool) {
 		seen := map[[2]int]bool{}
 		// Of two entries that overlap, the fixed start of one begins the other, so one finds the other.
-		for _, a := range m.entries {
+		// Names go first, so that an overlap is shown by a name where there is one.
+		for _, a := range slices.SortedStableFunc(slices.Values(m.entries), namesFirst) {
 			for b := range m.candidates(a.host) {
 				pair := [2]int{min(a.pattern, b.pattern), max(a.pattern, b.pattern)}
 				if !rivals(a.pattern, b.pattern) || seen[pair] || !a.overlaps(b) {
@@ -124,6 +141,10 @@ func (m *Matcher) Overlaps(rivals func(a, b int) bool) func(func(Overlap) bool) 
 			}
 		}
 	}
+}
+
+func namesFirst(a, b entry) int {
+	return min(1, strings.IndexAny(a.host, "*?")+1) - min(1, strings.IndexAny(b.host, "*?")+1)
 }
 
 func (e entry) overlaps(o entry) bool {
