@@ -1,0 +1,101 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"groupshare/controller"
+)
+
+// The routes of the terms on which groups lend.
+var (
+	ListTerms      = Declare[None, []Terms](http.MethodGet, "/terms", Readers, "The terms on which each group lends")
+	GetTerms       = Declare[TermsGroup, Terms](http.MethodGet, "/groups/{group}/terms", Readers, "The terms on which one group lends")
+	SetRatio       = Declare[RatioRequest, Terms](http.MethodPut, "/groups/{group}/ratio", Owners, "Set the share that a group lends")
+	SetStanding    = Declare[StandingRequest, Terms](http.MethodPut, "/groups/{group}/auto", Owners, "Let the controller tune the ratio within a band")
+	RevokeStanding = Declare[TermsGroup, Terms](http.MethodDelete, "/groups/{group}/auto", Owners, "Revoke the standing approval; the ratio stays")
+	SetFiller      = Declare[FillerRequest, Terms](http.MethodPut, "/groups/{group}/filler", Owners, "Allow or forbid the shortest guests on idle guaranteed nodes")
+	SetCaution     = Declare[CautionRequest, Terms](http.MethodPut, "/groups/{group}/caution", Owners, "Trade the pool's waiting against how soon the nodes come back")
+
+	ListReturns  = Declare[ReturnQuery, []PlannedReturn](http.MethodGet, "/returns", Readers, "The planned returns that have not ended, earliest first")
+	PlanReturn   = Declare[ReturnRequest, PlannedReturn](http.MethodPost, "/groups/{group}/returns", Owners, "Have nodes free of guests for a time")
+	CancelReturn = Declare[Numbered, PlannedReturn](http.MethodDelete, "/returns/{id}", Owners, "Cancel a planned return")
+)
+
+// TermsGroup names a group.
+type TermsGroup struct {
+	Group string `json:"-" path:"group"`
+}
+
+// Terms is what a group's owners have agreed to.
+type Terms struct {
+	Group string `json:"group"`
+	Ratio int    `json:"ratio" doc:"The percentage that the owners have approved"`
+	// Floor and Ceiling bound what is lent, whatever the ratio.
+	Floor    int              `json:"floor" doc:"The site's minimum share"`
+	Ceiling  int              `json:"ceiling" doc:"The ratio that lends all that the guarantee leaves now; a higher one lends no more"`
+	Until    time.Time        `json:"until,omitzero" doc:"When the ratio gives way to fallback"`
+	Fallback *int             `json:"fallback,omitempty"`
+	Standing *controller.Band `json:"auto,omitempty" doc:"The band of the standing approval"`
+	Filler   bool             `json:"filler"`
+	Caution  int              `json:"caution"`
+	Proposal uint64           `json:"proposal,omitempty" doc:"The id of the open proposal"`
+}
+
+// The values of these requests are pointers, so that one left out is refused and not taken for zero.
+type (
+	// RatioRequest sets a ratio.
+	RatioRequest struct {
+		Group string `json:"-" path:"group"`
+		Ratio *int   `json:"ratio" doc:"A percentage"`
+		Why   string `json:"why,omitempty"`
+	}
+	// StandingRequest gives a standing approval.
+	StandingRequest struct {
+		Group string `json:"-" path:"group"`
+		Min   *int   `json:"min"`
+		Max   *int   `json:"max"`
+		Why   string `json:"why,omitempty"`
+	}
+	// FillerRequest turns filler on or off.
+	FillerRequest struct {
+		Group  string `json:"-" path:"group"`
+		Filler *bool  `json:"filler"`
+		Why    string `json:"why,omitempty"`
+	}
+	// CautionRequest sets the caution.
+	CautionRequest struct {
+		Group   string `json:"-" path:"group"`
+		Caution *int   `json:"caution,omitempty" doc:"From 0 to 100; leave it out to follow the site's default"`
+		Why     string `json:"why,omitempty"`
+	}
+)
+
+// ReturnQuery picks planned returns.
+type ReturnQuery struct {
+	Group string `json:"-" query:"group"`
+}
+
+// ReturnRequest plans a return.
+type ReturnRequest struct {
+	Group string    `json:"-" path:"group"`
+	From  time.Time `json:"from" doc:"A time in the past means now"`
+	Until time.Time `json:"until"`
+	Count int       `json:"count,omitempty" doc:"How many nodes beyond the guarantee; all by default"`
+	Why   string    `json:"why,omitempty"`
+}
+
+// PlannedReturn is a time for which nodes must be free of guests.
+type PlannedReturn struct {
+	ID    uint64    `json:"id"`
+	Group string    `json:"group"`
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+	Count int       `json:"count" doc:"How many nodes beyond the guarantee were asked for; 0 means all"`
+	Who   string    `json:"who"`
+	Why   string    `json:"why"`
+
+	Nodes    []string  `json:"nodes" doc:"The nodes that are chosen now"`
+	SafeFrom time.Time `json:"safe_from" doc:"When they are sure to be free of guests: from, unless running guests may outlast it"`
+	Warning  string    `json:"warning,omitempty" doc:"Why the return may be late or short of nodes"`
+}

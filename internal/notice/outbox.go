@@ -1,0 +1,131 @@
+// Package notice tells people, by mail and by webhook. A notice is queued in the transaction of the change that
+// it tells of, and a Sender delivers it later: at least once, however long the mail server is away.
+package notice
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/store"
+)
+
+// Notice is a message in plain text, and whom it is for.
+type Notice struct {
+	// Group addresses the group's owners, or the admins if it has none.
+	Group string `json:"-"`
+	// Admins addresses the site's admins.
+	Admins bool `json:"-"`
+	// To addresses one person, and nobody else. Such a notice may hold a secret, and never goes to the webhook.
+	To string `json:"-"`
+	// A notice with none of the three goes only to the webhook.
+
+	Subject string `json:"subject"`
+	Body    string `json:"body"`
+	// Attachment goes with the mail only.
+	Attachment *Attachment `json:"attachment,omitempty"`
+	// Expires, if set, is when a notice that is still undelivered has become useless and is dropped.
+	Expires time.Time `json:"-"`
+}
+
+// Attachment is a file. Its type follows from its name.
+type Attachment struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Webhook stands for the webhook where a recipient is named.
+const Webhook = "webhook"
+
+// Delivery is one notice on its way to one recipient.
+type Delivery struct {
+	ID        uint64    `json:"id"`
+	To        string    `json:"to" doc:"A mail address, or \"webhook\""`
+	Subject   string    `json:"subject"`
+	Queued    time.Time `json:"queued"`
+	Expires   time.Time `json:"expires,omitzero"`
+	Attempts  int       `json:"attempts"`
+	NextTry   time.Time `json:"next_try,omitzero"`
+	LastError string    `json:"last_error,omitempty"`
+}
+
+// content stands apart from its delivery, so that looking for work reads no attachment.
+type content struct {
+	Notice
+	// MessageID stays the same if a crash makes us send the mail twice, so that readers show it once.
+	MessageID string `json:"message_id"`
+}
+
+var (
+	deliveries = store.Table[Delivery]("outbox")
+	contents   = store.Table[content]("outbox-contents")
+)
+
+// Queue puts a notice in the outbox, once for each recipient on each channel that the config sets up.
+func Queue(tx *store.Tx, config *conf.Config, now time.Time, n Notice) error {
+	n.Subject = "[" + cmp.Or(config.Site.Name, "groupshare") + "] " + n.Subject
+	n.Subject = strings.Join(strings.Fields(n.Subject), " ")
+	for _, to := range recipients(config, n) {
+		id, err := deliveries.NextID(tx)
+		if err != nil {
+			return err
+		}
+		c := content{n, rand.Text() + "@groupshare"}
+		if to == Webhook {
+			c.Attachment = nil
+		}
+		d := Delivery{ID: id, To: to, Subject: n.Subject, Queued: now.UTC(), Expires: n.Expires.UTC()}
+		if err := errors.Join(deliveries.Put(tx, store.IDKey(id), d), contents.Put(tx, store.IDKey(id), c)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func recipients(config *conf.Config, n Notice) []string {
+	var all []string
+	if config.Notices.SMTP != "" {
+		all = addresses(config, n)
+	}
+	if n.To == "" && (config.Notices.WebhookURL != "" || config.Notices.WebhookURLFile != "") {
+		all = append(all, Webhook)
+	}
+	return all
+}
+
+func addresses(config *conf.Config, n Notice) []string {
+	if n.To != "" {
+		return []string{n.To}
+	}
+	var all []string
+	if group := config.Groups[n.Group]; group != nil {
+		all = append(all, group.Owners...)
+	}
+	if n.Admins || n.Group != "" && len(all) == 0 {
+		all = append(all, config.Site.Admins...)
+	}
+	slices.SortFunc(all, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
+	return slices.CompactFunc(all, strings.EqualFold)
+}
+
+// Waiting lists the outbox, oldest first.
+func Waiting(tx *store.Tx) (all []Delivery, err error) {
+	err = deliveries.Each(tx, "", func(_ string, d Delivery) error {
+		all = append(all, d)
+		return nil
+	})
+	return all, err
+}
+
+// Drop takes a delivery out of the outbox, and returns it if it was there.
+func Drop(tx *store.Tx, id uint64) (d Delivery, found bool, err error) {
+	key := store.IDKey(id)
+	if d, found, err = deliveries.Get(tx, key); !found {
+		return d, false, err
+	}
+	return d, true, errors.Join(deliveries.Delete(tx, key), contents.Delete(tx, key))
+}

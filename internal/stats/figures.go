@@ -1,0 +1,107 @@
+// Package stats keeps each group's usage over time: time-weighted, thinned with age, and by day for ever.
+// Time that was not recorded is a gap, never zero.
+package stats
+
+import (
+	"math"
+
+	"groupshare/internal/pool"
+)
+
+// Figures are those of pool.Usage, and two that compare groups. Their unit depends on where they stand.
+type Figures[N int64 | float64] struct {
+	Owned           N `json:"owned_cores"`
+	Reserved        N `json:"reserved_cores"`
+	Shared          N `json:"shared_cores"`
+	Unavailable     N `json:"unavailable_cores"`
+	Guaranteed      N `json:"guaranteed_cores"`
+	Recalled        N `json:"recalled_cores"`
+	OwnUse          N `json:"own_use_cores"`
+	Lent            N `json:"lent_cores"`
+	IdleReserved    N `json:"idle_reserved_cores"`
+	IdleShared      N `json:"idle_shared_cores"`
+	Borrowed        N `json:"borrowed_cores"`
+	Running         N `json:"running_cores"`
+	Waiting         N `json:"waiting_cores"`
+	WaitingJobs     N `json:"waiting_jobs"`
+	WaitingToBorrow N `json:"waiting_to_borrow_cores"`
+	Stranded        N `json:"stranded_cores" doc:"Idle while as many cores' worth of jobs wait in the pool"`
+	Denied          N `json:"denied_cores" doc:"Waited for by a group that uses less than its healthy cores"`
+}
+
+// Totals are figures times seconds: core-seconds.
+type Totals = Figures[int64]
+
+// Means are figures averaged over the time that was recorded.
+type Means = Figures[float64]
+
+// The first usageFields of all fields are those of pool.Usage.
+const (
+	usageFields = 15
+	allFields   = usageFields + 2
+)
+
+// fields gives the order in the store: a new field goes last.
+func (f *Figures[N]) fields() [allFields]*N {
+	return [...]*N{
+		&f.Owned, &f.Reserved, &f.Shared, &f.Unavailable, &f.Guaranteed, &f.Recalled,
+		&f.OwnUse, &f.Lent, &f.IdleReserved, &f.IdleShared,
+		&f.Borrowed, &f.Running, &f.Waiting, &f.WaitingJobs, &f.WaitingToBorrow,
+		&f.Stranded, &f.Denied,
+	}
+}
+
+func fieldsOf(u *pool.Usage) [usageFields]*int {
+	return [...]*int{
+		&u.Owned, &u.Reserved, &u.Shared, &u.Unavailable, &u.Guaranteed, &u.Recalled,
+		&u.OwnUse, &u.Lent, &u.IdleReserved, &u.IdleShared,
+		&u.Borrowed, &u.Running, &u.Waiting, &u.WaitingJobs, &u.WaitingToBorrow,
+	}
+}
+
+// Add adds o, the given number of times.
+func (f *Figures[N]) Add(o *Figures[N], times N) {
+	theirs := o.fields()
+	for i, field := range f.fields() {
+		*field += *theirs[i] * times
+	}
+}
+
+// Pool stands for the whole pool where a group is named.
+const Pool = ""
+
+// Moment returns each group's figures, and the Pool's, at one moment.
+func Moment(usage map[string]pool.Usage) map[string]*Figures[int64] {
+	whole := new(Totals)
+	moment := map[string]*Totals{Pool: whole}
+	for group, u := range usage {
+		f := new(Totals)
+		fields := f.fields()
+		for i, value := range fieldsOf(&u) {
+			*fields[i] = int64(*value)
+		}
+		f.Denied = max(0, min(f.Waiting, f.Reserved+f.Shared-f.Running))
+		whole.Add(f, 1)
+		moment[group] = f
+	}
+	for _, f := range moment {
+		f.Stranded = min(f.IdleReserved+f.IdleShared, whole.Waiting)
+	}
+	return moment
+}
+
+func meansOf(t *Totals, seconds int64) (m Means) {
+	totals := t.fields()
+	for i, field := range m.fields() {
+		*field = math.Round(1000*float64(*totals[i])/float64(seconds)) / 1000
+	}
+	return m
+}
+
+func usageOf(m Means) (u pool.Usage) {
+	means := m.fields()
+	for i, field := range fieldsOf(&u) {
+		*field = int(math.Round(*means[i]))
+	}
+	return u
+}

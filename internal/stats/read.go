@@ -1,0 +1,153 @@
+package stats
+
+import (
+	"slices"
+	"time"
+
+	"groupshare/internal/pool"
+	"groupshare/internal/store"
+)
+
+// Point is one step of a series. Where a point does not start at the end of the one before, nothing was recorded.
+type Point struct {
+	Start   time.Time `json:"start"`
+	End     time.Time `json:"end"`
+	Seconds int64     `json:"seconds" doc:"How much of the step was recorded; the figures are means over that time"`
+	Means
+}
+
+// Series returns the points of a group, or of the Pool, that overlap a period. They are as fine as is kept for
+// the whole of it: each cycle for two hours, five minutes for two days, hours for 35 days, and then days.
+func Series(tx *store.Tx, group string, from, until, now time.Time) ([]Point, error) {
+	ids, err := idsOf(tx, group)
+	if err != nil {
+		return nil, err
+	}
+	l, err := finest(tx, from, now)
+	if err != nil {
+		return nil, err
+	}
+	var points []Point
+	var totals Totals
+	err = l.each(tx, from, until, func(r row) error {
+		totals = Totals{}
+		existed := false
+		err := r.addTo(func(id uint64) *Totals {
+			if !slices.Contains(ids, id) {
+				return nil
+			}
+			existed = true
+			return &totals
+		})
+		if existed {
+			points = append(points, Point{utc(r.start), utc(r.end), r.seconds, meansOf(&totals, r.seconds)})
+		}
+		return err
+	})
+	return points, err
+}
+
+// Period is what was recorded of some time.
+type Period struct {
+	Start, End time.Time
+	// Seconds is how much of it was recorded.
+	Seconds int64
+	// Groups holds the core-seconds of each group, under its present name, and of the Pool.
+	Groups map[string]*Totals
+}
+
+// Days visits, in order, the recorded days that overlap a period.
+func Days(tx *store.Tx, from, until time.Time, visit func(Period) error) error {
+	return days.periods(tx, from, until, visit)
+}
+
+// Sum adds up the recorded days that overlap a period. It is exact if the period is made of whole days.
+func Sum(tx *store.Tx, from, until time.Time) (Period, error) {
+	sum := Period{Start: from, End: until, Groups: map[string]*Totals{}}
+	names, err := namesByID(tx)
+	if err != nil {
+		return sum, err
+	}
+	err = days.each(tx, from, until, func(r row) error {
+		sum.Seconds += r.seconds
+		return r.addTo(func(id uint64) *Totals { return totalsAt(sum.Groups, names[id]) })
+	})
+	return sum, err
+}
+
+// Replay hands observe the mean usage of each step since from, as fine as it is kept.
+func Replay(tx *store.Tx, from, now time.Time, observe func(from, until time.Time, usage map[string]pool.Usage)) error {
+	l, err := finest(tx, from, now)
+	if err != nil {
+		return err
+	}
+	return l.periods(tx, from, now, func(p Period) error {
+		usage := make(map[string]pool.Usage, len(p.Groups))
+		for group, totals := range p.Groups {
+			if group != Pool {
+				usage[group] = usageOf(meansOf(totals, p.Seconds))
+			}
+		}
+		observe(p.Start, utc(min(p.Start.Unix()+p.Seconds, p.End.Unix(), now.Unix())), usage)
+		return nil
+	})
+}
+
+func (l level) periods(tx *store.Tx, from, until time.Time, visit func(Period) error) error {
+	names, err := namesByID(tx)
+	if err != nil {
+		return err
+	}
+	return l.each(tx, from, until, func(r row) error {
+		p := Period{utc(r.start), utc(r.end), r.seconds, make(map[string]*Totals, len(names))}
+		if err := r.addTo(func(id uint64) *Totals { return totalsAt(p.Groups, names[id]) }); err != nil {
+			return err
+		}
+		return visit(p)
+	})
+}
+
+// finest returns the first level that reaches back to from, or to the first record if that is later.
+func finest(tx *store.Tx, from, now time.Time) (level, error) {
+	first, _, err := marks.Get(tx, firstMark)
+	age := now.Sub(utc(max(from.Unix(), first)))
+	return levels[slices.IndexFunc(levels, func(l level) bool { return l.keep == 0 || age <= l.keep })], err
+}
+
+// each visits the rows that overlap a period.
+func (l level) each(tx *store.Tx, from, until time.Time, visit func(row) error) error {
+	bucket := tx.Bucket([]byte(l.bucket))
+	if bucket == nil {
+		return nil
+	}
+	cursor := bucket.Cursor()
+	cursor.Seek(rowKey(from.Unix()))
+	key, data := cursor.Prev()
+	if key == nil {
+		key, data = cursor.First()
+	}
+	for ; key != nil; key, data = cursor.Next() {
+		r, err := decodeRow(key, data)
+		if err != nil || r.start >= until.Unix() {
+			return err
+		}
+		if r.end > from.Unix() {
+			if err := visit(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func namesByID(tx *store.Tx) (map[uint64]string, error) {
+	names := map[uint64]string{poolID: Pool}
+	return names, groupIDs.Each(tx, "", func(group string, ids []uint64) error {
+		for _, id := range ids {
+			names[id] = group
+		}
+		return nil
+	})
+}
+
+func utc(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }
