@@ -1,0 +1,51 @@
+package api
+
+import (
+	"net/http"
+
+	"groupshare/controller"
+	"groupshare/internal/allocation"
+)
+
+// The routes of awards and borrowing weights.
+var (
+	ListAwards    = Declare[AwardQuery, []allocation.Progress](http.MethodGet, "/awards", Readers, "The awards, each with its use and when it runs out")
+	RecordAwards  = Declare[NewAwards, []allocation.Progress](http.MethodPost, "/awards", Admins, "Record awards for a period, replacing those of the same groups and period")
+	WithdrawAward = Declare[AwardWithdrawal, allocation.Award](http.MethodPost, "/awards/{group}/withdraw", Admins, "Withdraw a group's award")
+	ListWeights   = Declare[None, []GroupWeight](http.MethodGet, "/weights", Readers, "Each group's borrowing weight and its parts; empty while fair borrowing is off")
+)
+
+// AwardQuery picks awards.
+type AwardQuery struct {
+	Group string `json:"-" query:"group"`
+	Ended bool   `json:"-" query:"ended" doc:"Include the awards whose period is over"`
+}
+
+// NewAwards is one round of awards. Either all are recorded or none.
+type NewAwards struct {
+	From   string     `json:"from" doc:"The first day, as 2027-01-01, in the site's time zone"`
+	Until  string     `json:"until" doc:"The first day that is not in the period"`
+	Awards []NewAward `json:"awards"`
+	Why    string     `json:"why,omitempty" doc:"For the audit log"`
+}
+
+// NewAward is one group's part of a round.
+type NewAward struct {
+	Group     string  `json:"group"`
+	CoreYears float64 `json:"core_years" doc:"Zero leaves the group with no award for the period"`
+}
+
+// AwardWithdrawal names the award to withdraw.
+type AwardWithdrawal struct {
+	Group string `json:"-" path:"group"`
+	On    string `json:"on,omitempty" doc:"Any day of the award's period; the default is today"`
+	Why   string `json:"why,omitempty" doc:"For the audit log"`
+}
+
+// GroupWeight is a group's borrowing weight.
+type GroupWeight struct {
+	Group string `json:"group"`
+	controller.Weight
+	SharePercent float64 `json:"share_percent" doc:"Its part of the borrowed cores if every group wanted more"`
+	NetLentHours float64 `json:"net_lent_hours" doc:"Core-hours lent less those borrowed, faded by age"`
+}
