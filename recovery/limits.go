@@ -1,0 +1,178 @@
+package recovery
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/conf"
+)
+
+// Pause says whether an admin has stopped automatic removals.
+type Pause struct {
+	Paused bool      `json:"paused"`
+	By     string    `json:"by,omitempty"`
+	Why    string    `json:"why,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+}
+
+// Limit shows how much of a cap on automatic removals is used.
+type Limit struct {
+	Group   string `json:"group" doc:"Empty for the whole pool"`
+	Nodes   int    `json:"nodes" doc:"Those that no admin has closed"`
+	Limit   int    `json:"limit"`
+	Removed int    `json:"removed" doc:"Nodes cordoned automatically"`
+	Waiting int    `json:"waiting" doc:"Nodes with a removal that waits"`
+}
+
+// tally counts the nodes that the limits look at. Between recounts it only grows more cautious.
+type tally struct {
+	pool   Limit
+	groups map[string]*Limit
+	// working counts the nodes that are present and have no cordon in force.
+	working int
+}
+
+// waitsForAdmin keeps the alerts that maintenance sets off from using up the limits.
+const waitsForAdmin = "the node is already out by hand"
+
+// counted reports whether the node counts against the limits.
+func (r *record) counted() bool {
+	return r.any(func(c *cordon) bool { return c.automatic() && c.inForce() && !c.Confirmed })
+}
+
+func (b *Book) recount() {
+	b.tally = tally{groups: map[string]*Limit{}}
+	none := &record{}
+	for name, machine := range b.machines {
+		if b.tally.groups[machine.Group] == nil {
+			b.tally.groups[machine.Group] = &Limit{Group: machine.Group}
+		}
+		r := cmp.Or(b.records[name], none)
+		for _, limit := range [...]*Limit{&b.tally.pool, b.tally.groups[machine.Group]} {
+			if r.counted() {
+				limit.Removed++
+				limit.Nodes++
+			} else if !r.any((*cordon).closes) {
+				limit.Nodes++
+			}
+			if r.any(func(c *cordon) bool { return c.pending() && c.WaitsFor != waitsForAdmin }) {
+				limit.Waiting++
+			}
+		}
+		if !machine.Absent && !r.any((*cordon).inForce) {
+			b.tally.working++
+		}
+	}
+	settings := &b.config.Recovery
+	b.tally.pool.Limit = capOf(settings.PoolLimit, b.tally.pool.Nodes)
+	for group, limit := range b.tally.groups {
+		limit.Limit = capOf(cmp.Or(settings.GroupLimits[group], settings.GroupLimit), limit.Nodes)
+	}
+}
+
+func capOf(setting conf.RemovalLimit, nodes int) int {
+	share := (nodes*cmp.Or(setting.Percent, 100) + 99) / 100
+	return min(share, cmp.Or(setting.Nodes, share))
+}
+
+// Limits returns the pause, and the limit of the pool followed by those of the groups.
+func (b *Book) Limits() (Pause, []Limit) {
+	b.recount()
+	limits := []Limit{b.tally.pool}
+	for _, group := range slices.Sorted(maps.Keys(b.tally.groups)) {
+		limits = append(limits, *b.tally.groups[group])
+	}
+	return b.pause, limits
+}
+
+// obstacle says what keeps a pending cordon from taking effect; empty if nothing does.
+func (b *Book) obstacle(r *record, c *cordon) string {
+	machine, managed := b.machines[r.name]
+	group := b.tally.groups[machine.Group]
+	switch {
+	case r.any(func(o *cordon) bool { return !o.automatic() && o.closes() && o.effect() == Out }):
+		return waitsForAdmin
+	case !managed:
+		return "the node is not in the pool"
+	case b.pause.Paused:
+		return "automatic removals are paused"
+	case r.counted() || r.vouchedFor(c):
+		return ""
+	case b.tally.pool.Removed >= b.tally.pool.Limit:
+		return "the pool's limit is reached"
+	case group.Removed >= group.Limit:
+		return fmt.Sprintf("the limit of %s is reached", machine.Group)
+	case b.tally.working <= 1 && !machine.Absent && !r.any((*cordon).inForce):
+		return "it is the last working node"
+	}
+	return ""
+}
+
+// vouchedFor reports whether an admin has confirmed as much for this node as c asks.
+func (r *record) vouchedFor(c *cordon) bool {
+	return r.any(func(o *cordon) bool { return o.Confirmed && o.covers(c.request()) })
+}
+
+// admitPending tries the pending cordons: black holes first, since they do harm while they wait, then by age.
+func (b *Book) admitPending(records []*record, now time.Time) {
+	type candidate struct {
+		*record
+		*cordon
+	}
+	var queue []candidate
+	for _, r := range records {
+		for _, c := range r.Cordons {
+			if c.pending() {
+				queue = append(queue, candidate{r, c})
+			}
+		}
+	}
+	slices.SortStableFunc(queue, func(x, y candidate) int {
+		return cmp.Or(firstIf(x.Source == blackHole, y.Source == blackHole), x.Since.Compare(y.Since))
+	})
+	for _, next := range queue {
+		b.tryAdmit(next.record, next.cordon, "", now)
+	}
+}
+
+// tryAdmit puts a pending cordon in force if the limits allow, and otherwise notes what it waits for.
+func (b *Book) tryAdmit(r *record, c *cordon, by string, now time.Time) {
+	if obstacle := b.obstacle(r, c); obstacle != "" {
+		if obstacle != waitsForAdmin && (c.WaitsFor == "" || c.WaitsFor == waitsForAdmin) {
+			b.note(r, c, "waiting", obstacle, by, now)
+		}
+		if c.WaitsFor != obstacle {
+			c.WaitsFor = obstacle
+			b.touch(r)
+		}
+		return
+	}
+	machine, vouched := b.machines[r.name], r.vouchedFor(c)
+	if !vouched && !r.counted() {
+		b.tally.pool.Removed++
+		b.tally.groups[machine.Group].Removed++
+	}
+	if !machine.Absent && !r.any((*cordon).inForce) {
+		b.tally.working--
+	}
+	c.Confirmed = vouched
+	b.admit(r, c, by, now)
+}
+
+// admit puts a pending cordon in force.
+func (b *Book) admit(r *record, c *cordon, by string, now time.Time) {
+	r.countFailure()
+	c.enforce(c.request(), now.UTC())
+	b.note(r, c, string(c.Action), strings.TrimPrefix(c.demand.String()+", ", string(c.Action)+", ")+fmt.Sprintf("failure %d", r.Failures), by, now)
+}
+
+// countFailure counts one, unless the node is failing already: one fault often trips several checks.
+func (r *record) countFailure() {
+	if !r.any(func(c *cordon) bool { return c.automatic() && c.State == Active }) {
+		r.Failures++
+	}
+}

@@ -1,0 +1,200 @@
+package recovery
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/conf"
+)
+
+const (
+	// maxCordons bounds what monitors can make us keep of one node.
+	maxCordons = 64
+	// markLife is how long a message can make an older one count as late.
+	markLife = 24 * time.Hour
+	// retryWindow is how long Alertmanager may go on delivering an old message. After it, an alert that fires with
+	// its old start is real: Alertmanager resolves by itself when it loses Prometheus, which later sends the alert again.
+	retryWindow = 15 * time.Minute
+)
+
+// Receipt says what became of a message's alerts. Each is counted once.
+type Receipt struct {
+	Cordoned int `json:"cordoned" doc:"Problems whose cordon is in force"`
+	Waiting  int `json:"waiting" doc:"Problems whose cordon waits for a limit or an admin"`
+	Resolved int `json:"resolved" doc:"Problems that ended"`
+	Ignored  int `json:"ignored" doc:"Late alerts, those that no rule acts on, and ends of problems that had no cordon"`
+	Unknown  int `json:"unknown" doc:"Alerts for nodes that no group has in the pool"`
+}
+
+// mark is the newest that has been heard of a check.
+type mark struct {
+	key
+	Order    int64     `json:"order"`
+	Resolved bool      `json:"resolved,omitempty"`
+	Heard    time.Time `json:"heard"`
+}
+
+// Report takes in alerts, sent with the token named by. Call Settle soon after.
+func (b *Book) Report(alerts []Alert, by string, now time.Time) Receipt {
+	var receipt Receipt
+	for _, alert := range alerts {
+		name := b.nodeOf(alert)
+		node, err := b.index.Resolve(name)
+		if r := b.departed(name); err != nil && r != nil {
+			node, err = r.name, nil
+		}
+		if err != nil {
+			receipt.Unknown++
+			b.meetStranger(name, err, alert, by, now)
+			continue
+		}
+		switch b.take(node, alert, by, now) {
+		case Active:
+			receipt.Cordoned++
+		case Waiting:
+			receipt.Waiting++
+		case Recovering:
+			receipt.Resolved++
+		default:
+			receipt.Ignored++
+		}
+	}
+	return receipt
+}
+
+func (b *Book) nodeOf(alert Alert) string {
+	name := alert.node
+	for _, label := range b.config.Recovery.NodeLabels {
+		name = cmp.Or(name, alert.labels[label])
+	}
+	return hostOf(name)
+}
+
+// departed returns the record of a node that has left the pool, if name is exactly its name.
+func (b *Book) departed(name string) *record {
+	if _, present := b.machines[name]; present {
+		return nil
+	}
+	return b.records[name]
+}
+
+// take applies one alert, and returns the state that it leads to; empty if it changes nothing.
+func (b *Book) take(node string, alert Alert, by string, now time.Time) State {
+	want, wanted := b.judge(alert)
+	if !alert.resolved && !wanted && alert.severity == inconclusive {
+		return ""
+	}
+	if b.records[node] == nil && !wanted && (alert.order == 0 || !alert.resolved) {
+		return ""
+	}
+	r := b.record(node)
+	c := r.find(alert.key)
+	if (wanted || alert.resolved || c != nil) && b.late(r, c, alert, wanted, now) {
+		return ""
+	}
+	if wanted {
+		return b.raise(r, c, alert, want, by, now)
+	}
+	// A problem that sinks below every rule, as from critical to warning, is over for us.
+	if c == nil || !c.failing() {
+		return ""
+	}
+	b.resolve(r, c, "resolved", by, now)
+	return Recovering
+}
+
+// late reports whether a newer message about the check has come already, and otherwise remembers this one.
+func (b *Book) late(r *record, c *cordon, alert Alert, firing bool, now time.Time) bool {
+	if alert.order == 0 {
+		return false
+	}
+	newest := mark{alert.key, alert.order, !firing, now.UTC()}
+	if i := slices.IndexFunc(r.Marks, func(m mark) bool { return m.key == alert.key }); i >= 0 {
+		last := r.Marks[i]
+		newer := alert.order > last.Order || alert.order == last.Order && !firing && !last.Resolved
+		refired := firing && last.Resolved && repeats(alert.Source) && now.Sub(last.Heard) >= retryWindow
+		if !newer && !refired {
+			// An older word that agrees with the newest is a repeat. It keeps the cordon fresh, but changes no action.
+			return firing == last.Resolved || alert.order < last.Order && !b.stillAsks(c, alert)
+		}
+		r.Marks = slices.Delete(r.Marks, i, i+1)
+	}
+	r.Marks = append(r.Marks[max(0, len(r.Marks)+1-2*maxCordons):], newest)
+	b.touch(r)
+	return false
+}
+
+func (b *Book) stillAsks(c *cordon, alert Alert) bool {
+	want, _ := b.judge(alert)
+	return c != nil && c.failing() && c.request().equal(want)
+}
+
+// raise opens or renews the cordon c of a firing alert.
+func (b *Book) raise(r *record, c *cordon, alert Alert, want demand, by string, now time.Time) State {
+	if c == nil {
+		if len(r.Cordons) >= maxCordons {
+			return ""
+		}
+		c = &cordon{key: alert.key, demand: want, State: Waiting, Since: now.UTC()}
+		r.Cordons = append(r.Cordons, c)
+	}
+	c.Check, c.Why, c.By, c.Heard, c.Expires = alert.check, alert.message, by, now.UTC(), time.Time{}
+	if life := cmp.Or(alert.ttl, b.silence(c.Source).ExpireAfter.Duration); life > 0 {
+		c.Expires = c.Heard.Add(life)
+	}
+	b.touch(r)
+
+	switch {
+	case c.State == Waiting:
+		c.demand = want
+	case c.State == Active && want.equal(c.demand):
+		c.Wanted, c.WaitsFor = nil, ""
+	case c.covers(want):
+		c.Wanted = &want
+		b.admit(r, c, by, now)
+	default:
+		if c.State != Active {
+			r.countFailure()
+			c.State, c.Returns = Active, time.Time{}
+		}
+		c.Wanted = &want
+	}
+	if c.pending() {
+		b.tryAdmit(r, c, by, now)
+	}
+	b.clockDowntime(r, now)
+	return c.State
+}
+
+// silence returns the times of a source; zero for one that is no monitor.
+func (b *Book) silence(source string) conf.Silence {
+	sources := &b.config.Recovery.Sources
+	switch kindOf(source) {
+	case "alertmanager":
+		return sources.Alertmanager
+	case "grafana":
+		return sources.Grafana
+	case "zabbix":
+		return sources.Zabbix
+	case "nagios":
+		return sources.Nagios
+	case "icinga":
+		return sources.Icinga
+	case "nhc":
+		return sources.NHC
+	case "json":
+		return sources.JSON
+	}
+	return conf.Silence{}
+}
+
+func kindOf(source string) string {
+	kind, _, _ := strings.Cut(source, ":")
+	return kind
+}
+
+func repeats(source string) bool {
+	return kindOf(source) == "alertmanager" || kindOf(source) == "grafana"
+}
