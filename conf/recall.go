@@ -1,8 +1,61 @@
 package conf
 
+import "time"
+
 // Recall tunes how nodes are taken back and lent again.
-type Recall struct{}
+type Recall struct {
+	// Hold is how long a recalled node stays reserved after its owner's waiting work stops needing it.
+	Hold Duration `toml:"hold"`
+	// GiveUpAfter is how long a job may leave an empty node unused, as one at a concurrency limit does,
+	// before it stops counting as demand. It must exceed the time that the negotiator needs to start a job.
+	GiveUpAfter Duration `toml:"give_up_after"`
+	// RoomAfter is how long an owner's wide job waits behind narrower ones before a node is emptied for it.
+	RoomAfter Duration `toml:"room_after"`
+	// StarvedAfter is how long a job waits behind shorter tiers before a node is kept for its tier.
+	StarvedAfter Duration `toml:"starved_after"`
+	// RoomShare is the percentage of a group's nodes that may make room for such jobs at once. One always may.
+	RoomShare int `toml:"room_share"`
+	// Lease is how long a node goes on making room, or keeping to one borrower's turn, once the controller is down.
+	// It must cover four cycles or more.
+	Lease Duration `toml:"lease"`
+	// Caution, from 0 to 100, applies to a group whose owners have set none. The higher it is, the more of the
+	// nodes that the group has lately needed take only guests of the shortest tier.
+	Caution int `toml:"caution"`
+	// Memory is the half-life of the demand that caution looks back on.
+	Memory Duration `toml:"memory"`
+}
 
-func defaultRecall() Recall { return Recall{} }
+func defaultRecall() Recall {
+	return Recall{
+		Hold:         Duration{5 * time.Minute},
+		GiveUpAfter:  Duration{20 * time.Minute},
+		RoomAfter:    Duration{30 * time.Minute},
+		StarvedAfter: Duration{24 * time.Hour},
+		RoomShare:    5,
+		Lease:        Duration{20 * time.Minute},
+		Caution:      50,
+		Memory:       Duration{24 * time.Hour},
+	}
+}
 
-func (s *Recall) check(*checker) {}
+func (s *Recall) check(c *checker) {
+	atLeast := func(key string, value Duration, least time.Duration) {
+		if value.Duration < least {
+			c.fault("recall."+key, "is %v; it must be %v or more", value.Duration, least)
+		}
+	}
+	atLeast("hold", s.Hold, 0)
+	atLeast("give_up_after", s.GiveUpAfter, time.Second)
+	atLeast("room_after", s.RoomAfter, 0)
+	atLeast("starved_after", s.StarvedAfter, time.Second)
+	atLeast("lease", s.Lease, 4*time.Second)
+	atLeast("memory", s.Memory, time.Second)
+
+	percentage := func(key string, value int) {
+		if value < 0 || value > 100 {
+			c.fault("recall."+key, "is %d; it must be from 0 to 100", value)
+		}
+	}
+	percentage("room_share", s.RoomShare)
+	percentage("caution", s.Caution)
+}

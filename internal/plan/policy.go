@@ -34,7 +34,8 @@ type Terms struct {
 type Return struct {
 	ID          string
 	From, Until time.Time
-	// Nodes is how many of the nodes beyond the guarantee; zero means all.
+	// Nodes is how many of the nodes beyond the guarantee; zero means all. Those lent
+	// under the minimum share are never returned.
 	Nodes int
 }
 
@@ -48,9 +49,6 @@ type Restriction struct {
 	// Why is shown as the reason for the node's mode.
 	Why string
 }
-
-// State is what one plan hands to the next. It is stored as JSON; the zero value is a first start.
-type State struct{}
 
 // Role says why a node is in its mode.
 type Role string
@@ -83,7 +81,17 @@ type Result struct {
 	Nodes []Decision
 	// Usage has an entry for each group of the config.
 	Usage map[string]pool.Usage
-	State State
+	// Returns has an entry for each planned return that is not over, by ID.
+	Returns map[string]Outlook
+	State   State
 	// Next is the earliest time at which the same inputs could give another plan; zero if never.
 	Next time.Time
+}
+
+// Outlook is how a planned return stands.
+type Outlook struct {
+	// Nodes are the nodes beyond the guarantee that it covers.
+	Nodes []string
+	// FreeAt is when the last guest now on them, or on a guaranteed node, must end. It is zero if there is none.
+	FreeAt time.Time
 }

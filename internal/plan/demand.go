@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// batch is waiting jobs that some node could run.
+type batch struct {
+	*pool.Waiting
+	group *group
+	tier  int
+	// left is how many of the jobs recall has not yet found a place for.
+	left int
+	// served says that they all fit on the group's reserved nodes as these are now.
+	served bool
+}
+
+func (b *batch) cores() int { return b.Count * b.Size.CPUs }
+
+// gatherDemand sorts the waiting jobs by group, oldest first, and leaves out those that can never run.
+func (p *Planner) gatherDemand() {
+	p.batches = p.batches[:0]
+	for i := range p.snapshot.Waiting {
+		w := &p.snapshot.Waiting[i]
+		g := p.groupCalled(w.Group)
+		if g == nil || w.Count <= 0 || !p.possible(w, g) {
+			continue
+		}
+		p.batches = append(p.batches, batch{Waiting: w, group: g, tier: p.tierRank(w.Tier)})
+	}
+	for i := range p.batches {
+		b := &p.batches[i]
+		b.group.batches = append(b.group.batches, b)
+		b.group.usage.Waiting += b.cores()
+		b.group.usage.WaitingJobs += b.Count
+		if b.Limit > 0 {
+			b.group.usage.WaitingToBorrow += b.cores()
+		}
+	}
+	for _, g := range p.groups {
+		slices.SortStableFunc(g.batches, func(a, b *batch) int {
+			return cmp.Or(a.Since.Compare(b.Since), a.tier-b.tier, b.Size.CPUs-a.Size.CPUs, cmp.Compare(a.Limit, b.Limit))
+		})
+	}
+}
+
+func (p *Planner) possible(w *pool.Waiting, g *group) bool {
+	suits := func(n *node) bool { return w.CanRunOn(n.Node) }
+	switch {
+	case w.Matches != nil && len(w.Matches) == 0:
+		return false
+	case slices.ContainsFunc(g.nodes, suits):
+		return true
+	case w.Limit == 0:
+		return slices.ContainsFunc(p.unmanaged, suits)
+	}
+	for i := range p.nodes {
+		if suits(&p.nodes[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// canHost reports whether a node of the batch's own group could run its jobs, if it were recalled and empty.
+func (p *Planner) canHost(n *node, b *batch) bool {
+	if n.standing == unavailable || b.Limit == 0 && n.standing == minimum || !b.CanRunOn(n.Node) {
+		return false
+	}
+	r := n.restriction
+	if r == nil {
+		return true
+	}
+	inTime := r.FinishBy.IsZero() || b.Limit > 0 && !p.reached(r.FinishBy.Unix()-int64(b.Limit/time.Second)+1)
+	return inTime && !r.Barred.Has(b.group.name)
+}
+
+// dropStalled leaves out the jobs that have long left a node empty that was theirs for the taking.
+// Something that we cannot see holds them back, and more nodes would not help.
+func (p *Planner) dropStalled() {
+	patience := seconds(p.settings.GiveUpAfter)
+	for i := range p.nodes {
+		n := &p.nodes[i]
+		if n.was.emptySince == 0 || len(n.Runs) > 0 || n.standing == unavailable {
+			continue
+		}
+		g := n.was.turn
+		if g == nil {
+			g = n.estate.group
+		}
+		if len(g.batches) == 0 || !p.reached(n.was.emptySince+patience) || p.snapshot.Stale {
+			continue
+		}
+		g.batches = slices.DeleteFunc(g.batches, func(b *batch) bool {
+			offered := g == n.estate.group && p.canHost(n, b) ||
+				b.CanRunOn(n.Node) && n.Advertised.Judge(&b.Job, p.clock) == pool.Admitted && n.Advertised.Mode != ""
+			return offered && p.reached(b.Since.Unix()+patience)
+		})
+	}
+
+	p.guests = p.guests[:0]
+	for _, g := range p.groups {
+		for _, b := range g.batches {
+			if b.Limit > 0 {
+				p.guests = append(p.guests, b)
+			}
+		}
+	}
+	slices.SortStableFunc(p.guests, func(a, b *batch) int { return a.tier - b.tier })
+}
+
+// emptySince times a node that runs nothing although it is kept for one group: its owner, or the borrower
+// whose turn it is. It is zero for any other node.
+func (p *Planner) emptySince(n *node) int64 {
+	switch {
+	case len(n.Runs) > 0 || n.standing == unavailable || n.makesRoom || n.open() && n.turn == nil:
+		return 0
+	case n.was.emptySince == 0 || n.turn != n.was.turn:
+		p.reached(p.now + seconds(p.settings.GiveUpAfter))
+		return p.now
+	}
+	return n.was.emptySince
+}

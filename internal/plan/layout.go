@@ -1,0 +1,179 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"groupshare/conf"
+	"groupshare/internal/pool"
+)
+
+// layout is who owns what. It lasts as long as the config and the list of nodes do.
+type layout struct {
+	config *conf.Config
+	// nodes is in the snapshot's order, and groups is sorted by name.
+	nodes   []node
+	groups  []*group
+	byName  map[string]*group
+	classes []string
+	// estates has one entry for each group and class, by group and then by class.
+	estates            []*estate
+	managed, unmanaged []*node
+	// longest and shortest are the limits, in seconds, of the longest guest and of the shortest tier.
+	longest, shortest int64
+	// longerThan lists, for each tier, those that are served after it.
+	longerThan []pool.Names
+}
+
+// group is one group of the config.
+type group struct {
+	name     string
+	place    int
+	config   *conf.Group
+	formerly pool.Names
+	nodes    []*node
+	// estates is indexed by class.
+	estates []estate
+
+	terms      Terms
+	batches    []*batch
+	usage      pool.Usage
+	lastReason struct{ before, after string }
+}
+
+// estate is a group's nodes of one class, which may be none. Guarantee and ratio hold within it.
+type estate struct {
+	group *group
+	class int
+	nodes []*node
+	named int
+	census
+}
+
+func (g *group) isCalled(name string) bool { return name == g.name || g.formerly.Has(name) }
+
+// allNames is the group's name and its former ones, which jobs queued before a renaming still carry.
+func (g *group) allNames() []string { return append([]string{g.name}, g.config.FormerNames...) }
+
+// groupCalled finds a group by its present name or a former one. It returns nil if there is none.
+func (l *layout) groupCalled(name string) *group {
+	if name == "" {
+		return nil
+	}
+	return l.byName[name]
+}
+
+// estateIn returns nil if the pool has no node of the class.
+func (l *layout) estateIn(g *group, class string) *estate {
+	if i := slices.Index(l.classes, class); i >= 0 {
+		return &g.estates[i]
+	}
+	return nil
+}
+
+// tierRank is a tier's place in the order of service. An unknown tier goes last.
+func (l *layout) tierRank(name string) int {
+	for i := range l.config.Tiers {
+		if l.config.Tiers[i].Name == name {
+			return i
+		}
+	}
+	return len(l.config.Tiers)
+}
+
+// arrange points the layout at the snapshot's nodes, building it anew unless it still fits.
+func (l *layout) arrange(snapshot *pool.Snapshot, config *conf.Config) {
+	if l.config == config && l.adopt(snapshot.Nodes) {
+		return
+	}
+	*l = layout{config: config, byName: make(map[string]*group, len(config.Groups))}
+	l.readTiers()
+	for i := range snapshot.Nodes {
+		if n := &snapshot.Nodes[i]; n.Owner != "" && !slices.Contains(l.classes, n.Class) {
+			l.classes = append(l.classes, n.Class)
+		}
+	}
+	slices.Sort(l.classes)
+	for _, name := range slices.Sorted(maps.Keys(config.Groups)) {
+		l.addGroup(name, config.Groups[name])
+	}
+	l.nodes = make([]node, len(snapshot.Nodes))
+	for i := range l.nodes {
+		l.addNode(i, &snapshot.Nodes[i])
+	}
+	for _, g := range l.groups {
+		g.markNamed()
+	}
+}
+
+func (l *layout) adopt(nodes []pool.Node) bool {
+	if len(nodes) != len(l.nodes) {
+		return false
+	}
+	for i := range nodes {
+		n, fresh := &l.nodes[i], &nodes[i]
+		if n.name != fresh.Name || n.owner != fresh.Owner || n.class != fresh.Class {
+			return false
+		}
+		n.Node = fresh
+	}
+	return true
+}
+
+func (l *layout) readTiers() {
+	var names []string
+	for _, tier := range l.config.Tiers {
+		names = append(names, tier.Name)
+		limit := seconds(tier.Limit)
+		l.longest = max(l.longest, limit)
+		if limit > 0 && (l.shortest == 0 || limit < l.shortest) {
+			l.shortest = limit
+		}
+	}
+	for i := range names {
+		l.longerThan = append(l.longerThan, pool.NamesOf(names[i+1:]...))
+	}
+}
+
+func (l *layout) addGroup(name string, config *conf.Group) {
+	g := &group{name: name, place: len(l.groups), config: config, formerly: pool.NamesOf(config.FormerNames...)}
+	g.estates = make([]estate, len(l.classes))
+	for class := range g.estates {
+		g.estates[class] = estate{group: g, class: class}
+		l.estates = append(l.estates, &g.estates[class])
+	}
+	l.groups = append(l.groups, g)
+	l.byName[name] = g
+	for _, former := range config.FormerNames {
+		l.byName[former] = g
+	}
+	for _, limit := range config.Limits {
+		l.longest = max(l.longest, seconds(limit))
+	}
+}
+
+func (l *layout) addNode(index int, fresh *pool.Node) {
+	n := &l.nodes[index]
+	n.Node, n.index = fresh, index
+	n.name, n.owner, n.class = fresh.Name, fresh.Owner, fresh.Class
+	g := l.groupCalled(fresh.Owner)
+	if g == nil {
+		l.unmanaged = append(l.unmanaged, n)
+		return
+	}
+	n.estate = l.estateIn(g, fresh.Class)
+	n.estate.nodes = append(n.estate.nodes, n)
+	g.nodes, l.managed = append(g.nodes, n), append(l.managed, n)
+}
+
+// markNamed finds the nodes that the group's guarantee names.
+func (g *group) markNamed() {
+	if len(g.config.Guarantee.Nodes) == 0 {
+		return
+	}
+	for _, n := range g.nodes {
+		if n.named = slices.Contains(g.config.Guarantee.Nodes, n.Name); n.named {
+			n.estate.named++
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package plan
+
+import (
+	"slices"
+
+	"groupshare/internal/pool"
+)
+
+func (m *market) borrowerOf(g *group) *borrower {
+	if g == nil {
+		return nil
+	}
+	return m.byGroup[g.place]
+}
+
+// fits reports whether one of the borrower's waiting jobs may start on the node, given that room.
+func (m *market) fits(b *borrower, n *node, room pool.Resources) bool {
+	return b.group != n.estate.group &&
+		slices.ContainsFunc(b.batches, func(batch *batch) bool { return room.Covers(batch.Size) && m.admits(n, batch) })
+}
+
+// giveFree hands out the nodes on which a job can start now: to those furthest below their target,
+// and to anyone who can use them rather than to no one.
+func (m *market) giveFree() {
+	lacks := func(b *borrower) float64 { return b.target - float64(b.borrowed+b.waiting-b.unserved) }
+	give := func(n *node, b *borrower, regardless bool) bool {
+		if b == nil || b.unserved <= 0 || !regardless && 2*lacks(b) <= float64(min(n.Free.CPUs, b.unserved)) || !m.fits(b, n, n.Free) {
+			return false
+		}
+		n.turn = b.group
+		b.unserved -= n.Free.CPUs
+		return true
+	}
+	for _, n := range m.nodes {
+		if n.Free.CPUs > 0 {
+			give(n, m.borrowerOf(n.was.turn), false)
+		}
+	}
+	for _, n := range m.nodes {
+		if n.Free.CPUs == 0 || n.turn != nil || slices.ContainsFunc(m.neediest, func(b *borrower) bool { return give(n, b, false) }) {
+			continue
+		}
+		var best *borrower
+		for _, b := range m.neediest {
+			if b.unserved > 0 && (best == nil || lacks(b) > lacks(best)) && m.fits(b, n, n.Free) {
+				best = b
+			}
+		}
+		give(n, best, true)
+	}
+}
+
+// giveBusy hands out the other nodes, so that each borrower's turns add up to its target once the running
+// guests have ended. A node stays with the borrower that had it, or that runs there, if it can.
+func (m *market) giveBusy() {
+	lendable := func(n *node) float64 { return float64(n.guestCores + n.Free.CPUs) }
+	// What a borrower holds on nodes that are not on offer counts towards its target.
+	for _, b := range m.neediest {
+		b.turns = float64(b.borrowed)
+	}
+	for _, n := range m.nodes {
+		m.discountGuests(n)
+		if n.turn != nil {
+			m.borrowerOf(n.turn).turns += lendable(n)
+		}
+	}
+	give := func(n *node, b *borrower, regardless bool) bool {
+		if n.turn != nil || b == nil || !regardless && b.turns+lendable(n)/2 > b.target || !m.fits(b, n, n.Total) {
+			return false
+		}
+		n.turn = b.group
+		b.turns += lendable(n)
+		return true
+	}
+	for _, n := range m.nodes {
+		give(n, m.borrowerOf(n.was.turn), false)
+	}
+	for _, n := range m.nodes {
+		give(n, m.borrowerOf(n.tenant), false)
+	}
+	open := m.neediest
+	for _, n := range m.nodes {
+		for len(open) > 0 && open[0].turns+1 > open[0].target {
+			open = open[1:]
+		}
+		if n.turn == nil && !slices.ContainsFunc(open, func(b *borrower) bool { return give(n, b, false) }) &&
+			!give(n, m.borrowerOf(n.was.turn), true) {
+			_ = slices.ContainsFunc(m.neediest, func(b *borrower) bool { return give(n, b, true) })
+		}
+	}
+}
+
+// discountGuests takes the node's guests off their groups' turns.
+func (m *market) discountGuests(n *node) {
+	if n.guestCores == 0 {
+		return
+	}
+	g := n.tenant
+	for i := range n.Runs {
+		run := &n.Runs[i]
+		if g == nil || run.Group != g.name {
+			g = m.groupCalled(run.Group)
+		}
+		if b := m.borrowerOf(g); b != nil && g != n.estate.group {
+			b.turns -= float64(run.Size.CPUs)
+		}
+	}
+}
+
+// announce lists on each node every group but the hungry ones whose turn it is not.
+// So a group that begins to wait, or wants little, need not wait for a turn.
+func (m *market) announce() {
+	var modest []string
+	hungry := 0
+	for _, g := range m.groups {
+		if b := m.borrowerOf(g); b != nil && b.hungry {
+			hungry++
+		} else {
+			modest = append(modest, g.allNames()...)
+		}
+	}
+	others := pool.NamesOf(modest...)
+	for _, b := range m.neediest {
+		switch {
+		case !b.hungry:
+			b.guests = others
+		case hungry == 1:
+			b.guests = ""
+		case others == "":
+			b.guests = pool.NamesOf(b.group.allNames()...)
+		default:
+			b.guests = pool.NamesOf(append(b.group.allNames(), string(others))...)
+		}
+	}
+	until := m.leaseEnd()
+	for _, n := range m.nodes {
+		if b := m.borrowerOf(n.turn); b != nil && b.guests != "" {
+			decision := &m.result.Nodes[n.index]
+			decision.Directive.Guests, decision.Directive.GuestsUntil = b.guests, until
+			decision.Reason = b.group.withTurn(decision.Reason)
+		}
+	}
+}
+
+// withTurn adds to a node's reason that it is this group's turn there. Thousands of nodes share a few such texts.
+func (g *group) withTurn(reason string) string {
+	if reason != g.lastReason.before {
+		g.lastReason.before, g.lastReason.after = reason, reason+"; borrowers compete, and it is "+g.name+"'s turn here"
+	}
+	return g.lastReason.after
+}
