@@ -50,12 +50,6 @@ func (s *Recall) check(c *checker) {
 	atLeast("starved_after", s.StarvedAfter, time.Second)
 	atLeast("lease", s.Lease, 4*time.Second)
 	atLeast("memory", s.Memory, time.Second)
-
-	percentage := func(key string, value int) {
-		if value < 0 || value > 100 {
-			c.fault("recall."+key, "is %d; it must be from 0 to 100", value)
-		}
-	}
-	percentage("room_share", s.RoomShare)
-	percentage("caution", s.Caution)
+	c.checkPercent("recall.room_share", s.RoomShare)
+	c.checkPercent("recall.caution", s.Caution)
 }

@@ -26,6 +26,9 @@ func (p *Planner) decide() {
 			d.LendUntil = n.lendUntil
 			d.GuestsNeedGPU = n.Total.GPUs > 0 && !n.estate.group.config.AnyGuestOnGPUs
 		}
+		if len(p.policy.Extended) > 0 {
+			d.Extended = p.policy.Extended[n.Name]
+		}
 		decision.Role, decision.Reason = n.explain()
 		if d.LendUntil != 0 {
 			decision.Reason += "; guests must end by " + moment(d.LendUntil) + ", for a planned return"

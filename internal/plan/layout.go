@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"groupshare/conf"
+	"groupshare/internal/hostlist"
 	"groupshare/internal/pool"
 )
 
@@ -171,8 +172,10 @@ func (g *group) markNamed() {
 	if len(g.config.Guarantee.Nodes) == 0 {
 		return
 	}
+	// The config's loader has checked the patterns.
+	named, _ := hostlist.Compile(g.config.Guarantee.Nodes)
 	for _, n := range g.nodes {
-		if n.named = slices.Contains(g.config.Guarantee.Nodes, n.Name); n.named {
+		if n.named = named.Match(n.Name); n.named {
 			n.estate.named++
 		}
 	}

@@ -18,6 +18,8 @@ type Policy struct {
 	Weights map[string]float64
 	// Restrictions holds the joint effect of each node's cordons, by node name.
 	Restrictions map[string]Restriction
+	// Extended holds the limits that admins have stretched, by the name of the node on which the jobs run.
+	Extended map[string]pool.Extensions
 }
 
 // Terms is what a group's owners have agreed to.
