@@ -1,0 +1,175 @@
+package htcondor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"groupshare/internal/pool"
+)
+
+const (
+	// A backfill slot offers the same hardware a second time.
+	realSlot = "BackfillSlot =!= true"
+	// Head slots speak for their node, so that what all slots share is not read from each.
+	headSlot   = realSlot + " && DynamicSlot =!= true && (PartitionableSlot =?= true || SlotID == 1)"
+	workerSlot = realSlot + " && PartitionableSlot =!= true"
+	// refusesAll is true of a broken slot, and of one whose START is false for any job, our clause aside.
+	refusesAll = "(isString(Requirements) || evalInEachContext(Start, {[GsAdmits = true]})[0] =?= false)"
+)
+
+// Nodes reads every machine in the collector, sorted by name. Owner and Class are left empty.
+func (t *Tools) Nodes(ctx context.Context) ([]pool.Node, error) {
+	heads, workers := nodeSet{}, nodeSet{}
+	queries, queryCtx := errgroup.WithContext(ctx)
+	queries.Go(func() error {
+		return t.query(queryCtx, status("-constraint", headSlot), headColumns(), heads.addHead)
+	})
+	queries.Go(func() error {
+		return t.query(queryCtx, status("-constraint", workerSlot), workerColumns(), workers.addWorker)
+	})
+	if err := queries.Wait(); err != nil {
+		return nil, err
+	}
+	nodes := joinSlots(heads, workers)
+	if err := t.acquitStatic(ctx, nodes); err != nil {
+		return nil, err
+	}
+	t.matcher.meet(nodes)
+	return nodes, nil
+}
+
+// nodeSet gathers slots by their Machine attribute.
+type nodeSet map[string]*slotSum
+
+type slotSum struct {
+	pool.Node
+	taken                  pool.Resources
+	partitionable, willing bool
+}
+
+func (s nodeSet) of(machine string) *slotSum {
+	machine = strings.ToLower(machine)
+	n := s[machine]
+	if n == nil {
+		n = &slotSum{Node: pool.Node{Name: machine}}
+		s[machine] = n
+	}
+	return n
+}
+
+func (n *slotSum) addCapacity(total, widest pool.Resources) {
+	n.Total = n.Total.Plus(total)
+	n.Widest = larger(n.Widest, widest)
+}
+
+func larger(a, b pool.Resources) pool.Resources {
+	return pool.Resources{CPUs: max(a.CPUs, b.CPUs), MemoryMB: max(a.MemoryMB, b.MemoryMB), GPUs: max(a.GPUs, b.GPUs)}
+}
+
+func (r *row) resources() pool.Resources {
+	return pool.Resources{CPUs: r.int(), MemoryMB: r.int(), GPUs: r.int()}
+}
+
+func headColumns() []column {
+	return append(columns("Machine", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs", "PartitionableSlot",
+		"Draining", refusesAll, "LastHeardFrom"), directiveColumns()...)
+}
+
+func (s nodeSet) addHead(r *row) {
+	n := s.of(r.text())
+	if size := r.resources(); r.flag() {
+		n.partitionable = true
+		n.addCapacity(size, size)
+	}
+	if r.flag() {
+		n.Trouble = pool.Drained
+	}
+	if !r.flag() {
+		n.willing = true
+	}
+	if heard := r.time(); !heard.Before(n.Heard) {
+		n.Heard, n.Advertised = heard, r.directive()
+	}
+}
+
+func workerColumns() []column {
+	return columns("Machine", "Cpus", "Memory", "GPUs", "DynamicSlot", "State",
+		"Activity", "JobStart", "GlobalJobId", "RemoteUser", "GsGroup", "GsTier", "GsWalltime")
+}
+
+func (s nodeSet) addWorker(r *row) {
+	n := s.of(r.name())
+	size, dynamic, state, activity, start := r.resources(), r.flag(), r.name(), r.name(), r.time()
+	if !dynamic {
+		n.addCapacity(size, size)
+	}
+	if !dynamic && (state == "Unclaimed" || state == "Backfill") {
+		return
+	}
+	n.taken = n.taken.Plus(size)
+	if start.IsZero() || activity == "Idle" || state != "Claimed" && state != "Preempting" {
+		return
+	}
+	run := pool.Run{Start: start, ID: r.text(), User: withoutDomain(r.name())}
+	run.Job = pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: size}
+	n.Runs = append(n.Runs, run)
+}
+
+func withoutDomain(user string) string {
+	if at := strings.LastIndexByte(user, '@'); at >= 0 {
+		return user[:at]
+	}
+	return user
+}
+
+// joinSlots leaves out a node whose head slot the collector does not have yet, and with it its size and directive.
+func joinSlots(heads, workers nodeSet) []pool.Node {
+	nodes := make([]pool.Node, 0, len(heads))
+	for name, n := range heads {
+		if w := workers[name]; w != nil {
+			n.addCapacity(w.Total, w.Widest)
+			n.taken, n.Runs = w.taken, w.Runs
+		}
+		n.Free = larger(n.Total.Minus(n.taken), pool.Resources{})
+		n.Static = !n.partitionable
+		if n.Trouble == "" && !n.willing {
+			n.Trouble = pool.RefusesWork
+		}
+		for i := range n.Runs {
+			n.Runs[i].Limit = n.Advertised.Extended.Limit(n.Runs[i].ID, n.Runs[i].Limit)
+		}
+		slices.SortFunc(n.Runs, func(a, b pool.Run) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) })
+		nodes = append(nodes, n.Node)
+	}
+	slices.SortFunc(nodes, func(a, b pool.Node) int { return cmp.Compare(a.Name, b.Name) })
+	return nodes
+}
+
+// acquitStatic clears RefusesWork where the head slots refuse but some other static slot does not.
+func (t *Tools) acquitStatic(ctx context.Context, nodes []pool.Node) error {
+	const mostNamed = 500 // keeps the command line short
+	suspects := map[string]*pool.Node{}
+	var names []string
+	for i := range nodes {
+		if n := &nodes[i]; n.Trouble == pool.RefusesWork && n.Total != n.Widest {
+			suspects[n.Name] = n
+			names = append(names, Quote(n.Name))
+		}
+	}
+	if len(suspects) == 0 {
+		return nil
+	}
+	constraint := workerSlot + " && DynamicSlot =!= true"
+	if len(names) <= mostNamed {
+		constraint += " && member(Machine, {" + strings.Join(names, ",") + "})"
+	}
+	return t.query(ctx, status("-constraint", constraint+" && !"+refusesAll), columns("Machine"), func(r *row) {
+		if n := suspects[strings.ToLower(r.name())]; n != nil {
+			n.Trouble = ""
+		}
+	})
+}

@@ -1,0 +1,112 @@
+package htcondor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// wantsSlot leaves out the scheduler, grid and local universes, and the originals of jobs that a router has copied.
+const wantsSlot = `JobStatus == 1 && JobUniverse != 7 && JobUniverse != 9 && JobUniverse != 12 && Managed =!= "External"`
+
+// likeness is what makes idle jobs alike for matchmaking.
+type likeness struct {
+	pool.Job
+	// autocluster is the schedd's own grouping. Until it has one for a job, the job's cluster stands in.
+	autocluster, cluster int
+}
+
+// batch is the idle jobs of one likeness.
+type batch struct {
+	likeness
+	count int
+	since time.Time
+	// newest speaks for the batch, since it is likely to stay the longest.
+	newest JobID
+	// known is what we found last, and vouched says that the job which it was found for is still here.
+	known   *verdict
+	vouched bool
+}
+
+// Waiting reads a schedd's idle jobs that want a slot, oldest batch first.
+//
+// Matches is found for a bounded number of batches in each call, the largest first, and is nil until then.
+// It stays nil for jobs with no group.
+func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, error) {
+	verdicts := t.matcher.recall(schedd)
+	batches := map[likeness]*batch{}
+	// One row for each job: condor_q -autocluster omits new jobs while the negotiator is stopped.
+	cols := columns("ClusterId", "ProcId", "EnteredCurrentStatus", "AutoClusterId",
+		"GsGroup", "GsTier", "GsWalltime", "RequestCpus", "RequestMemory", "RequestGPUs")
+	err := t.query(ctx, queue(schedd, "-constraint", wantsSlot), cols, func(r *row) {
+		id, since := JobID{Cluster: r.int(), Proc: r.int()}, r.time()
+		like := likeness{autocluster: r.int(), Job: r.job()}
+		if like.autocluster == 0 {
+			like.cluster = id.Cluster
+		}
+		b := batches[like]
+		if b == nil {
+			b = &batch{likeness: like, since: since, known: verdicts[like]}
+			batches[like] = b
+		}
+		b.add(id, since)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := t.judge(ctx, schedd, batches); err != nil {
+		t.log().Warn("cannot tell which nodes suit some waiting jobs", "schedd", schedd.Name, "error", err)
+	}
+	t.matcher.remember(schedd, batches)
+	return merge(batches), nil
+}
+
+// job reads group, tier, limit and request. A request that depends on the node counts as one core.
+func (r *row) job() pool.Job {
+	job := pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: r.resources()}
+	job.Size.CPUs = max(job.Size.CPUs, 1)
+	return job
+}
+
+func (b *batch) add(id JobID, since time.Time) {
+	b.count++
+	if since.Before(b.since) {
+		b.since = since
+	}
+	if id.Compare(b.newest) > 0 {
+		b.newest = id
+	}
+	b.vouched = b.vouched || b.known != nil && b.known.witness == id
+}
+
+// merge joins the batches that differ in nothing that a plan looks at.
+func merge(batches map[likeness]*batch) []pool.Waiting {
+	ordered := make([]*batch, 0, len(batches))
+	for _, b := range batches {
+		ordered = append(ordered, b)
+	}
+	slices.SortFunc(ordered, func(a, b *batch) int { return cmp.Or(a.since.Compare(b.since), a.newest.Compare(b.newest)) })
+
+	type key struct {
+		pool.Job
+		nodes *nodeList
+	}
+	var waiting []pool.Waiting
+	at := map[key]int{}
+	for _, b := range ordered {
+		k := key{Job: b.Job}
+		if b.known != nil {
+			k.nodes = b.known.nodes
+		}
+		if i, seen := at[k]; seen {
+			waiting[i].Count += b.count
+			continue
+		}
+		at[k] = len(waiting)
+		waiting = append(waiting, pool.Waiting{Job: b.Job, Count: b.count, Since: b.since, Matches: k.nodes.set()})
+	}
+	return waiting
+}
