@@ -105,16 +105,16 @@ func (t *Tuner) Review(group string, a Agreement, now time.Time) (Agreement, Out
 }
 
 // How much evidence each step needs. A core is asked for if it is spare half the time, and given back if it is
-// recalled two thirds of the time, so steady demand never swings the ratio to and fro.
+// recalled three quarters of the time, so steady demand never swings the ratio to and fro.
 const (
 	spareTime    = 1.0 / 2
-	recalledTime = 2.0 / 3
+	recalledTime = 3.0 / 4
 
 	partsToRaise    = 3
 	partsToWithdraw = 2
-	// A standing approval costs nobody's attention, so it acts sooner: after just over the third
-	// of a part for which a core that was given back may be spare.
-	slicesToTune = 5
+	// A standing approval costs nobody's attention, so it acts sooner: after half a part, which is
+	// longer than the daily lull of a core that was given back.
+	slicesToTune = 6
 )
 
 // review holds the rules for one group at one moment. Those that return a ratio return the present
@@ -186,12 +186,13 @@ func (r review) causeIsGone() bool {
 func (r review) clear(share float64) bool { return share > 1.5*float64(r.settings.Threshold) }
 func (r review) faint(share float64) bool { return share < 0.5*float64(r.settings.Threshold) }
 
-// recent returns the last n slices, or none if they reach back beyond the agreement's Since.
+// recent returns the last n slices, or none if they begin before the agreement's Since or in a gap.
 func (r review) recent(n int) stretch {
-	if r.startOf(r.filling - int64(n)).Before(r.agreement.Since) {
+	s := r.window.before(r.filling, n)
+	if s[0].seconds == 0 || r.startOf(r.filling-int64(n)).Before(r.agreement.Since) {
 		return nil
 	}
-	return r.window.before(r.filling, n)
+	return s
 }
 
 // each reports whether every run of length slices was mostly observed, and m passes the test in it.

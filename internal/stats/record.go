@@ -10,6 +10,7 @@ import (
 
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
+	"groupshare/internal/when"
 )
 
 // level is one resolution. Every level gets every second as it is recorded, so thinning is only deleting.
@@ -54,16 +55,7 @@ func (l level) span(t, until int64, zone *time.Location) (start, end int64) {
 
 func dayAround(t int64, zone *time.Location) (start, end int64) {
 	year, month, day := time.Unix(t, 0).In(zone).Date()
-	return startOfDay(year, month, day, zone), max(startOfDay(year, month, day+1, zone), t+1)
-}
-
-func startOfDay(year int, month time.Month, day int, zone *time.Location) int64 {
-	midnight := time.Date(year, month, day, 0, 0, 0, 0, zone)
-	// Where summer time skips midnight, Date gives the evening before.
-	if midnight.Hour() > 12 {
-		_, midnight = midnight.ZoneBounds()
-	}
-	return midnight.Unix()
+	return when.StartOfDay(year, month, day, zone).Unix(), max(when.StartOfDay(year, month, day+1, zone).Unix(), t+1)
 }
 
 // Record stores that usage held from one time until another, to the second. Days follow zone.
