@@ -3,6 +3,8 @@ package conf
 import (
 	"net"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -29,7 +31,12 @@ type Server struct {
 	// QueryTimeout is how long a collector or schedd may take to answer before it counts as stale.
 	QueryTimeout Duration `toml:"query_timeout"`
 	// GoneAfter is how long a node may be absent from the collector before another takes its place.
+	// Keep it above HTCondor's UPDATE_INTERVAL.
 	GoneAfter Duration `toml:"gone_after"`
+	// ForgetScheddAfter is how long a schedd may be absent from the collector before its last queue stops counting as demand.
+	ForgetScheddAfter Duration `toml:"forget_schedd_after"`
+	// MembersEvery is how often Unix groups are looked up again.
+	MembersEvery Duration `toml:"members_every"`
 	// ObeyWithin is how long a node may take to advertise its directive before it counts as unhealthy.
 	ObeyWithin Duration `toml:"obey_within"`
 	// Tokens are provisioned from files, for sites that deal out secrets by configuration management.
@@ -55,8 +62,10 @@ func defaultServer() Server {
 		Schedule:     "@every 30s",
 		QueryTimeout: Duration{time.Minute},
 		// A fresh collector hears from each node within UPDATE_INTERVAL, five minutes by default.
-		GoneAfter:  Duration{6 * time.Minute},
-		ObeyWithin: Duration{2 * time.Minute},
+		GoneAfter:         Duration{6 * time.Minute},
+		ObeyWithin:        Duration{2 * time.Minute},
+		ForgetScheddAfter: Duration{time.Hour},
+		MembersEvery:      Duration{time.Minute},
 	}
 }
 
@@ -77,12 +86,45 @@ func (s *Server) check(c *checker) {
 	if s.Store == "" {
 		c.fault("server.store", "the store needs a file name")
 	}
-	if _, err := cron.ParseStandard(s.Schedule); err != nil {
-		c.fault("server.schedule", "%q is neither a cron line nor like \"@every 30s\": %v", s.Schedule, err)
-	}
-	for key, d := range map[string]Duration{"query_timeout": s.QueryTimeout, "gone_after": s.GoneAfter, "obey_within": s.ObeyWithin} {
+	c.checkSchedule("server.schedule", s.Schedule)
+	for key, d := range map[string]Duration{
+		"query_timeout": s.QueryTimeout, "gone_after": s.GoneAfter, "obey_within": s.ObeyWithin,
+		"forget_schedd_after": s.ForgetScheddAfter, "members_every": s.MembersEvery,
+	} {
 		if d.Duration <= 0 {
 			c.fault("server."+key, "must be longer than zero")
 		}
+	}
+	names := map[string]string{}
+	for i, token := range s.Tokens {
+		key := elementKey("server.tokens", i)
+		c.checkOnce(names, key+".name", token.Name)
+		token.check(c, key)
+	}
+}
+
+func (t Token) check(c *checker, key string) {
+	if t.Name == "" || t.File == "" {
+		c.fault(key, "a token needs a name and a file")
+	}
+	if roles := []string{"admin", "owner", "monitor", "agent", "viewer"}; !slices.Contains(roles, t.Role) {
+		c.fault(key+".role", "%q is no role: choose one of %v", t.Role, roles)
+	}
+	switch {
+	case t.Role == "owner" && c.config.Groups[c.config.Canonical(t.Group)] == nil:
+		c.fault(key+".group", "an owner's token needs a group, and %q is not one of %v", t.Group, c.config.GroupNames())
+	case t.Role != "owner" && t.Group != "":
+		c.fault(key+".group", "only an owner's token has a group")
+	}
+}
+
+func (c *checker) checkSchedule(key, line string) {
+	// The parser panics on a zone with nothing after it.
+	if strings.Contains(line, "TZ=") {
+		c.fault(key, "%q names a zone, but schedules follow site.time_zone", line)
+	} else if schedule, err := cron.ParseStandard(line); err != nil {
+		c.fault(key, "%q is neither a cron line nor like \"@every 30s\": %v", line, err)
+	} else if schedule.Next(time.Unix(0, 0)).IsZero() {
+		c.fault(key, "%q never comes", line)
 	}
 }

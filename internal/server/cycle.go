@@ -1,0 +1,150 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/api"
+	"groupshare/internal/hostlist"
+	"groupshare/internal/plan"
+	"groupshare/internal/pool"
+	"groupshare/internal/store"
+)
+
+// cycle is one pass from snapshot to directives. Once Server.latest returns it, it is read-only.
+type cycle struct {
+	Now    time.Time
+	Config *conf.Config
+	// Snapshot has owners, classes and troubles filled in, and groups by their present names.
+	Snapshot *pool.Snapshot
+	// Fresh says that the pool was read anew. A cycle that a change started uses the last reading again.
+	Fresh bool
+	// Observe says that no node is told: by --observe, or because the store seems lost.
+	Observe bool
+	Policy  plan.Policy
+	Result  plan.Result
+	// Index resolves names against the snapshot's nodes.
+	Index    *hostlist.Index
+	Sources  []api.Source
+	Warnings []string
+	// Took is the time that the reading and the planning needed.
+	Took time.Duration
+
+	// changes holds each node's history, in the snapshot's order.
+	changes [][]api.ModeChange
+}
+
+// warnf tells the admin, in the status, of something that needs attention now.
+func (c *cycle) warnf(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+// find returns a node's place in Snapshot.Nodes and Result.Nodes.
+func (c *cycle) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(c.Snapshot.Nodes, name, func(n pool.Node, name string) int {
+		return strings.Compare(n.Name, name)
+	})
+}
+
+var planState = store.Table[plan.State]("plan")
+
+const planStateKey = "state"
+
+// restore loads what the last run knew. Agents get their stored directives before the pool has been read.
+func (s *Server) restore(tx *store.Tx) (err error) {
+	if s.roster, err = loadRoster(tx); err != nil {
+		return err
+	}
+	if s.cycles.state, _, err = planState.Get(tx, planStateKey); err != nil {
+		return err
+	}
+	if !s.observe {
+		for name, known := range s.roster.nodes {
+			s.directives.post(name, known.Directive)
+		}
+	}
+	return nil
+}
+
+// runCycle plans on a reading of the pool and publishes the result. Only one runs at a time.
+func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
+	s.adopting.Lock()
+	defer s.adopting.Unlock()
+	c := &cycle{Now: s.now(), Config: s.config(), Fresh: fresh, Observe: s.observe}
+	c.Policy.Config = c.Config
+	c.Sources = append(slices.Clone(r.sources), s.members.source()...)
+	if fresh {
+		s.roster.see(r, s.presence(c))
+	}
+	c.Snapshot, c.Index = s.roster.snapshot(r, c.Config), s.roster.index()
+
+	planned := false
+	err := s.store.Update(func(tx *store.Tx) error {
+		if err := s.prepare(tx, c); err != nil {
+			return err
+		}
+		c.Result, planned = plan.Plan(c.Snapshot, &c.Policy, s.cycles.state, c.Now), true
+		s.cycles.state = c.Result.State
+		s.roster.decide(c)
+		if s.roster.lost {
+			return nil
+		}
+		return errors.Join(planState.Put(tx, planStateKey, c.Result.State), s.roster.save(tx))
+	})
+	if !planned {
+		return nil, err
+	}
+	// The plan follows from what is stored already, so a full disk need not stop recalls and cordons.
+	if err != nil {
+		s.log.Error("cannot store the plan", "error", err)
+		c.warnf("%v", err)
+	}
+	s.publish(c)
+	c.Took = r.took + s.now().Sub(c.Now)
+	s.record(c)
+	s.addWarnings(c)
+	return c, nil
+}
+
+func (s *Server) prepare(tx *store.Tx, c *cycle) error {
+	if err := s.checkLostStore(tx, c); err != nil {
+		return err
+	}
+	for _, p := range s.parts {
+		if p, ok := p.(preparer); ok {
+			if err := p.prepare(tx, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Server) publish(c *cycle) {
+	if !c.Observe {
+		for i := range c.Snapshot.Nodes {
+			s.directives.post(c.Snapshot.Nodes[i].Name, c.Result.Nodes[i].Directive)
+		}
+	}
+	if !s.observe {
+		s.publishFiles(c)
+	}
+}
+
+func (s *Server) record(c *cycle) {
+	for _, p := range s.parts {
+		p, ok := p.(recorder)
+		if !ok {
+			continue
+		}
+		err := s.store.Update(func(tx *store.Tx) error { return p.record(tx, c) })
+		if err != nil && !slices.Contains(c.Warnings, err.Error()) {
+			s.log.Error("cannot record the cycle", "error", err)
+			c.warnf("%v", err)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// forgetGoneAfter is how long a node that is gone stays listed.
+const forgetGoneAfter = 30 * 24 * time.Hour
+
+// presence is what the roster needs to judge whether nodes are there and obey.
+type presence struct {
+	now                   time.Time
+	goneAfter, obeyWithin time.Duration
+	// steering says that nodes are being told their directives.
+	steering bool
+	// agentSilent reports whether a node's agent has not been heard for a span.
+	agentSilent func(node string, span time.Duration) bool
+	// agentConnected reports whether it is waiting for news now.
+	agentConnected func(node string) bool
+}
+
+func (s *Server) presence(c *cycle) *presence {
+	return &presence{
+		now: c.Now, goneAfter: c.Config.Server.GoneAfter.Duration, obeyWithin: c.Config.Server.ObeyWithin.Duration,
+		steering: !s.observe && !s.roster.lost,
+		agentSilent: func(node string, span time.Duration) bool {
+			return c.Now.Sub(s.started) > span && s.agents.silent(node, c.Now, span)
+		},
+		agentConnected: func(node string) bool { return !s.agents.silent(node, c.Now, reconnectGrace) },
+	}
+}
+
+// see takes in a new reading. A node that the collector does not list keeps its last data until it is gone.
+func (r *roster) see(read *reading, p *presence) {
+	if !read.answered {
+		for _, known := range r.nodes {
+			known.missingSince, known.behindSince = time.Time{}, time.Time{}
+		}
+		return
+	}
+	listed := make(map[string]bool, len(read.nodes))
+	for i := range read.nodes {
+		node := &read.nodes[i]
+		listed[node.Name] = true
+		known := r.entry(node.Name)
+		// A node that lost power stays in the collector for a quarter of an hour.
+		if !node.Heard.IsZero() && p.now.Sub(node.Heard) > p.goneAfter && p.agentSilent(node.Name, p.goneAfter) {
+			known.update(*node)
+			known.markGone(p.now)
+		} else {
+			known.seen(*node, p)
+		}
+	}
+	for name, known := range r.nodes {
+		if !listed[name] && !known.missed(read, p) {
+			r.forget(name)
+		}
+	}
+}
+
+func (k *knownNode) seen(node pool.Node, p *presence) {
+	// A node whose attributes move is following, though the collector may show it a step behind.
+	following := node.Advertised == k.Directive || node.Advertised != k.Node.Advertised && k.Node.Trouble != pool.Disobedient
+	switch {
+	case !p.steering || k.Directive.Mode == "" || following:
+		k.behindSince = time.Time{}
+	case k.behindSince.IsZero():
+		k.behindSince = p.now
+	}
+	behind := !k.behindSince.IsZero() && p.now.Sub(k.behindSince) >= p.obeyWithin
+	// A dead agent's last directive may equal the present one by chance; that is no recovery.
+	still := k.Node.Trouble == pool.Disobedient && p.steering && k.Directive.Mode != "" && (!following || !p.agentConnected(node.Name))
+	if behind || still {
+		node.Trouble = pool.Disobedient
+	}
+	k.update(node)
+	k.missingSince, k.GoneSince = time.Time{}, time.Time{}
+}
+
+// missed counts an absence, and reports whether the node is still worth listing.
+func (k *knownNode) missed(read *reading, p *presence) bool {
+	k.behindSince = time.Time{}
+	if k.missingSince.IsZero() {
+		k.missingSince = p.now
+	}
+	if p.now.Sub(k.missingSince) >= p.goneAfter && hasRun(read.collectorStarted, p.now, p.goneAfter) {
+		k.markGone(p.now)
+	}
+	return k.GoneSince.IsZero() || k.Directive.Owner != "" && p.now.Sub(k.GoneSince) < forgetGoneAfter
+}
+
+func (k *knownNode) markGone(now time.Time) {
+	if k.GoneSince.IsZero() {
+		k.GoneSince, k.dirty = now.UTC(), true
+	}
+	k.Node.Trouble, k.Node.Runs, k.Node.Free = pool.Gone, nil, pool.Resources{}
+}
+
+func (k *knownNode) update(node pool.Node) {
+	k.dirty = k.dirty || node.Total != k.Node.Total || node.Widest != k.Node.Widest || node.Trouble != k.Node.Trouble
+	k.Node = node
+}

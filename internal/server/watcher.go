@@ -1,0 +1,153 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/errgroup"
+
+	"groupshare/conf"
+	"groupshare/internal/api"
+	"groupshare/internal/htcondor"
+	"groupshare/internal/pool"
+)
+
+// PoolReader is what the server needs from HTCondor.
+type PoolReader interface {
+	Collector(context.Context) (htcondor.CollectorInfo, error)
+	Nodes(context.Context) ([]pool.Node, error)
+	Waiting(context.Context, htcondor.Schedd) ([]pool.Waiting, error)
+}
+
+// scheddsAtOnce bounds the queries that run side by side.
+const scheddsAtOnce = 8
+
+// reading is what the sources said, or last said.
+type reading struct {
+	// nodes is what the collector lists. It counts only if answered.
+	nodes    []pool.Node
+	answered bool
+	// collectorStarted is zero if the collector is too fresh to say.
+	collectorStarted time.Time
+	waiting          []pool.Waiting
+	sources          []api.Source
+	took             time.Duration
+}
+
+// watcher reads the pool, and keeps the last data of a source that fails.
+type watcher struct {
+	reader PoolReader
+	log    hclog.Logger
+	now    func() time.Time
+	wanted signal
+	latest atomic.Pointer[reading]
+
+	collector api.Source
+	queues    map[string]*queue
+}
+
+// queue is a schedd with its last answer.
+type queue struct {
+	schedd  htcondor.Schedd
+	source  api.Source
+	listed  time.Time
+	waiting []pool.Waiting
+}
+
+func newWatcher(reader PoolReader, log hclog.Logger, now func() time.Time) *watcher {
+	return &watcher{
+		reader: reader, log: log, now: now, wanted: newSignal(),
+		collector: api.Source{Kind: "collector", Name: "collector"}, queues: map[string]*queue{},
+	}
+}
+
+func (w *watcher) read(ctx context.Context, settings *conf.Server) {
+	began := w.now()
+	r := &reading{}
+	w.ask(ctx, settings, &w.collector, func(ctx context.Context) error { return w.readCollector(ctx, settings, r) })
+	r.sources = append(r.sources, w.collector)
+
+	var queries errgroup.Group
+	queries.SetLimit(scheddsAtOnce)
+	for _, q := range w.queues {
+		queries.Go(func() error {
+			w.ask(ctx, settings, &q.source, func(ctx context.Context) error {
+				waiting, err := w.reader.Waiting(ctx, q.schedd)
+				if err == nil {
+					q.waiting = waiting
+				}
+				return err
+			})
+			return ctx.Err()
+		})
+	}
+	if queries.Wait() != nil || ctx.Err() != nil {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.queues)) {
+		r.waiting = append(r.waiting, w.queues[name].waiting...)
+		r.sources = append(r.sources, w.queues[name].source)
+	}
+	r.took = w.now().Sub(began)
+	w.latest.Store(r)
+}
+
+func (w *watcher) readCollector(ctx context.Context, settings *conf.Server, r *reading) error {
+	info, err := w.reader.Collector(ctx)
+	if err != nil {
+		return err
+	}
+	if r.nodes, err = w.reader.Nodes(ctx); err != nil {
+		return err
+	}
+	r.answered, r.collectorStarted = true, info.Started
+	now := w.now()
+	for _, schedd := range info.Schedds {
+		if w.queues[schedd.Name] == nil {
+			w.queues[schedd.Name] = &queue{source: api.Source{Kind: "schedd", Name: schedd.Name}}
+		}
+		w.queues[schedd.Name].schedd, w.queues[schedd.Name].listed = schedd, now
+	}
+	forgetAfter := settings.ForgetScheddAfter.Duration
+	maps.DeleteFunc(w.queues, func(_ string, q *queue) bool {
+		return now.Sub(q.listed) > forgetAfter && hasRun(info.Started, now, forgetAfter)
+	})
+	if len(r.nodes) == 0 {
+		return errors.New("it lists no nodes")
+	}
+	return nil
+}
+
+// hasRun reports whether a collector has been up for long enough that an absence from it means something.
+func hasRun(started, now time.Time, span time.Duration) bool {
+	return !started.IsZero() && now.Sub(started) > span
+}
+
+func (w *watcher) ask(ctx context.Context, settings *conf.Server, source *api.Source, query func(context.Context) error) {
+	timeout := settings.QueryTimeout
+	limited, cancel := context.WithTimeoutCause(ctx, timeout.Duration, errors.New("no answer in "+timeout.String()))
+	defer cancel()
+	if err := query(limited); ctx.Err() == nil {
+		noteAnswer(w.log, source, w.now(), err)
+	}
+}
+
+// noteAnswer updates a source, and logs only when it fails or recovers.
+func noteAnswer(log hclog.Logger, source *api.Source, now time.Time, err error) {
+	switch {
+	case err != nil && !source.Stale:
+		log.Warn("a source failed; its last data stands", "kind", source.Kind, "name", source.Name, "error", err)
+	case err == nil && source.Stale:
+		log.Info("a source answers again", "kind", source.Kind, "name", source.Name)
+	}
+	if source.Stale = err != nil; source.Stale {
+		source.Error = err.Error()
+		return
+	}
+	source.Error, source.LastGood = "", now.UTC()
+}
