@@ -55,5 +55,5 @@ func formatFlag(cmd *cobra.Command) *table.Format {
 
 // configFlag adds --config to a command that reads the site's config.
 func configFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("config", envOr("GROUPSHARE_CONFIG", "/etc/groupshare/groupshare.toml"), "the site's config `FILE` (or GROUPSHARE_CONFIG)")
+	return cmd.Flags().String("config", envOr("GROUPSHARE_CONFIG", defaultConfig), "the site's config `FILE` (or GROUPSHARE_CONFIG)")
 }

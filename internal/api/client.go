@@ -3,8 +3,6 @@ package api
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 )
@@ -36,16 +33,8 @@ func NewClient(settings ClientSettings) (*Client, error) {
 		TLSHandshakeTimeout:   time.Minute,
 		ResponseHeaderTimeout: 10 * time.Minute,
 	}
-	if settings.CAFile != "" {
-		pem, err := os.ReadFile(settings.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		roots := x509.NewCertPool()
-		if !roots.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file %s holds no PEM certificate", settings.CAFile)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	if transport.TLSClientConfig, err = settings.trust(); err != nil {
+		return nil, err
 	}
 	return &Client{
 		base: strings.TrimRight(settings.URL, "/"), token: settings.token,

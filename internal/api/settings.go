@@ -22,6 +22,8 @@ type ClientSettings struct {
 	// share its client.toml with the agent, but not its token.
 	TokenOptional bool   `toml:"-"`
 	CAFile        string `toml:"ca_file,omitempty"`
+	// PinnedCert is the server's own certificate file, for a client that calls it by a name which that does not list.
+	PinnedCert string `toml:"pinned_cert,omitempty"`
 	// AgentDir is where the access point's agent keeps its files.
 	AgentDir string `toml:"agent_dir,omitempty"`
 }
@@ -36,7 +38,7 @@ func LoadClientSettings(path string) (ClientSettings, error) {
 	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&s)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return s, fmt.Errorf("%s:%d: unknown key %q; the keys are url, token, token_file, ca_file and agent_dir",
+		return s, fmt.Errorf("%s:%d: unknown key %q; the keys are url, token, token_file, ca_file, pinned_cert and agent_dir",
 			path, line, strings.Join(unknown.Errors[0].Key(), "."))
 	} else if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := fault.Position()
@@ -44,7 +46,7 @@ func LoadClientSettings(path string) (ClientSettings, error) {
 	} else if err != nil {
 		return s, fmt.Errorf("%s: %w", path, err)
 	}
-	for _, name := range []*string{&s.TokenFile, &s.CAFile, &s.AgentDir} {
+	for _, name := range []*string{&s.TokenFile, &s.CAFile, &s.PinnedCert, &s.AgentDir} {
 		if *name != "" && !filepath.IsAbs(*name) {
 			*name = filepath.Join(filepath.Dir(path), *name)
 		}
