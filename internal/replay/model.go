@@ -1,0 +1,213 @@
+package replay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/pool"
+)
+
+// Limits on a model, which keep a replay within memory.
+const (
+	MaxNodes        = 100_000
+	MaxCoresPerNode = 4096
+	MaxJobs         = 50_000_000
+)
+
+// Site says what a workload is replayed on.
+type Site struct {
+	// Config gives the tiers and the settings. If it has groups, it gives them and their nodes too.
+	Config *conf.Config
+	// Nodes, if set, are the config's nodes, each with its Name, Owner and Total. Only then do memory
+	// and GPUs count in matching.
+	Nodes []pool.Node
+	// CoresPerNode is the size of every node when Nodes is not set.
+	CoresPerNode int
+	// Groups and Load derive the groups and their nodes when the config has none: the Groups-1 largest and
+	// one for the rest, each with the nodes that its own work would fill to Load.
+	Groups int
+	Load   float64
+	// RequestedTiers chooses each job's tier by the time that it asked for, not by the time that it ran.
+	RequestedTiers bool
+}
+
+// Model is a workload on a pool, ready to be replayed any number of times, also at once.
+type Model struct {
+	config *conf.Config
+	groups []string
+	nodes  []pool.Node
+	kinds  []kind
+	// jobs is in order of submission.
+	jobs []job
+
+	// LeftOut counts the recorded jobs with no run time or no processors, and Unfit those that no node could run.
+	LeftOut, Unfit int
+	// Stopped counts the jobs that end at their limit.
+	Stopped int
+}
+
+// kind is what the pool knows of a job before it has run.
+type kind struct {
+	pool.Job
+	group, tier int
+	// billed is the job's recorded size, of which Size may be only the cores.
+	billed pool.Resources
+}
+
+type job struct {
+	submit  int64
+	runTime int32
+	kind    int32
+}
+
+// Jobs is the number of jobs, after the wide ones were cut.
+func (m *Model) Jobs() int { return len(m.jobs) }
+
+// Nodes is the number of nodes.
+func (m *Model) Nodes() int { return len(m.nodes) }
+
+// Span returns the times of the first and the last submission.
+func (m *Model) Span() (first, last time.Time) {
+	return time.Unix(m.jobs[0].submit, 0).UTC(), time.Unix(m.jobs[len(m.jobs)-1].submit, 0).UTC()
+}
+
+// NewModel puts a trace on a site. It alters neither.
+func NewModel(trace *Trace, site Site) (*Model, error) {
+	jobs := slices.DeleteFunc(slices.Clone(trace.Jobs), func(j Job) bool { return j.RunTime < time.Second || j.Size.CPUs <= 0 })
+	if len(jobs) == 0 {
+		return nil, fmt.Errorf("none of the workload's %d jobs has both a run time and processors", len(trace.Jobs))
+	}
+	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
+	if site.Nodes == nil && (site.CoresPerNode < 1 || site.CoresPerNode > MaxCoresPerNode) {
+		return nil, fmt.Errorf("a node must have from 1 to %d cores, not %d", MaxCoresPerNode, site.CoresPerNode)
+	}
+
+	config := *site.Config
+	m := &Model{config: &config, LeftOut: len(trace.Jobs) - len(jobs)}
+	var err error
+	if len(config.Groups) == 0 {
+		err = m.derivePool(jobs, site)
+	} else {
+		err = m.configuredPool(jobs, site, trace.Hosts)
+	}
+	if err == nil {
+		err = m.finishPool()
+	}
+	if err == nil {
+		err = m.addJobs(jobs, site)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// addJobs cuts the jobs to the size of a node, and gives each its tier.
+func (m *Model) addJobs(jobs []Job, site Site) error {
+	widest, total := 0, 0
+	for i := range m.nodes {
+		widest = max(widest, m.nodes[i].Total.CPUs)
+	}
+	for i := range jobs {
+		total += (jobs[i].Size.CPUs + widest - 1) / widest
+	}
+	if total > MaxJobs {
+		return fmt.Errorf("cut to %d cores, the workload has %d jobs; the limit is %d", widest, total, MaxJobs)
+	}
+	m.jobs = make([]job, 0, total)
+	kinds := kindIndex{Model: m, known: map[kind]int32{}, coresOnly: site.Nodes == nil}
+	for i := range jobs {
+		j := &jobs[i]
+		tier, limit := m.tierOf(j, site.RequestedTiers)
+		runTime := j.RunTime
+		if limit > 0 && runTime > limit {
+			runTime = limit
+			m.Stopped++
+		}
+		for left := j.Size.CPUs; left > 0; left -= widest {
+			k := kinds.find(j, tier, limit, partOf(j.Size, min(left, widest)))
+			if k == unfit {
+				m.Unfit++
+				break
+			}
+			m.jobs = append(m.jobs, job{submit: j.Submit, runTime: int32(min(runTime/time.Second, math.MaxInt32)), kind: k})
+		}
+	}
+	if len(m.jobs) == 0 {
+		return errors.New("no node could run any of the workload's jobs")
+	}
+	return nil
+}
+
+// partOf is the part of a job's size that goes with some of its cores.
+func partOf(size pool.Resources, cores int) pool.Resources {
+	return pool.Resources{CPUs: cores, MemoryMB: size.MemoryMB * cores / size.CPUs, GPUs: (size.GPUs*cores + size.CPUs - 1) / size.CPUs}
+}
+
+// tierOf returns the shortest tier that a job fits, or else the last.
+func (m *Model) tierOf(j *Job, requested bool) (tier int, limit time.Duration) {
+	needed := j.RunTime
+	if requested && j.Requested > 0 {
+		needed = j.Requested
+	}
+	for tier = range m.config.Tiers {
+		if limit = m.config.Limit(j.Group, m.config.Tiers[tier].Name); limit == 0 || needed <= limit {
+			break
+		}
+	}
+	return tier, limit
+}
+
+const unfit = -1
+
+// kindIndex numbers the kinds of job.
+type kindIndex struct {
+	*Model
+	known     map[kind]int32
+	coresOnly bool
+}
+
+func (x *kindIndex) find(j *Job, tier int, limit time.Duration, size pool.Resources) int32 {
+	k := kind{Job: pool.Job{Group: j.Group, Tier: x.config.Tiers[tier].Name, Limit: limit, Size: size}, tier: tier, billed: size}
+	k.group, _ = slices.BinarySearch(x.groups, j.Group)
+	if x.coresOnly {
+		k.Size = pool.Resources{CPUs: size.CPUs}
+	}
+	index, known := x.known[k]
+	if !known {
+		index = unfit
+		if slices.ContainsFunc(x.nodes, func(n pool.Node) bool { return n.Total.Covers(k.Size) }) {
+			index, x.kinds = int32(len(x.kinds)), append(x.kinds, k)
+		}
+		x.known[k] = index
+	}
+	return index
+}
+
+// finishPool completes the nodes and lists the groups.
+func (m *Model) finishPool() error {
+	if len(m.nodes) == 0 {
+		return errors.New("no group of the config has nodes")
+	}
+	m.groups = slices.Sorted(maps.Keys(m.config.Groups))
+	slices.SortFunc(m.nodes, func(a, b pool.Node) int { return cmp.Compare(a.Name, b.Name) })
+	for i, n := range m.nodes {
+		if m.config.Groups[n.Owner] == nil || n.Total.CPUs < 1 || n.Total.CPUs > MaxCoresPerNode {
+			return fmt.Errorf("node %s needs an owner from the config, and from 1 to %d cores", n.Name, MaxCoresPerNode)
+		}
+		class := m.config.ClassOf(n.Name, n.Total).Name
+		m.nodes[i] = pool.Node{Name: n.Name, Owner: m.groups[m.groupIndex(n.Owner)], Class: class, Total: n.Total, Free: n.Total, Widest: n.Total}
+	}
+	return nil
+}
+
+func (m *Model) groupIndex(name string) int {
+	i, _ := slices.BinarySearch(m.groups, name)
+	return i
+}

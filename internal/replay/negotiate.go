@@ -1,0 +1,179 @@
+package replay
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// negotiator matches waiting jobs with nodes.
+type negotiator struct {
+	// waitingKinds lists the kinds with jobs in their queue.
+	waitingKinds []int32
+	// byFree holds the nodes by their number of free cores, and counts the size of each set.
+	byFree []nodeSet
+	counts []int
+	// owned holds each group's nodes.
+	owned []nodeSet
+	// Each node is in one of these, by the guests that it takes: none, those of the shortest tier, or any.
+	closed, brief, lent nodeSet
+	// hopefuls lists, for each group, the kinds of the tier at hand that may yet find a node.
+	hopefuls   [][]int32
+	contenders []int
+	order      []int32
+	candidates nodeSet
+}
+
+func (w *world) setUpNegotiator() {
+	nodes := len(w.nodes)
+	w.closed, w.brief, w.lent, w.candidates = newNodeSet(nodes), newNodeSet(nodes), newNodeSet(nodes), newNodeSet(nodes)
+	w.hopefuls = make([][]int32, len(w.groups))
+	for range w.groups {
+		w.owned = append(w.owned, newNodeSet(nodes))
+	}
+	shared := make([]int, len(w.groups))
+	for i := nodes - 1; i >= 0; i-- {
+		cores, group := w.nodes[i].Total.CPUs, w.owner[i]
+		for len(w.byFree) <= cores {
+			w.byFree, w.counts = append(w.byFree, newNodeSet(nodes)), append(w.counts, 0)
+		}
+		w.byFree[cores].add(i)
+		w.counts[cores]++
+		w.owned[group].add(i)
+		if w.Policy == Private || w.Policy == Static && shared[group]+cores > w.tallies[group].owned*staticRatio/100 {
+			w.closed.add(i)
+		} else {
+			w.lent.add(i)
+			shared[group] += cores
+		}
+	}
+}
+
+func (w *world) setFree(node int, free pool.Resources) {
+	n := &w.snapshot.Nodes[node]
+	w.byFree[n.Free.CPUs].remove(node)
+	w.counts[n.Free.CPUs]--
+	n.Free = free
+	w.byFree[free.CPUs].add(node)
+	w.counts[free.CPUs]++
+	w.changed = true
+}
+
+// negotiate starts what can start: by tier, then the group that uses least of what it owns, then the oldest job.
+func (w *world) negotiate() {
+	w.order = append(w.order[:0], w.waitingKinds...)
+	for tier := range w.config.Tiers {
+		w.contenders = w.contenders[:0]
+		for _, k := range w.order {
+			if kind := &w.kinds[k]; kind.tier == tier {
+				if len(w.hopefuls[kind.group]) == 0 {
+					w.contenders = append(w.contenders, kind.group)
+				}
+				w.hopefuls[kind.group] = append(w.hopefuls[kind.group], k)
+				clear(w.queues[k].refused)
+			}
+		}
+		for len(w.contenders) > 0 {
+			group := slices.MinFunc(w.contenders, w.compareUse)
+			if !w.startOldest(group) {
+				w.contenders = slices.DeleteFunc(w.contenders, func(g int) bool { return g == group })
+			}
+		}
+	}
+}
+
+// compareUse orders groups by the part of their own cores that they use. One that owns nothing goes last.
+func (w *world) compareUse(a, b int) int {
+	x, y := &w.tallies[a], &w.tallies[b]
+	if x.owned == 0 || y.owned == 0 {
+		return cmp.Or(min(y.owned, 1)-min(x.owned, 1), x.running-y.running, a-b)
+	}
+	return cmp.Or(x.running*y.owned-y.running*x.owned, a-b)
+}
+
+// startOldest starts the group's oldest job that finds a node, and reports whether there was one.
+func (w *world) startOldest(group int) bool {
+	for hopefuls := &w.hopefuls[group]; len(*hopefuls) > 0; {
+		k := slices.MinFunc(*hopefuls, func(a, b int32) int { return cmp.Compare(w.queues[a].heap[0], w.queues[b].heap[0]) })
+		isK := func(other int32) bool { return other == k }
+		node := w.findNode(k)
+		if node == idle {
+			*hopefuls = slices.DeleteFunc(*hopefuls, isK)
+			continue
+		}
+		if w.start(k, node); len(w.queues[k].heap) == 0 {
+			*hopefuls, w.waitingKinds = slices.DeleteFunc(*hopefuls, isK), slices.DeleteFunc(w.waitingKinds, isK)
+		}
+		return true
+	}
+	return false
+}
+
+// findNode ranks nodes as the generated HTCondor config does: the group's own first, those that take
+// the fewest guests first, and then the fullest.
+func (w *world) findNode(k int32) int {
+	kind := &w.kinds[k]
+	if slices.ContainsFunc(w.counts[kind.Size.CPUs:], func(nodes int) bool { return nodes > 0 }) {
+		own := w.owned[kind.group]
+		for _, set := range [...]nodeSet{w.closed, w.brief, w.lent} {
+			if node := w.fullest(k, set, own, 0); node != idle {
+				return node
+			}
+		}
+		if kind.tier == 0 && w.steering != nil || w.steering != nil && kind.Limit > 0 && kind.Limit <= w.steering.briefLimit {
+			if node := w.fullest(k, w.brief, own, ^uint64(0)); node != idle {
+				return node
+			}
+		}
+		if kind.Limit > 0 || w.Policy == Pooled || w.Policy == Evicting {
+			if node := w.fullest(k, w.lent, own, ^uint64(0)); node != idle {
+				return node
+			}
+		}
+	}
+	if w.Policy == Evicting {
+		return w.evictFor(kind)
+	}
+	return idle
+}
+
+// fullest finds the node with the fewest free cores that will start a job of the kind. It looks among
+// those of set that are in own, or, if invert is all ones, that are not.
+func (w *world) fullest(k int32, set, own nodeSet, invert uint64) int {
+	kind, q := &w.kinds[k], &w.queues[k]
+	if q.refused == nil {
+		q.refused = newNodeSet(len(w.nodes))
+	}
+	var some uint64
+	for i := range set {
+		w.candidates[i] = set[i] & (own[i] ^ invert) &^ q.refused[i] &^ w.byFree[0][i]
+		some |= w.candidates[i]
+	}
+	if some == 0 {
+		return idle
+	}
+	now := w.clock()
+	for free := kind.Size.CPUs; free < len(w.byFree); free++ {
+		if w.counts[free] == 0 {
+			continue
+		}
+		for i, word := range w.byFree[free] {
+			for word &= w.candidates[i]; word != 0; word &= word - 1 {
+				node := i*64 + bits.TrailingZeros64(word)
+				if w.starts(node, kind, now) {
+					return node
+				}
+				q.refused.add(node)
+			}
+		}
+	}
+	return idle
+}
+
+func (w *world) starts(node int, kind *kind, now time.Time) bool {
+	return w.snapshot.Nodes[node].Free.Covers(kind.Size) &&
+		(w.steering == nil || w.steering.directive(node).Judge(&kind.Job, now) == pool.Admitted)
+}

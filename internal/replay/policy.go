@@ -1,0 +1,68 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Policy is a way to share the pool.
+type Policy string
+
+// The policies. The first four are baselines; the last two are groupshare.
+const (
+	Private  Policy = "private"
+	Pooled   Policy = "pooled"
+	Static   Policy = "static"
+	Evicting Policy = "evicting"
+	Adaptive Policy = "adaptive"
+	Filler   Policy = "filler"
+)
+
+// Policies lists every policy.
+func Policies() []Policy { return []Policy{Private, Pooled, Static, Evicting, Adaptive, Filler} }
+
+// ParsePolicy finds a policy by its name, in any case.
+func ParsePolicy(name string) (Policy, error) {
+	policy := Policy(strings.ToLower(strings.TrimSpace(name)))
+	if !slices.Contains(Policies(), policy) {
+		return "", fmt.Errorf("there is no policy %q; choose from %s", name, strings.Trim(fmt.Sprint(Policies()), "[]"))
+	}
+	return policy, nil
+}
+
+// Meaning says in a few words what the policy does.
+func (p Policy) Meaning() string {
+	return map[Policy]string{
+		Private:  "no sharing",
+		Pooled:   "no ownership: the yardstick",
+		Static:   "80% shared, no recall",
+		Evicting: "all shared; owners evict guests, who start again",
+		Adaptive: "groupshare: a guarantee, recall, and tuning for the rest",
+		Filler:   "groupshare with filler on",
+	}[p]
+}
+
+func (p Policy) planned() bool { return p == Adaptive || p == Filler }
+
+// staticRatio is the percentage that Static lends.
+const staticRatio = 80
+
+// Never is the time that an owner who ignores proposals takes to answer.
+const Never time.Duration = 1<<63 - 1
+
+// Options says how to replay a model. Only Policy matters to a baseline.
+type Options struct {
+	Policy Policy
+	// AnswerAfter, if not zero, replaces the standing approval: owners approve each proposal after this long, or Never.
+	AnswerAfter time.Duration
+	// Caution, if not nil, replaces the config's for every group.
+	Caution *int
+	// NoWeights turns fair borrowing off, even if the config has it on.
+	NoWeights bool
+	// Progress, if not nil, is told from time to time how many more jobs have started.
+	Progress func(jobs int)
+	// Started, if not nil, is told of every start: the job's place in the order of submission, and its node.
+	Started func(job int, node string, at time.Time)
+}

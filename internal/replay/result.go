@@ -1,0 +1,163 @@
+package replay
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Result is how a workload fared under one policy. The percentages are of all core-time between
+// the first and the last submission.
+type Result struct {
+	Policy Policy `json:"policy"`
+	Waits
+	// UtilisationPercent counts only work that was not lost.
+	UtilisationPercent float64 `json:"utilisation_percent"`
+	// StrandedPercent is cores idle while as many cores' worth of jobs wait.
+	StrandedPercent float64 `json:"stranded_percent"`
+	// DeniedPercent is cores that a group has work waiting for while it uses less than it owns.
+	DeniedPercent float64 `json:"denied_percent"`
+	// KilledPercent is work lost to eviction.
+	KilledPercent float64       `json:"killed_percent"`
+	Groups        []GroupResult `json:"groups"`
+	// Timeline divides the span into equal parts.
+	Timeline []Moment `json:"-"`
+}
+
+// Waits sums up how long jobs waited, from their submission to their last start.
+type Waits struct {
+	Jobs          int     `json:"jobs"`
+	MeanWaitHours float64 `json:"mean_wait_hours"`
+	P95WaitHours  float64 `json:"p95_wait_hours"`
+	// NeverStarted counts the jobs that the policy lets run nowhere. They wait until the last other job ends.
+	NeverStarted int `json:"never_started_jobs"`
+}
+
+// GroupResult is how one group fared.
+type GroupResult struct {
+	Group      string `json:"group"`
+	OwnedCores int    `json:"owned_cores"`
+	Waits
+	// LentHours and BorrowedHours are billed hours.
+	LentHours     float64 `json:"lent_hours"`
+	BorrowedHours float64 `json:"borrowed_hours"`
+}
+
+// Moment is the mean state of the pool over a part of the span, in cores.
+type Moment struct {
+	Time          time.Time
+	Busy, Waiting float64
+}
+
+const timelineParts = 300
+
+// meter adds up core-seconds between the first and the last submission.
+type meter struct {
+	span, cores                    int64
+	useful, lost, stranded, denied int64
+	// started counts the jobs that are running or done; lastEnd is when the last of them ended.
+	started  int
+	lastEnd  int64
+	timeline [timelineParts]struct{ busy, waiting int64 }
+}
+
+func newMeter(w *world) meter {
+	m := meter{span: max(cycle, w.jobs[len(w.jobs)-1].submit-w.origin)}
+	for _, t := range w.tallies {
+		m.cores += int64(t.owned)
+	}
+	return m
+}
+
+// within is how much of the time from start to end lies in the span.
+func (m *meter) within(start, end int64) int64 { return min(end, m.span) - min(start, m.span) }
+
+func (m *meter) worked(cores int, start, end int64) {
+	m.useful += int64(cores) * m.within(start, end)
+	m.lastEnd = max(m.lastEnd, end)
+}
+
+func (m *meter) killed(cores int, start, end int64) {
+	m.lost += int64(cores) * m.within(start, end)
+	m.started--
+}
+
+func (m *meter) partLength() int64 { return (m.span + timelineParts - 1) / timelineParts }
+
+// measure counts the world, as a negotiation left it, until the next one.
+func (m *meter) measure(w *world, until int64) {
+	until = min(until, m.span)
+	if until <= w.now {
+		return
+	}
+	var busy, waiting, denied int64
+	for _, t := range w.tallies {
+		busy += int64(t.running)
+		waiting += int64(t.waiting)
+		denied += int64(min(t.waiting, max(0, t.owned-t.running)))
+	}
+	m.stranded += min(m.cores-busy, waiting) * (until - w.now)
+	m.denied += denied * (until - w.now)
+	for at, length := w.now, m.partLength(); at < until; at = (at/length + 1) * length {
+		seconds := min(until, (at/length+1)*length) - at
+		m.timeline[at/length].busy += busy * seconds
+		m.timeline[at/length].waiting += waiting * seconds
+	}
+}
+
+func (w *world) result() Result {
+	m := &w.meter
+	percent := func(coreSeconds int64) float64 { return rounded(100 * float64(coreSeconds) / float64(m.cores*m.span)) }
+	r := Result{
+		Policy:             w.Policy,
+		UtilisationPercent: percent(m.useful), StrandedPercent: percent(m.stranded),
+		DeniedPercent: percent(m.denied), KilledPercent: percent(m.lost),
+	}
+	waits, never := make([][]int64, len(w.groups)), make([]int, len(w.groups))
+	for index, j := range w.jobs {
+		group, start := w.kinds[j.kind].group, w.fates[index].start
+		if w.fates[index].node == idle {
+			start = max(m.lastEnd, m.span)
+			never[group]++
+		}
+		waits[group] = append(waits[group], start-(j.submit-w.origin))
+	}
+	neverInAll := 0
+	for group, name := range w.groups {
+		t := w.tallies[group]
+		neverInAll += never[group]
+		r.Groups = append(r.Groups, GroupResult{
+			Group: name, OwnedCores: t.owned, Waits: summarise(waits[group], never[group]),
+			LentHours: rounded(t.lent), BorrowedHours: rounded(t.borrowed),
+		})
+	}
+	r.Waits = summarise(slices.Concat(waits...), neverInAll)
+	for part, length := int64(0), m.partLength(); part*length < m.span; part++ {
+		seconds := float64(m.within(part*length, (part+1)*length))
+		r.Timeline = append(r.Timeline, Moment{
+			Time: time.Unix(w.origin+part*length, 0).UTC(),
+			Busy: float64(m.timeline[part].busy) / seconds, Waiting: float64(m.timeline[part].waiting) / seconds,
+		})
+	}
+	return r
+}
+
+// summarise sorts waits, which are in seconds.
+func summarise(waits []int64, neverStarted int) Waits {
+	if len(waits) == 0 {
+		return Waits{}
+	}
+	slices.Sort(waits)
+	var sum int64
+	for _, wait := range waits {
+		sum += wait
+	}
+	const hour = 3600
+	return Waits{
+		Jobs: len(waits), NeverStarted: neverStarted,
+		MeanWaitHours: rounded(float64(sum) / float64(len(waits)) / hour),
+		P95WaitHours:  rounded(float64(waits[(len(waits)*95+99)/100-1]) / hour),
+	}
+}
+
+func rounded(x float64) float64 { return math.Round(x*1e4) / 1e4 }

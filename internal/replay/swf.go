@@ -1,0 +1,142 @@
+package replay
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// The columns of the Standard Workload Format that we read, from zero.
+const (
+	swfSubmit        = 1
+	swfRunTime       = 3
+	swfAllocated     = 4
+	swfRequested     = 7
+	swfRequestedTime = 8
+	swfStatus        = 10
+	swfGroup         = 12
+	swfColumns       = 18
+)
+
+// Limits on a job, which keep sums within their integers.
+const (
+	maxSeconds = 10 * 365 * 24 * 3600
+	maxCores   = 10_000_000
+	maxTime    = 7_000_000_000
+)
+
+func isComment(line []byte) bool { return line[0] == ';' || line[0] == '#' }
+
+// readSWF appends the jobs of a trace in the Standard Workload Format. Group number N is named gN.
+func readSWF(r io.Reader, trace *Trace) error {
+	reader := swfReader{trace: trace, groups: map[int64]string{}}
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxLine)
+	number := 0
+	for lines.Scan() {
+		number++
+		if err := reader.line(bytes.TrimSpace(lines.Bytes())); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d: longer than %d bytes; this is neither an SWF trace nor an HTCondor history", number+1, maxLine)
+	}
+	return lines.Err()
+}
+
+type swfReader struct {
+	trace *Trace
+	// start is the header's UnixStartTime, from which submit times count.
+	start  int64
+	groups map[int64]string
+}
+
+func (r *swfReader) line(line []byte) error {
+	if len(line) == 0 {
+		return nil
+	}
+	if isComment(line) {
+		r.header(line[1:])
+		return nil
+	}
+	var column [swfColumns]int64
+	count := 0
+	for field := range bytes.FieldsSeq(line) {
+		if count < swfColumns {
+			value, ok := number(field)
+			if !ok {
+				return fmt.Errorf("column %d is %.40q, not a number; an SWF job is %d numbers with spaces between, and a comment begins with \";\"",
+					count+1, field, swfColumns)
+			}
+			column[count] = value
+		}
+		count++
+	}
+	if count < swfColumns {
+		return fmt.Errorf("%d columns, but an SWF job has %d", count, swfColumns)
+	}
+	return r.job(&column)
+}
+
+func (r *swfReader) header(comment []byte) {
+	if key, value, _ := bytes.Cut(comment, []byte(":")); bytes.EqualFold(bytes.TrimSpace(key), []byte("UnixStartTime")) {
+		r.start, _ = number(bytes.TrimSpace(value))
+	}
+}
+
+// number reads a number, and drops its fraction.
+func number(field []byte) (int64, bool) {
+	if value, err := strconv.ParseInt(string(field), 10, 48); err == nil {
+		return value, true
+	}
+	value, err := strconv.ParseFloat(string(field), 64)
+	return int64(value), err == nil && math.Abs(value) < 1<<47
+}
+
+func (r *swfReader) job(column *[swfColumns]int64) error {
+	// Statuses 2 to 4 mark the parts of a checkpointed job, which has a line of its own for the whole.
+	if status := column[swfStatus]; status >= 2 && status <= 4 {
+		return nil
+	}
+	cores := column[swfAllocated]
+	if cores < 0 {
+		cores = column[swfRequested]
+	}
+	submit := r.start + column[swfSubmit]
+	switch {
+	case column[swfSubmit] < 0 || submit < 0 || submit > maxTime:
+		return fmt.Errorf("the submit time (column 2) is %d, which is out of range", column[swfSubmit])
+	case column[swfRunTime] > maxSeconds:
+		return fmt.Errorf("the run time (column 4) is %d s, more than ten years", column[swfRunTime])
+	case cores > maxCores:
+		return fmt.Errorf("the job has %d processors, more than %d", cores, maxCores)
+	}
+	span := func(seconds int64) time.Duration {
+		return time.Duration(min(max(seconds, 0), maxSeconds)) * time.Second
+	}
+	r.trace.Jobs = append(r.trace.Jobs, Job{
+		Group:     r.groupName(column[swfGroup]),
+		Submit:    submit,
+		RunTime:   span(column[swfRunTime]),
+		Requested: span(column[swfRequestedTime]),
+		Size:      pool.Resources{CPUs: int(max(cores, 0))},
+	})
+	return nil
+}
+
+func (r *swfReader) groupName(id int64) string {
+	name, known := r.groups[id]
+	if !known && id >= 0 {
+		name = "g" + strconv.FormatInt(id, 10)
+		r.groups[id] = name
+	}
+	return name
+}
