@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/internal/billing"
 	"groupshare/internal/pool"
 )
 
@@ -16,8 +17,9 @@ const (
 	deadlock = 30 * 24 * 3600
 	// jobBits is the width of a job's index within a key of the heap of ends.
 	jobBits = 28
-	idle    = -1
-	forever = math.MaxInt64
+	// idle and done stand for the node of a job that is on none.
+	idle, done = -1, -2
+	forever    = math.MaxInt64
 )
 
 // world is one replay in progress. Its times are seconds since the first submission.
@@ -29,6 +31,7 @@ type world struct {
 	// hosted lists each node's jobs, in the order of its Runs, and owner gives its group.
 	hosted [][]int32
 	owner  []int
+	shares []billing.Shares
 	// queues holds each kind's waiting jobs, oldest first.
 	queues []queue
 	fates  []fate
@@ -113,6 +116,7 @@ func newWorld(m *Model, options Options) *world {
 	}
 	for i := range m.nodes {
 		w.owner[i] = m.groupIndex(m.nodes[i].Owner)
+		w.shares = append(w.shares, billing.SharesOf(m.config.ClassOf(m.nodes[i].Name, m.nodes[i].Total)))
 		w.tallies[w.owner[i]].owned += m.nodes[i].Total.CPUs
 	}
 	for i := range w.fates {
@@ -189,9 +193,10 @@ func (w *world) finishJobs() {
 		key := w.ends.pop()
 		index, end := int(key&(1<<jobBits-1)), int64(key>>jobBits)
 		// An evicted job leaves its key behind.
-		if w.fates[index].node != idle && w.endOf(index) == end {
+		if w.fates[index].node >= 0 && w.endOf(index) == end {
 			w.meter.worked(w.kinds[w.jobs[index].kind].Size.CPUs, w.fates[index].start, end)
 			w.vacate(index, end)
+			w.fates[index].node = done
 		}
 	}
 }
@@ -205,12 +210,8 @@ func (w *world) vacate(index int, end int64) {
 	w.setFree(node, n.Free.Plus(kind.Size))
 	w.tallies[kind.group].running -= kind.Size.CPUs
 	if owner := w.owner[node]; owner != kind.group {
-		hours := w.bill(n, kind.billed, time.Duration(end-w.fates[index].start)*time.Second)
+		hours := billing.Hours(w.shares[node].Price(kind.billed).For(end - w.fates[index].start))
 		w.tallies[owner].lent += hours
 		w.tallies[kind.group].borrowed += hours
 	}
-}
-
-func (w *world) bill(_ *pool.Node, size pool.Resources, d time.Duration) float64 {
-	return float64(size.CPUs) * d.Hours()
 }
