@@ -1,0 +1,156 @@
+package lending
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"groupshare/internal/api"
+	"groupshare/internal/store"
+)
+
+// Proposals lists proposals, newest first.
+func (b Book) Proposals(_ api.Caller, in api.ProposalQuery) (list []api.Proposal, err error) {
+	if in.Group != "" {
+		if in.Group, err = b.known(in.Group); err != nil {
+			return nil, err
+		}
+	}
+	add := func(p api.Proposal) {
+		if (in.Group == "" || p.Group == in.Group) && (in.All || b.isOpen(p)) {
+			list = append(list, p)
+		}
+	}
+	if in.All {
+		err = proposals.Each(b.Tx, "", func(_ string, p api.Proposal) error { add(p); return nil })
+	} else {
+		// The open ones are found through their groups, so that years of closed ones cost nothing.
+		err = groupTerms.Each(b.Tx, in.Group, func(_ string, t terms) error {
+			if t.Proposal == 0 {
+				return nil
+			}
+			p, err := b.proposal(t.Proposal)
+			add(p)
+			return err
+		})
+	}
+	slices.SortFunc(list, func(x, y api.Proposal) int { return cmp.Compare(y.ID, x.ID) })
+	return list, err
+}
+
+// Proposal returns one proposal.
+func (b Book) Proposal(_ api.Caller, in api.Numbered) (api.Proposal, error) { return b.proposal(in.ID) }
+
+func (b Book) proposal(id uint64) (api.Proposal, error) {
+	p, found, err := proposals.Get(b.Tx, store.IDKey(id))
+	if err == nil && !found {
+		err = api.NotFoundf("there is no proposal %d", id)
+	}
+	return p, err
+}
+
+// isOpen does not wait for the cycle that marks a proposal as expired.
+func (b Book) isOpen(p api.Proposal) bool {
+	return p.State == api.ProposalOpen && b.Now.Before(p.Expires)
+}
+
+// undecided returns a proposal that the caller may decide now, and its group's terms.
+func (b Book) undecided(by api.Caller, id uint64, why string) (p api.Proposal, t terms, err error) {
+	if p, err = b.proposal(id); err != nil {
+		return p, t, err
+	}
+	if err := by.MayDecideFor(b.Config.Canonical(p.Group)); err != nil {
+		return p, t, err
+	}
+	if !b.isOpen(p) {
+		return p, t, api.Conflictf("%s", b.describeEnd(p))
+	}
+	if _, err := b.decidable(p.Group, why); err != nil {
+		return p, t, err
+	}
+	t, err = b.load(p.Group)
+	return p, t, err
+}
+
+// Approve applies a proposal, if the guarantee and the config still allow the ratio.
+func (b Book) Approve(by api.Caller, in api.ProposalApproval) (api.Proposal, error) {
+	p, t, err := b.undecided(by, in.ID, in.Why)
+	if err != nil {
+		return p, err
+	}
+	ratio := *cmp.Or(in.Ratio, &p.To)
+	if err := cmp.Or(checkPercent("ratio", &ratio), b.checkLimits(p.Group, ratio)); err != nil {
+		return p, err
+	}
+	if t.Agreement, err = t.Agreement.Approve(ratio, in.Until.UTC(), b.Now); err != nil {
+		return p, api.Invalidf("%v", err)
+	}
+	detail := fmt.Sprintf("proposal %d approved, %s", p.ID, describeRatio(p.From, ratio))
+	if !in.Until.IsZero() {
+		detail += " until " + b.moment(in.Until)
+	}
+	return b.decide(t, api.ProposalApproved, change{by, p.Group, "approve", detail, in.Why})
+}
+
+func (b Book) checkLimits(group string, ratio int) error {
+	present, err := b.foresee(nil)
+	if err != nil {
+		return err
+	}
+	ceiling, floor := present.ceilings().of(group), b.Config.Site.MinimumShare
+	switch {
+	case len(b.Config.Groups[group].Nodes) == 0:
+		return api.Conflictf("%s no longer owns any nodes", group)
+	case ratio > ceiling:
+		return api.Conflictf("the guarantee of %s now leaves %d%% to lend, so %d%% cannot be approved: approve a ratio of %[2]d or less", group, ceiling, ratio)
+	case ratio < min(floor, ceiling):
+		return api.Conflictf("the site's minimum share is now %d%%, so %d%% cannot be approved: approve a ratio of %d or more", floor, ratio, min(floor, ceiling))
+	}
+	return nil
+}
+
+// Reject refuses a proposal.
+func (b Book) Reject(by api.Caller, in api.ProposalRejection) (api.Proposal, error) {
+	p, t, err := b.undecided(by, in.ID, in.Why)
+	if err != nil {
+		return p, err
+	}
+	if strings.TrimSpace(in.Why) == "" {
+		return p, api.Invalidf("a rejection needs a reason")
+	}
+	if t.Agreement, err = t.Agreement.Reject(b.Now); err != nil {
+		return p, err
+	}
+	detail := fmt.Sprintf("proposal %d rejected, the ratio stays at %d%%", p.ID, p.From)
+	return b.decide(t, api.ProposalRejected, change{by, p.Group, "reject", detail, in.Why})
+}
+
+func (b Book) decide(t terms, state api.ProposalState, c change) (api.Proposal, error) {
+	p, err := b.conclude(&t, state, c)
+	return p, cmp.Or(err, groupTerms.Put(b.Tx, c.group, t))
+}
+
+// withdraw closes the proposal of t, if it has one. The caller stores t.
+func (b Book) withdraw(t *terms, why string) error {
+	if t.Proposal == 0 {
+		return nil
+	}
+	detail := fmt.Sprintf("proposal %d withdrawn", t.Proposal)
+	_, err := b.conclude(t, api.ProposalWithdrawn, change{by: itself, action: "withdraw", detail: detail, why: why})
+	return err
+}
+
+// conclude closes the proposal of t, whose agreement already holds the outcome. The caller stores t.
+func (b Book) conclude(t *terms, state api.ProposalState, c change) (api.Proposal, error) {
+	p, err := b.proposal(t.Proposal)
+	if err != nil {
+		return p, err
+	}
+	t.Proposal, t.Agreement.Open, c.group = 0, nil, p.Group
+	p.State, p.Decision = state, &api.Decision{
+		Time: b.Now, Who: c.by.Name, Override: c.by.Role == api.Admin, Why: c.why,
+		Ratio: t.Agreement.Ratio, Until: t.Agreement.Until,
+	}
+	return p, cmp.Or(proposals.Put(b.Tx, store.IDKey(p.ID), p), b.announce(c))
+}
