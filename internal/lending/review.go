@@ -89,7 +89,7 @@ func (b Book) draft(v *verdict, nodes []string) api.Proposal {
 func (b Book) longestLoan(group string) (longest time.Duration) {
 	for guest := range b.Config.Groups {
 		for _, tier := range b.Config.Tiers {
-			if guest != group && tier.Limit.Duration > 0 {
+			if guest != group {
 				longest = max(longest, b.Config.Limit(guest, tier.Name))
 			}
 		}

@@ -87,6 +87,7 @@ groups.juno = {}
 		"an owner who is an admin too": {both, Notice{Group: "bes", Admins: true}, "ann@example.org bo@example.org root@example.org webhook"},
 		"admins stand in for owners":   {mail, Notice{Group: "juno"}, "Ann@example.org root@example.org"},
 		"a secret stays private":       {both, Notice{To: "bo@example.org", Group: "bes"}, "bo@example.org"},
+		"mail alone":                   {both, Notice{Group: "bes", MailOnly: true}, "ann@example.org bo@example.org"},
 		"the webhook alone":            {both, Notice{}, "webhook"},
 		"no channel, no backlog":       {"", Notice{Group: "bes"}, ""},
 	} {

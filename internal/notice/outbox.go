@@ -22,7 +22,8 @@ type Notice struct {
 	Admins bool `json:"-"`
 	// To addresses one person, and nobody else. Such a notice may hold a secret, and never goes to the webhook.
 	To string `json:"-"`
-	// A notice with none of the three goes only to the webhook.
+	// MailOnly keeps a notice from the webhook. Without it, one that addresses nobody still goes there.
+	MailOnly bool `json:"-"`
 
 	Subject string `json:"subject"`
 	Body    string `json:"body"`
@@ -91,7 +92,7 @@ func recipients(config *conf.Config, n Notice) []string {
 	if config.Notices.SMTP != "" {
 		all = addresses(config, n)
 	}
-	if n.To == "" && (config.Notices.WebhookURL != "" || config.Notices.WebhookURLFile != "") {
+	if n.To == "" && !n.MailOnly && (config.Notices.WebhookURL != "" || config.Notices.WebhookURLFile != "") {
 		all = append(all, Webhook)
 	}
 	return all
