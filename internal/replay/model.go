@@ -48,8 +48,9 @@ type Model struct {
 
 	// LeftOut counts the recorded jobs with no run time or no processors, and Unfit those that no node could run.
 	LeftOut, Unfit int
-	// Stopped counts the jobs that end at their limit.
-	Stopped int
+	// Strangers counts those of a group that the config lacks, and Stopped those that end at their limit.
+	Strangers, Stopped int
+	credits            []string
 }
 
 // kind is what the pool knows of a job before it has run.
@@ -81,7 +82,7 @@ func (m *Model) Span() (first, last time.Time) {
 func NewModel(trace *Trace, site Site) (*Model, error) {
 	jobs := slices.DeleteFunc(slices.Clone(trace.Jobs), func(j Job) bool { return j.RunTime < time.Second || j.Size.CPUs <= 0 })
 	if len(jobs) == 0 {
-		return nil, fmt.Errorf("none of the workload's %d jobs has both a run time and processors", len(trace.Jobs))
+		return nil, fmt.Errorf("none of the workload's %d jobs has both a run time and processors", trace.NeverRan+len(trace.Jobs))
 	}
 	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	if site.Nodes == nil && (site.CoresPerNode < 1 || site.CoresPerNode > MaxCoresPerNode) {
@@ -89,7 +90,7 @@ func NewModel(trace *Trace, site Site) (*Model, error) {
 	}
 
 	config := *site.Config
-	m := &Model{config: &config, LeftOut: len(trace.Jobs) - len(jobs)}
+	m := &Model{config: &config, LeftOut: trace.NeverRan + len(trace.Jobs) - len(jobs), credits: trace.Credits}
 	var err error
 	if len(config.Groups) == 0 {
 		err = m.derivePool(jobs, site)

@@ -23,13 +23,22 @@ const (
 // Policies lists every policy.
 func Policies() []Policy { return []Policy{Private, Pooled, Static, Evicting, Adaptive, Filler} }
 
-// ParsePolicy finds a policy by its name, in any case.
-func ParsePolicy(name string) (Policy, error) {
-	policy := Policy(strings.ToLower(strings.TrimSpace(name)))
-	if !slices.Contains(Policies(), policy) {
-		return "", fmt.Errorf("there is no policy %q; choose from %s", name, strings.Trim(fmt.Sprint(Policies()), "[]"))
+// ParsePolicies finds policies by their names, in any case. No name at all stands for every policy.
+func ParsePolicies(names []string) ([]Policy, error) {
+	if len(names) == 0 {
+		return Policies(), nil
 	}
-	return policy, nil
+	var policies []Policy
+	for _, name := range names {
+		policy := Policy(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.Contains(Policies(), policy) {
+			return nil, fmt.Errorf("there is no policy %q; the policies are %s", name, strings.Trim(fmt.Sprint(Policies()), "[]"))
+		}
+		if !slices.Contains(policies, policy) {
+			policies = append(policies, policy)
+		}
+	}
+	return policies, nil
 }
 
 // Meaning says in a few words what the policy does.

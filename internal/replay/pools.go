@@ -84,6 +84,9 @@ func (m *Model) configuredPool(jobs []Job, site Site, seen []string) error {
 			names[jobs[i].Group] = name
 			m.config.Groups[name] = cmp.Or(m.config.Groups[name], &conf.Group{})
 		}
+		if name == rest && jobs[i].Group != rest {
+			m.Strangers++
+		}
 		jobs[i].Group = name
 	}
 	if site.Nodes != nil {

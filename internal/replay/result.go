@@ -24,6 +24,14 @@ type Result struct {
 	Timeline []Moment `json:"-"`
 }
 
+// Group returns how one group fared: zero if there is no such group.
+func (r Result) Group(name string) GroupResult {
+	if i := slices.IndexFunc(r.Groups, func(g GroupResult) bool { return g.Group == name }); i >= 0 {
+		return r.Groups[i]
+	}
+	return GroupResult{}
+}
+
 // Waits sums up how long jobs waited, from their submission to their last start.
 type Waits struct {
 	Jobs          int     `json:"jobs"`

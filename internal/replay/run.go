@@ -3,8 +3,11 @@ package replay
 import (
 	"context"
 	"math"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"groupshare/internal/billing"
 	"groupshare/internal/pool"
@@ -64,6 +67,23 @@ type fate struct {
 type tally struct {
 	owned, running, waiting int
 	lent, borrowed          float64
+}
+
+// RunAll replays the model once for each of the options, on as many processors as there are.
+func (m *Model) RunAll(ctx context.Context, runs []Options) ([]Result, error) {
+	results := make([]Result, len(runs))
+	var all errgroup.Group
+	all.SetLimit(runtime.GOMAXPROCS(0))
+	for i, options := range runs {
+		all.Go(func() (err error) {
+			results[i], err = m.Run(ctx, options)
+			return err
+		})
+	}
+	if err := all.Wait(); err != nil {
+		return nil, err
+	}
+	return results, nil
 }
 
 // Run replays the model under one policy. Equal options give equal results.

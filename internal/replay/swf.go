@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"groupshare/internal/pool"
@@ -87,8 +89,14 @@ func (r *swfReader) line(line []byte) error {
 }
 
 func (r *swfReader) header(comment []byte) {
-	if key, value, _ := bytes.Cut(comment, []byte(":")); bytes.EqualFold(bytes.TrimSpace(key), []byte("UnixStartTime")) {
-		r.start, _ = number(bytes.TrimSpace(value))
+	key, value, _ := strings.Cut(string(comment), ":")
+	switch value = strings.TrimSpace(value); strings.ToLower(strings.TrimSpace(key)) {
+	case "unixstarttime":
+		r.start, _ = number([]byte(value))
+	case "acknowledge":
+		if credit := "The workload is by courtesy of " + value + "."; !slices.Contains(r.trace.Credits, credit) {
+			r.trace.Credits = append(r.trace.Credits, credit)
+		}
 	}
 }
 

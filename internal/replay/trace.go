@@ -31,6 +31,10 @@ type Trace struct {
 	Jobs []Job
 	// Hosts are the nodes on which the jobs ran, where the files say so.
 	Hosts []string
+	// NeverRan counts the records that hold no job to replay.
+	NeverRan int
+	// Credits name those whom the files ask to acknowledge.
+	Credits []string
 }
 
 // Read reads SWF traces and HTCondor history files, plain or gzipped. The config maps a history's
