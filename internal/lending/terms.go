@@ -9,7 +9,7 @@ import (
 )
 
 // AllTerms returns the terms of every group that is not retired.
-func (b Book) AllTerms() (all []api.Terms, err error) {
+func (b Book) AllTerms(api.Caller, api.None) (all []api.Terms, err error) {
 	ceilings := b.Pool.ceilings()
 	for _, group := range b.Config.GroupNames() {
 		t, err := b.load(group)

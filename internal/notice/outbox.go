@@ -70,7 +70,7 @@ var (
 func Queue(tx *store.Tx, config *conf.Config, now time.Time, n Notice) error {
 	n.Subject = "[" + cmp.Or(config.Site.Name, "groupshare") + "] " + n.Subject
 	n.Subject = strings.Join(strings.Fields(n.Subject), " ")
-	for _, to := range recipients(config, n) {
+	for _, to := range Recipients(config, n) {
 		id, err := deliveries.NextID(tx)
 		if err != nil {
 			return err
@@ -87,7 +87,8 @@ func Queue(tx *store.Tx, config *conf.Config, now time.Time, n Notice) error {
 	return nil
 }
 
-func recipients(config *conf.Config, n Notice) []string {
+// Recipients lists the addresses, and the Webhook, that a notice would go to.
+func Recipients(config *conf.Config, n Notice) []string {
 	var all []string
 	if config.Notices.SMTP != "" {
 		all = addresses(config, n)
