@@ -141,7 +141,7 @@ func (b Book) WatchReturns() error {
 		}
 		shown := b.outlook(r, b.Pool)
 		r.Promised = shown.SafeFrom
-		err = cmp.Or(b.putReturn(r), b.tell(r.Group, fmt.Sprintf("return %d may be late", r.ID), wrap(shown.Warning)+"\n"))
+		err = cmp.Or(b.putReturn(r), b.tell(r.Group, fmt.Sprintf("return %d may be late", r.ID), Wrap(shown.Warning)+"\n"))
 	}
 	return err
 }

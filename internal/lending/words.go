@@ -65,8 +65,8 @@ func count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// wrap breaks a paragraph into lines that suit a mail.
-func wrap(paragraph string) string {
+// Wrap breaks a paragraph into lines that suit a mail or a terminal.
+func Wrap(paragraph string) string {
 	const width = 76
 	var lines []string
 	for word := range strings.FieldsSeq(paragraph) {
