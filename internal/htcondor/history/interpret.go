@@ -1,0 +1,227 @@
+package history
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// HTCondor's codes.
+const (
+	schedulerUniverse, gridUniverse, parallelUniverse, localUniverse = 7, 9, 11, 12
+	statusIdle, statusRemoved, statusCompleted, statusHeld           = 1, 3, 4, 5
+	firstVacateCode, reconnectFailed, jobRemoved                     = 1000, 1008, 1023
+)
+
+// Bounds on what a record is believed about. Times are in seconds.
+const (
+	latestTime = 1<<32 - 1
+	longestRun = 5 * 366 * 86400
+	largest    = 1 << 30 // MB
+	mostUnits  = 1 << 20 // CPUs or GPUs
+
+	defaultLease = 2400
+	// A user can edit the signs that a job ran and that its node lived, so these two cap what a lie gains.
+	longestFalseStart = 60
+	longestLease      = 4 * 3600
+)
+
+// interpret fills the record from the ad. It returns false for the epoch history's other kinds of ad.
+func (a *ad) interpret(record *Record) bool {
+	*record = Record{Runs: record.Runs[:0], Line: a.line, Text: a.text, Fault: a.fault}
+	if a.fault != "" {
+		return true
+	}
+	source, isRun := a.source()
+	if written := a.positive(epochWriteDate); source == Epoch && written > 0 && written <= latestTime {
+		record.Written = utc(written)
+	}
+	if isRun {
+		record.Fault = a.addRuns(record, source)
+	}
+	return isRun
+}
+
+// source goes by the banner where there is one, since a user can set any attribute.
+func (a *ad) source() (_ Source, isRun bool) {
+	kind := a.unquoted(epochAdType)
+	if a.banner != nil {
+		kind, _, _ = bytes.Cut(bytes.TrimLeft(a.banner, "* "), []byte(" "))
+	}
+	switch string(kind) {
+	case "EPOCH":
+		return Epoch, true
+	case "SPAWN", "INPUT", "OUTPUT", "CHECKPOINT", "COMMON", "STARTER", "STARTD":
+		return Epoch, false
+	case "Offset":
+		return JobHistory, true
+	}
+	if status := a.positive(jobStatus); a.has(epochWriteDate) &&
+		(a.positive(epochWriteDate) >= a.positive(currentStart) || status != statusRemoved && status != statusCompleted) {
+		return Epoch, true
+	}
+	return JobHistory, true
+}
+
+func (a *ad) addRuns(record *Record, source Source) Fault {
+	if !a.has(clusterID) && !a.has(globalJobID) && !a.has(wallClock) && !a.has(currentStart) {
+		return NotAJob
+	}
+	switch a.positive(universe) {
+	case schedulerUniverse, gridUniverse, localUniverse:
+		return NoSlot
+	}
+	span, fault := a.span(source)
+	if fault != "" {
+		return fault
+	}
+	run := a.describe(source)
+	run.Start, run.End = utc(span.start), utc(span.end)
+	run.Submit = utc(min(cmp.Or(a.positive(qDate), int64(run.Job.Queued), span.start), span.start))
+	run.Outcome, run.Code = a.outcome(source, span.start)
+	if run.NeverRan = !span.ran; run.NeverRan && span.earlier == 0 {
+		run.End = run.Start
+		record.Runs = append(record.Runs, run)
+		return NeverRan
+	}
+	var ok bool
+	if run.Size, ok = a.size(); !ok {
+		return BadSize
+	}
+	if span.earlier > 0 {
+		record.Runs = append(record.Runs, a.earlierRuns(run, span))
+		run.Again = true
+	}
+	if span.ran {
+		record.Runs = append(record.Runs, run)
+	}
+	return ""
+}
+
+// earlierRuns makes one run, on no known node, of the time that the job ran before its last start.
+func (a *ad) earlierRuns(last Run, s span) Run {
+	start := min(cmp.Or(a.positive(firstStart), s.start), s.start-s.earlier)
+	return Run{
+		Job: last.Job, User: last.User, Group: last.Group, Tier: last.Tier, Size: last.Size, Limit: last.Limit,
+		Submit: utc(min(last.Submit.Unix(), start)), Start: utc(start), End: utc(start + s.earlier),
+		Outcome: Unknown, Source: Summed, Before: last.Start,
+	}
+}
+
+// describe says whose run it is, and where it ran.
+func (a *ad) describe(source Source) Run {
+	run := Run{
+		Job: a.jobID(), Source: source, Again: a.positive(jobStarts) > 1,
+		User: a.name(a.unquoted(owner)), Tier: a.name(a.unquoted(gsTier)), Owner: a.name(a.unquoted(nodeOwner)),
+		Limit:    time.Duration(min(a.positive(gsWalltime, batchRuntime, maxRuntime), longestRun)) * time.Second,
+		NodeSize: resources(a.positive(nodeCPUs), a.positive(nodeMemory), a.positive(nodeGPUs)),
+	}
+	if run.User == "" {
+		name, _, _ := bytes.Cut(a.unquoted(user), []byte("@"))
+		run.User = a.name(name)
+	}
+	run.Group = a.group(run.User)
+	for _, which := range []attr{machine, remoteHost, lastRemoteHost} {
+		if slot := a.unquoted(which); len(slot) > 0 {
+			run.Node = strings.ToLower(a.name(slot[bytes.LastIndexByte(slot, '@')+1:]))
+			break
+		}
+	}
+	return run
+}
+
+func (a *ad) jobID() JobID {
+	id, named := ParseJobID(string(a.unquoted(globalJobID)))
+	id.Schedd = a.name([]byte(id.Schedd))
+	if !named {
+		id.Queued = uint32(a.positive(qDate))
+	}
+	// Unlike the rest of the name, these two are immutable on every schedd.
+	if cluster, ok := a.number(clusterID); ok {
+		id.Cluster = uint32(cluster)
+	}
+	if proc, ok := a.number(procID); ok {
+		id.Proc = uint32(proc)
+	}
+	return id
+}
+
+func (a *ad) group(jobOwner string) string {
+	for _, which := range []attr{gsGroup, acctGroup} {
+		if group := a.unquoted(which); len(group) > 0 {
+			return a.name(group)
+		}
+	}
+	// AccountingGroup is "group.user", and a user's name may have dots of its own.
+	whole, _, _ := strings.Cut(a.name(a.unquoted(accountingGroup)), "@")
+	for _, user := range []string{a.name(a.unquoted(acctGroupUser)), jobOwner} {
+		if group, found := strings.CutSuffix(whole, user); found && user != "" && (group == "" || strings.HasSuffix(group, ".")) {
+			return strings.TrimSuffix(group, ".")
+		}
+	}
+	if group, _, found := cutLast(whole, '.'); found {
+		return group
+	}
+	return whole
+}
+
+// size prefers the slot's own figures, which the schedd copies and can protect from the user.
+func (a *ad) size() (pool.Resources, bool) {
+	cpus, knownCPUs := a.first(slotCPUs, provisionedCPUs, requestCPUs)
+	memory, knownMemory := a.first(slotMemory, provisionedMemory, requestMemory)
+	gpus, knownGPUs := a.first(slotGPUs, provisionedGPUs, requestGPUs)
+	if a.has(slotGPUs) && a.has(slotMemory) {
+		gpus, _ = a.number(slotGPUs) // undefined on a node that has none
+		knownGPUs = true
+	}
+	if !knownCPUs && a.has(requestCPUs) || !knownMemory && a.has(requestMemory) || !knownGPUs && a.has(requestGPUs) ||
+		min(cpus, memory, gpus) < 0 || max(cpus, gpus) > mostUnits || memory > largest {
+		return pool.Resources{}, false
+	}
+	hosts := int64(1)
+	if a.positive(universe) == parallelUniverse {
+		hosts = min(max(a.positive(maxHosts), 1), mostUnits)
+	}
+	return resources(hosts*max(cpus, 1), hosts*memory, hosts*gpus), true
+}
+
+func resources(cpus, memory, gpus int64) pool.Resources {
+	return pool.Resources{CPUs: int(min(cpus, mostUnits)), MemoryMB: int(min(memory, largest)), GPUs: int(min(gpus, mostUnits))}
+}
+
+func (a *ad) outcome(source Source, start int64) (Outcome, int) {
+	code, hasCode := a.number(vacateCode)
+	vacatedAt := a.positive(vacateTime)
+	status := a.positive(jobStatus)
+	vacated := vacatedAt > start || vacatedAt == start && hasCode
+	switch hold := a.positive(holdCode); {
+	case source == JobHistory && status == statusCompleted:
+	case vacated && code == reconnectFailed:
+		return Lost, int(code)
+	case hold > 0:
+		return Held, int(hold)
+	case source == JobHistory && status == statusRemoved, vacated && code == jobRemoved:
+		return Removed, int(code)
+	case vacated && code > 0 && code < firstVacateCode:
+		return Held, int(code)
+	case vacated && code == 0 && hasCode:
+		return Stopped, 0
+	case vacated:
+		return Evicted, int(code)
+	}
+	if a.flag(exitBySignal) {
+		return Failed, -int(a.positive(exitSignal))
+	}
+	switch exit, exited := a.number(exitCode); {
+	case exit != 0:
+		return Failed, int(exit)
+	case exited || status == statusCompleted:
+		return Completed, 0
+	}
+	return Unknown, 0
+}
+
+func utc(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }

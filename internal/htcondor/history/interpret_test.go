@@ -1,0 +1,117 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+const (
+	commonAd = `GlobalJobId = "ap#7.0#900"
+Owner = "a.smith"
+RequestCpus = 2
+RequestMemory = 2000
+JobCurrentStartDate = 1000
+JobCurrentStartExecutingDate = 1002
+`
+	epochAd   = commonAd + "EpochWriteDate = 9000\nLastJobLeaseRenewal = 9000\n"
+	historyAd = commonAd + "JobStatus = 4\nCompletionDate = 9000\nRemoteWallClockTime = 8000.000000\n"
+	lostNode  = "LastVacateTime = 9000; VacateReasonCode = 1008; "
+)
+
+func TestWhatARecordMeans(t *testing.T) {
+	without := func(ad, name string) string { return strings.Replace(ad, name, "Other", 1) }
+	for name, c := range map[string]struct{ ad, more, want string }{
+		"an epoch's wall clock is of earlier runs": {epochAd, "RemoteWallClockTime = 77", "1000-9000 2/2000/0"},
+		"the last of two values wins":              {epochAd, "RequestCpus = 3", "1000-9000 3/2000/0"},
+		"given beats asked":                        {epochAd, "MemoryProvisioned = 2048; GPUsProvisioned = 1", "1000-9000 2/2048/1"},
+		"the slot's own figures beat edits": {epochAd, "MachineAttrCpus0 = 4; MachineAttrMemory0 = 4096; MachineAttrGPUs0 = undefined; " +
+			"CpusProvisioned = 1; MemoryProvisioned = 1; RequestGPUs = 1", "1000-9000 4/4096/0"},
+		"a parallel job pays for every host": {epochAd, "JobUniverse = 11; MaxHosts = 3", "1000-9000 6/6000/0"},
+		"a request that has no value":        {epochAd, "RequestMemory = TARGET.Memory", string(BadSize)},
+		"a negative request":                 {epochAd, "RequestCpus = -1", string(BadSize)},
+		"an end before the start":            {epochAd, "EpochWriteDate = 999", string(BadTimes)},
+		"DAGMan":                             {historyAd, "JobUniverse = 7", string(NoSlot)},
+
+		"a refused start":          {epochAd, "EpochWriteDate = 1001; JobCurrentStartExecutingDate = 950", string(NeverRan)},
+		"a failed input transfer":  {without(epochAd, "JobCurrentStartExecutingDate"), "NumJobStarts = 0", string(NeverRan)},
+		"a forged refusal":         {epochAd, "JobCurrentStartExecutingDate = undefined; NumJobStarts = 0", "1000-9000 2/2000/0"},
+		"a short forged refusal":   {epochAd, "EpochWriteDate = 1020; JobCurrentStartExecutingDate = 5; ActivationDuration = 20", "1000-1020 2/2000/0"},
+		"a forged late beginning":  {epochAd, "JobCurrentStartExecutingDate = 8999", "1000-9000 2/2000/0"},
+		"a forged kind":            {epochAd, `EpochAdType = "SPAWN"; *** EPOCH ClusterId=7`, "1000-9000 2/2000/0"},
+		"a dead node":              {epochAd, lostNode + "LastJobLeaseRenewal = 6600", "1000-6600 2/2000/0"},
+		"a forged long silence":    {epochAd, lostNode + "LastJobLeaseRenewal = 1", "1000-6300 2/2000/0"}, // the lease, and 300 s
+		"a forged silence at exit": {epochAd, "ExitCode = 0; JobCurrentReconnectAttempt = 1; LastJobLeaseRenewal = 1", "1000-9000 2/2000/0"},
+
+		"removed long after its run": {historyAd, "JobStatus = 3; CompletionDate = -1; EnteredCurrentStatus = 99999", "1000-9000 2/2000/0"},
+		"earlier runs are summed":    {historyAd, "JobStartDate = 200; RemoteWallClockTime = 8500", "200-700 2/2000/0, 1000-9000 2/2000/0"},
+		"only the end is known":      {without(historyAd, "JobCurrentStartDate"), "", "1000-9000 2/2000/0"},
+		"removed while idle":         {"ClusterId = 1\n", "JobStatus = 3; CompletionDate = 0; RemoteWallClockTime = 0.0", string(NeverRan)},
+		"still running":              {historyAd, "JobStatus = 2", string(NotEnded)},
+		"memory as 7.x asks for it":  {historyAd, "ImageSize = 1000000; RequestMemory = ceiling(ifThenElse(JobVMMemory =!= UNDEFINED, JobVMMemory, ImageSize / 1024.000000))", "1000-9000 2/977/0"},
+		"memory as 8.x asks for it": {historyAd, "ResidentSetSize = 5000; MemoryUsage = ( ( ResidentSetSize + 1023 ) / 1024 ); " +
+			"RequestMemory = ifthenelse(MemoryUsage =!= undefined,MemoryUsage,( ImageSize + 1023 ) / 1024)", "1000-9000 2/5/0"},
+	} {
+		runs, faults := read(t, strings.NewReader(c.ad+strings.ReplaceAll(c.more, "; ", "\n")))
+		var got []string
+		for _, r := range runs {
+			got = append(got, fmt.Sprintf("%d-%d %d/%d/%d", r.Start.Unix(), r.End.Unix(), r.Size.CPUs, r.Size.MemoryMB, r.Size.GPUs))
+		}
+		for _, fault := range faults {
+			got = append(got, string(fault))
+		}
+		if got := strings.Join(got, ", "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestGroup(t *testing.T) {
+	for attributes, want := range map[string]string{
+		`GsGroup = "bes"; AcctGroup = "cms"`:                   "bes",
+		`AcctGroup = "cms.higgs"; AccountingGroup = "x.y"`:     "cms.higgs",
+		`AccountingGroup = "group_cms.prod.a.smith"`:           "group_cms.prod",
+		`AccountingGroup = "group_cms.pilot"`:                  "group_cms",
+		`AccountingGroup = "group_cms"`:                        "group_cms",
+		`AccountingGroup = "bob"; AcctGroupUser = "bob"`:       "",
+		`GsGroup = undefined; AcctGroup = "say \"cheese\" =1"`: `say "cheese" =1`,
+	} {
+		if runs, _ := read(t, strings.NewReader(epochAd+strings.ReplaceAll(attributes, "; ", "\n"))); runs[0].Group != want {
+			t.Errorf("%s: got %q, want %q", attributes, runs[0].Group, want)
+		}
+	}
+}
+
+// The values are those that condor_history -af prints, rounded up.
+func TestExpressions(t *testing.T) {
+	for expression, want := range map[string]string{
+		"7 / 2":                              "3",
+		"7 / 2.0":                            "4",
+		"2 + 3 * 4 - -1 % 5":                 "15",
+		"1.5E+03":                            "1500",
+		"MY.requestcpus * Base":              "1024",
+		"max({1, undefined, 3})":             "3",
+		"min({Base, 2 * 100})":               "200",
+		"quantize(700, {128, 512})":          "1024",
+		"quantize(100, {128, 512})":          "128",
+		"round(2.5) + int(\"12\")":           "14",
+		"Absent ?: 9":                        "9",
+		"Absent is undefined ? 1 : 2":        "1",
+		"(Absent > 1 || TRUE) ? 1 : 2":       "1",
+		"Owner == \"A.SMITH\" && !0 ? 5 : 6": "5",
+		"Absent + 1":                         "none",
+		"1 / 0":                              "none",
+		"RequestMemory + 1":                  "none",
+		"noSuchFunction(1)":                  "none",
+		"2 GB":                               "none",
+		strings.Repeat("(", 1<<20):           "none",
+	} {
+		got := "none"
+		if runs, _ := read(t, strings.NewReader(epochAd+"Base = 512\nRequestMemory = "+expression)); len(runs) > 0 {
+			got = fmt.Sprint(runs[0].Size.MemoryMB)
+		}
+		if got != want {
+			t.Errorf("%.40s: got %s, want %s", expression, got, want)
+		}
+	}
+}

@@ -1,0 +1,179 @@
+// Package history reads the files in which HTCondor records jobs, and yields their runs as plain values.
+// It takes the job history, the epoch history, per-job files and the output of -long and -json, gzipped or not.
+package history
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"groupshare/internal/pool"
+)
+
+// Run is one stay of a job on a node.
+type Run struct {
+	Job  JobID  `json:"job" doc:"The GlobalJobId"`
+	User string `json:"user"`
+	// Group is GsGroup, else the accounting group without its user.
+	Group string `json:"group"`
+	Tier  string `json:"tier"`
+	// Node is in lower case.
+	Node string `json:"node"`
+	// Owner and NodeSize are what the node advertised when the run began, where the record has them.
+	Owner    string         `json:"owner"`
+	NodeSize pool.Resources `json:"node_size,omitzero"`
+
+	Submit time.Time `json:"submit"`
+	Start  time.Time `json:"start"`
+	End    time.Time `json:"end"`
+	// Size is what the job was given or, failing that, what it asked for.
+	Size pool.Resources `json:"size"`
+	// Limit is the time that the job asked for; zero means none.
+	Limit time.Duration `json:"limit,omitzero" doc:"In nanoseconds"`
+	// Again says that the job had run before.
+	Again bool `json:"again,omitzero"`
+
+	Outcome Outcome `json:"outcome"`
+	// Code is the exit code, or minus the signal, of a job that ended by itself, and otherwise HTCondor's
+	// code for the hold or the eviction.
+	Code   int    `json:"code,omitzero"`
+	Source Source `json:"source"`
+	// NeverRan marks a start that did not get as far as running the job. Its End is its Start.
+	NeverRan bool `json:"never_ran,omitzero"`
+	// Before, in a run from Summed, is the start of the job's last run, which the sum leaves out.
+	Before time.Time `json:"before,omitzero"`
+}
+
+// Seconds is the length of the run.
+func (r *Run) Seconds() int64 { return r.End.Unix() - r.Start.Unix() }
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Completed Outcome = "completed" // exited with 0
+	Failed    Outcome = "failed"    // exited otherwise, or died of a signal
+	Evicted   Outcome = "evicted"
+	Removed   Outcome = "removed"
+	Held      Outcome = "held"
+	Stopped   Outcome = "stopped" // removed or held: HTCondor 23 does not say which
+	Lost      Outcome = "lost"    // its node went silent
+	Unknown   Outcome = "unknown"
+)
+
+// Source is where the knowledge of a run comes from.
+type Source string
+
+// The sources.
+const (
+	Summed     Source = "summed"    // all but the last run of a job, which the job history gives only as a sum
+	Snapshots  Source = "snapshots" // seen running, but no record closed it
+	JobHistory Source = "history"
+	Epoch      Source = "epoch"
+)
+
+// Trust ranks the sources from 1 upwards. It is 0 for anything else.
+func (s Source) Trust() int {
+	return 1 + slices.Index([]Source{Summed, Snapshots, JobHistory, Epoch}, s)
+}
+
+// Estimated reports whether the start and end of such a run are inferred.
+func (s Source) Estimated() bool { return s == Summed || s == Snapshots }
+
+// Broke reports whether the run ended in a fault of the job or of its node, and not by someone's decision.
+func (r *Run) Broke() bool {
+	switch r.Outcome {
+	case Failed:
+		return true
+	case Held, Evicted:
+		// The process could not be made, a file could not be opened or transferred, a hook failed;
+		// the shadow or starter, the container or the scratch directory failed.
+		return slices.Contains([]int{6, 7, 8, 9, 10, 12, 13, 14, 19, 1002, 1007, 1020, 1021, 1024}, r.Code)
+	}
+	return false
+}
+
+// JobID names a job across schedds and across a schedd's re-installation. As text it is a GlobalJobId.
+type JobID struct {
+	Schedd        string
+	Cluster, Proc uint32
+	// Queued is in Unix seconds.
+	Queued uint32
+}
+
+// ParseJobID reads "schedd#12.0#1700000000", and the older "schedd#1700000000#12.0".
+func ParseJobID(text string) (JobID, bool) {
+	rest, queued, _ := cutLast(text, '#')
+	schedd, job, found := cutLast(rest, '#')
+	if strings.Contains(queued, ".") {
+		job, queued = queued, job
+	}
+	cluster, proc, _ := strings.Cut(job, ".")
+	number := func(s string) uint32 {
+		n, err := strconv.ParseUint(s, 10, 32)
+		found = found && err == nil
+		return uint32(n)
+	}
+	id := JobID{schedd, number(cluster), number(proc), number(queued)}
+	if !found {
+		return JobID{}, false
+	}
+	return id, true
+}
+
+func cutLast(s string, sep byte) (before, after string, found bool) {
+	i := strings.LastIndexByte(s, sep)
+	return s[:max(i, 0)], s[i+1:], i >= 0
+}
+
+func (id JobID) String() string {
+	return fmt.Sprintf("%s#%d.%d#%d", id.Schedd, id.Cluster, id.Proc, id.Queued)
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (id JobID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (id *JobID) UnmarshalText(text []byte) error {
+	var ok bool
+	if *id, ok = ParseJobID(string(text)); !ok {
+		return fmt.Errorf("%.80q is not a GlobalJobId", text)
+	}
+	return nil
+}
+
+// Record is one job ad of a file.
+type Record struct {
+	// Runs holds the run that the record tells of. A record of the job history may have two: the sum of the
+	// job's earlier runs, and then its last. With a Fault it is empty, except for a start that NeverRan.
+	Runs []Run
+	// Fault says why the record holds no run to price.
+	Fault Fault
+	// Line is where the record begins, counting from 1. In a JSON file it counts ads.
+	Line int
+	// Text is the record as it was written, unless it is TooLong.
+	Text []byte
+	// Written is when an epoch record was written.
+	Written time.Time
+}
+
+// Fault is the reason that a record has no price.
+type Fault string
+
+// The faults. Only the first two are in the ordinary course of things.
+const (
+	NeverRan Fault = "the job never ran"
+	NoSlot   Fault = "the job ran on no execute node (scheduler, local or grid universe)"
+	NotEnded Fault = "the job has not ended"
+	NotAJob  Fault = "it is not a job ad"
+	BadTimes Fault = "its start or end is missing or impossible"
+	BadSize  Fault = "its CPUs, memory or GPUs are missing, impossible or cannot be evaluated"
+	CutShort Fault = "it is cut short"
+	TooLong  Fault = "it is longer than the limit of 16 MB"
+)
+
+// Bad reports whether a run may have been lost to the fault.
+func (f Fault) Bad() bool { return f != "" && f != NeverRan && f != NoSlot }
