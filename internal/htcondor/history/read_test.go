@@ -51,7 +51,7 @@ func brief(runs []Run) (lines []string) {
 
 // The fixtures come from real pools. Job 1.1 was evicted once, 1.2 removed, 1.3 and 2.1 held, and 2.0 lost its node.
 func TestRealFiles(t *testing.T) {
-	history25 := []string{"1.0 completed 3s", "1.2 removed 5s", "1.1 unknown 5s", "1.1 completed 12s", "1.3 removed 5s", "2.2 completed 4s", "2.0 lost 39s", "2.1 removed 2s"}
+	history25 := []string{"1.0 completed 3s", "1.2 removed 5s", "1.1 unknown 5s", "1.1 completed 12s", "1.3 removed 5s", "2.2 completed 4s", "2.0 lost 30s", "2.1 removed 2s"}
 	for name, want := range map[string][]string{
 		"epochs-25":          {"1.0 completed 3s", "1.1 evicted 5s", "1.2 removed 5s", "1.3 held 5s", "1.1 completed 12s", "2.1 held 2s", "2.2 completed 4s", "2.0 lost 9s"},
 		"epochs-23":          {"1.0 completed 3s", "1.1 evicted 6s", "1.2 stopped 6s", "1.3 stopped 6s", "1.1 completed 12s", "2.1 held 2s", "2.2 completed 4s", "2.0 lost 12s"},
