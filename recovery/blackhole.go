@@ -27,7 +27,9 @@ type BlackHoles struct {
 	trails map[string]map[string]*trail
 	// failing holds the trails that have failures, by node and user.
 	failing map[string]map[string]*trail
-	pruned  time.Time
+	// suspected holds, for nodes that were cordoned without proof, when each witness's failures began.
+	suspected map[string]map[string]time.Time
+	pruned    time.Time
 }
 
 // trail is one user's recent runs on one node. All times are starts of runs: a job that started before a
@@ -70,7 +72,7 @@ func (h *BlackHoles) Observe(settings *conf.BlackHoles, run Run, now time.Time) 
 func (h *BlackHoles) Suspects(settings *conf.BlackHoles) map[string]bool {
 	users := map[string]bool{}
 	for _, trails := range h.failing {
-		if enough(settings, slices.Collect(maps.Values(trails)), settings.Failures) {
+		if enough(settings, trails, settings.Failures) {
 			for user := range trails {
 				users[user] = true
 			}
@@ -79,27 +81,35 @@ func (h *BlackHoles) Suspects(settings *conf.BlackHoles) map[string]bool {
 	return users
 }
 
-// Find returns an alert for each black hole, and starts its count anew.
-func (h *BlackHoles) Find(settings *conf.BlackHoles, now time.Time) []Alert {
+// Find returns an alert for each new black hole, and one that takes back each suspicion that has proved wrong.
+// busy reports whether a node has jobs that run well: on mere suspicion, those are left to finish.
+func (h *BlackHoles) Find(settings *conf.BlackHoles, busy func(node string) bool, now time.Time) []Alert {
 	if now.Sub(h.pruned) >= settings.Window.Duration/10 {
 		h.prune(now.Add(-settings.Window.Duration))
 		h.pruned = now
 	}
-	var alerts []Alert
+	alerts := h.acquit()
 	for _, node := range slices.Sorted(maps.Keys(h.failing)) {
-		witnesses := h.convict(settings, node)
+		witnesses, proven := h.convict(settings, node)
 		if witnesses == nil {
 			continue
 		}
+		alert := Alert{key: key{blackHole, blackHole}, node: node, check: blackHole, severity: critical, ttl: settings.Window.Duration}
 		failures := 0
-		for _, t := range witnesses {
+		for user, t := range witnesses {
 			failures += len(t.failures)
+			if !proven {
+				put(&h.suspected, node, user, t.failures[0])
+			}
 		}
-		alerts = append(alerts, Alert{
-			key: key{blackHole, blackHole}, node: node, check: blackHole, ttl: settings.Window.Duration,
-			message: fmt.Sprintf("%d jobs of %d users failed here in less than %s each, while their jobs run well elsewhere",
-				failures, len(witnesses), settings.Fast),
-		})
+		if proven {
+			delete(h.suspected, node)
+		} else if busy(node) {
+			alert.severity = "warning"
+		}
+		alert.message = fmt.Sprintf("%d jobs of %d users failed here in less than %s each, while their jobs ran well elsewhere",
+			failures, len(witnesses), settings.Fast)
+		alerts = append(alerts, alert)
 		for _, t := range h.failing[node] {
 			t.failures = nil
 		}
@@ -108,31 +118,49 @@ func (h *BlackHoles) Find(settings *conf.BlackHoles, now time.Time) []Alert {
 	return alerts
 }
 
-// convict returns the trails that show the node to be a black hole, or nil.
-func (h *BlackHoles) convict(settings *conf.BlackHoles, node string) []*trail {
-	if !enough(settings, slices.Collect(maps.Values(h.failing[node])), settings.Failures) {
-		return nil
+// convict returns, by user, the trails that show the node to be a black hole, or nil. The case is proven if the
+// users' jobs have run well elsewhere since the failures began. But a black hole can take every job of a user, so
+// that no such proof comes until it is closed: more failures then suffice, if the jobs ran well just before.
+func (h *BlackHoles) convict(settings *conf.BlackHoles, node string) (witnesses map[string]*trail, proven bool) {
+	if !enough(settings, h.failing[node], settings.Failures) {
+		return nil, false
 	}
-	var proven, likely []*trail
+	sure, likely := map[string]*trail{}, map[string]*trail{}
 	for user, t := range h.failing[node] {
 		if len(t.failures) == 0 {
 			continue
 		}
 		good, bad, wasGood := h.elsewhere(user, node, t.failures[0])
 		if good > 0 && good >= 3*bad {
-			proven, likely = append(proven, t), append(likely, t)
+			sure[user], likely[user] = t, t
 		} else if good == 0 && bad == 0 && wasGood {
-			// A black hole can take every job of a user, so that no newer evidence ever comes.
-			likely = append(likely, t)
+			likely[user] = t
 		}
 	}
 	switch {
-	case enough(settings, proven, settings.Failures):
-		return proven
+	case enough(settings, sure, settings.Failures):
+		return sure, true
 	case enough(settings, likely, settings.Failures*3/2):
-		return likely
+		return likely, false
 	}
-	return nil
+	return nil, false
+}
+
+// acquit clears the suspects whose witnesses' jobs have all gone on to fail elsewhere too: they were only the first
+// nodes to meet a failure of the whole pool.
+func (h *BlackHoles) acquit() (alerts []Alert) {
+	for _, node := range slices.Sorted(maps.Keys(h.suspected)) {
+		innocent := true
+		for user, since := range h.suspected[node] {
+			good, bad, _ := h.elsewhere(user, node, since)
+			innocent = innocent && good == 0 && bad > 0
+		}
+		if innocent {
+			alerts = append(alerts, Alert{key: key{blackHole, blackHole}, node: node, resolved: true})
+			delete(h.suspected, node)
+		}
+	}
+	return alerts
 }
 
 // elsewhere counts the other nodes on which a user's jobs have only run well since a time, and those on which one
@@ -156,7 +184,7 @@ func (h *BlackHoles) elsewhere(user, suspect string, since time.Time) (good, bad
 
 // enough reports whether the trails hold that many failures, of several users. A few must come from others than
 // the user with the most, so that a stray failure does not turn one user's broken batch into a verdict.
-func enough(settings *conf.BlackHoles, trails []*trail, failures int) bool {
+func enough(settings *conf.BlackHoles, trails map[string]*trail, failures int) bool {
 	var users, total, most int
 	for _, t := range trails {
 		if n := len(t.failures); n > 0 {
@@ -167,31 +195,29 @@ func enough(settings *conf.BlackHoles, trails []*trail, failures int) bool {
 }
 
 func (h *BlackHoles) prune(before time.Time) {
-	for node, trails := range h.failing {
-		maps.DeleteFunc(trails, func(_ string, t *trail) bool {
-			t.failures = slices.DeleteFunc(t.failures, before.After)
-			return len(t.failures) == 0
-		})
-		if len(trails) == 0 {
-			delete(h.failing, node)
-		}
-	}
-	for user, trails := range h.trails {
-		maps.DeleteFunc(trails, func(_ string, t *trail) bool { return t.seen.Before(before) })
-		if len(trails) == 0 {
-			delete(h.trails, user)
-		}
-	}
+	drop(h.failing, func(t *trail) bool {
+		t.failures = slices.DeleteFunc(t.failures, before.After)
+		return len(t.failures) == 0
+	})
+	drop(h.trails, func(t *trail) bool { return t.seen.Before(before) })
+	drop(h.suspected, before.After)
 }
 
-func put(index *map[string]map[string]*trail, outer, inner string, t *trail) {
+func drop[V any](index map[string]map[string]V, old func(V) bool) {
+	maps.DeleteFunc(index, func(_ string, inner map[string]V) bool {
+		maps.DeleteFunc(inner, func(_ string, value V) bool { return old(value) })
+		return len(inner) == 0
+	})
+}
+
+func put[V any](index *map[string]map[string]V, outer, inner string, value V) {
 	if *index == nil {
-		*index = map[string]map[string]*trail{}
+		*index = map[string]map[string]V{}
 	}
 	if (*index)[outer] == nil {
-		(*index)[outer] = map[string]*trail{}
+		(*index)[outer] = map[string]V{}
 	}
-	(*index)[outer][inner] = t
+	(*index)[outer][inner] = value
 }
 
 func latest(a, b time.Time) time.Time {

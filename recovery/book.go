@@ -53,7 +53,10 @@ const (
 
 // record is all that is kept of one node.
 type record struct {
-	name    string
+	name string
+	// stored says that the store has an entry for the node, or is about to.
+	stored bool
+
 	Cordons []*cordon `json:"cordons,omitempty"`
 	Marks   []mark    `json:"marks,omitempty"`
 	Outage  *Outage   `json:"outage,omitempty"`
@@ -71,7 +74,8 @@ func Open(config *conf.Config, entries map[string]json.RawMessage, now time.Time
 	for entry, data := range entries {
 		var into any = &b.pause
 		if name, ok := strings.CutPrefix(entry, nodePrefix); ok {
-			into = b.record(name)
+			b.records[name] = &record{name: name, stored: true}
+			into = b.records[name]
 		} else if name, ok := strings.CutPrefix(entry, unknownPrefix); ok {
 			b.unknown[name] = &stranger{}
 			into = b.unknown[name]
@@ -132,7 +136,7 @@ func (b *Book) entry(entry string) any {
 	return nil
 }
 
-func (b *Book) touch(r *record) { b.dirty[nodePrefix+r.name] = true }
+func (b *Book) touch(r *record) { b.dirty[nodePrefix+r.name], r.stored = true, true }
 
 // record returns a node's record, and starts one if need be.
 func (b *Book) record(node string) *record {

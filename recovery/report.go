@@ -12,8 +12,6 @@ import (
 const (
 	// maxCordons bounds what monitors can make us keep of one node.
 	maxCordons = 64
-	// markLife is how long a message can make an older one count as late.
-	markLife = 24 * time.Hour
 	// retryWindow is how long Alertmanager may go on delivering an old message. After it, an alert that fires with
 	// its old start is real: Alertmanager resolves by itself when it loses Prometheus, which later sends the alert again.
 	retryWindow = 15 * time.Minute
@@ -34,6 +32,16 @@ type mark struct {
 	Order    int64     `json:"order"`
 	Resolved bool      `json:"resolved,omitempty"`
 	Heard    time.Time `json:"heard"`
+}
+
+// binds reports whether the mark can still make a message count as late. It ends, so that a monitor whose clock
+// was put back is heard again. NHC stamps with the failing node's own clock, and its calls cross only when a hung
+// server wakes up and reads them all at once.
+func (m mark) binds(now time.Time) bool {
+	if kindOf(m.Source) == "nhc" {
+		return now.Sub(m.Heard) < time.Minute
+	}
+	return now.Sub(m.Heard) < 24*time.Hour
 }
 
 // Report takes in alerts, sent with the token named by. Call Settle soon after.
@@ -101,7 +109,12 @@ func (b *Book) take(node string, alert Alert, by string, now time.Time) State {
 	if c == nil || !c.failing() {
 		return ""
 	}
-	b.resolve(r, c, "resolved", by, now)
+	if c.Source == blackHole && c.State == Active {
+		b.lift(r, c, "no black hole after all: the same users' jobs fail on other nodes too", by, now)
+		r.Failures = max(0, r.Failures-1)
+	} else {
+		b.resolve(r, c, "resolved", by, now)
+	}
 	return Recovering
 }
 
@@ -115,14 +128,17 @@ func (b *Book) late(r *record, c *cordon, alert Alert, firing bool, now time.Tim
 		last := r.Marks[i]
 		newer := alert.order > last.Order || alert.order == last.Order && !firing && !last.Resolved
 		refired := firing && last.Resolved && repeats(alert.Source) && now.Sub(last.Heard) >= retryWindow
-		if !newer && !refired {
+		if !newer && !refired && last.binds(now) {
 			// An older word that agrees with the newest is a repeat. It keeps the cordon fresh, but changes no action.
 			return firing == last.Resolved || alert.order < last.Order && !b.stillAsks(c, alert)
 		}
 		r.Marks = slices.Delete(r.Marks, i, i+1)
 	}
 	r.Marks = append(r.Marks[max(0, len(r.Marks)+1-2*maxCordons):], newest)
-	b.touch(r)
+	// Every healthy node reports after every run of NHC, which must cost no write.
+	if kindOf(alert.Source) != "nhc" {
+		b.touch(r)
+	}
 	return false
 }
 

@@ -19,6 +19,8 @@ func (b *Book) judge(alert Alert) (demand, bool) {
 	switch {
 	case alert.resolved:
 		return demand{}, false
+	case alert.Source == blackHole && alert.severity != critical:
+		return demand{Action: Drain}, true
 	case alert.Source == blackHole:
 		return demand{Action: Action(settings.BlackHoles.Action)}, true
 	case len(settings.Rules) == 0:

@@ -123,15 +123,14 @@ func (r *record) remove(c *cordon) {
 // tidy forgets what no longer matters.
 func (b *Book) tidy(r *record, now time.Time) {
 	marks, failures := len(r.Marks), r.Failures
-	r.Marks = slices.DeleteFunc(r.Marks, func(m mark) bool { return now.Sub(m.Heard) >= markLife })
+	r.Marks = slices.DeleteFunc(r.Marks, func(m mark) bool { return !m.binds(now) })
 	if !r.any((*cordon).inForce) && now.Sub(r.Returned) >= b.config.Recovery.ForgetAfter.Duration {
 		r.Failures = 0
 	}
-	empty := len(r.Cordons) == 0 && len(r.Marks) == 0 && r.Failures == 0 && r.Outage == nil
-	if empty {
+	if len(r.Cordons) == 0 && len(r.Marks) == 0 && r.Failures == 0 && r.Outage == nil {
 		delete(b.records, r.name)
 	}
-	if empty || marks != len(r.Marks) || failures != r.Failures {
+	if r.stored && (marks != len(r.Marks) || failures != r.Failures) {
 		b.touch(r)
 	}
 }
