@@ -1,0 +1,111 @@
+package health
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"groupshare/internal/api"
+	"groupshare/internal/hostlist"
+	"groupshare/internal/store"
+	"groupshare/recovery"
+)
+
+// Cordon carries out an admin's order.
+func (k *Keeper) Cordon(order api.CordonOrder, by string, now time.Time) ([]api.NodeOutcome, error) {
+	return k.order(order.Nodes, now, func(nodes []string) ([]string, error) {
+		return nodes, k.book.Impose(nodes, recovery.Order{
+			Action: order.Action, Barred: order.Barred, Grace: time.Duration(order.DeadlineSeconds) * time.Second,
+			From: order.From, Until: order.Until, Why: order.Why, By: by,
+		}, now)
+	})
+}
+
+// Release brings nodes back, as far as their monitors allow.
+func (k *Keeper) Release(order api.ReleaseOrder, by string, now time.Time) ([]api.NodeOutcome, error) {
+	scope := recovery.Cleared
+	switch {
+	case order.Force && order.Planned:
+		return nil, api.Invalidf("force and planned exclude each other")
+	case order.Force:
+		scope = recovery.Everything
+	case order.Planned:
+		scope = recovery.Plans
+	}
+	return k.order(order.Nodes, now, func(nodes []string) ([]string, error) {
+		return k.book.Release(nodes, scope, order.Why, by, now), nil
+	})
+}
+
+// Confirm lets waiting removals go through.
+func (k *Keeper) Confirm(order api.Confirmation, by string, now time.Time) (outcomes []api.NodeOutcome, err error) {
+	if order.All == (len(order.Nodes) > 0) {
+		return nil, api.Invalidf("name the nodes, or ask for all, but not both")
+	}
+	if !order.All {
+		return k.order(order.Nodes, now, func(nodes []string) ([]string, error) { return k.book.Confirm(nodes, order.Why, by, now), nil })
+	}
+	err = k.request(now, func() error {
+		nodes := k.book.Confirm(nil, order.Why, by, now)
+		outcomes = k.outcomes(nodes, nodes)
+		return nil
+	})
+	return outcomes, err
+}
+
+// order runs apply on the nodes that patterns stand for. apply returns, sorted, those that it changed.
+func (k *Keeper) order(patterns []string, now time.Time, apply func(nodes []string) ([]string, error)) (outcomes []api.NodeOutcome, err error) {
+	err = k.request(now, func() error {
+		nodes, err := k.book.Select(patterns)
+		if errors.Is(err, hostlist.ErrUnknown) {
+			return api.NotFoundf("%v", err)
+		} else if err != nil {
+			return api.Invalidf("%v", err)
+		}
+		changed, err := apply(nodes)
+		if err != nil {
+			return api.Invalidf("%v", err)
+		}
+		outcomes = k.outcomes(nodes, changed)
+		return nil
+	})
+	return outcomes, err
+}
+
+func (k *Keeper) outcomes(nodes, changed []string) []api.NodeOutcome {
+	effects := k.book.Effects()
+	outcomes := make([]api.NodeOutcome, len(nodes))
+	for i, node := range nodes {
+		effect := effects[node]
+		_, isChanged := slices.BinarySearch(changed, node)
+		outcomes[i] = api.NodeOutcome{Node: node, Changed: isChanged, Status: statusOf(effect), Why: effect.Why, Emptying: k.emptying(node, effect)}
+	}
+	return outcomes
+}
+
+func statusOf(effect recovery.Effect) string {
+	switch {
+	case effect.Action == recovery.Out:
+		return "out"
+	case effect.Action == recovery.Drain:
+		return "draining"
+	case len(effect.Barred) > 0:
+		return "barred"
+	case !effect.FinishBy.IsZero():
+		return "planned"
+	}
+	return "in"
+}
+
+// Pause stops or resumes automatic removals.
+func (k *Keeper) Pause(order api.PauseOrder, by string, now time.Time) (api.Recovery, error) {
+	entry := store.Event{Time: now, Who: by, Action: "recovery-resume", Detail: "automatic removals go on", Why: order.Why}
+	if order.Paused {
+		entry.Action, entry.Detail = "recovery-pause", "automatic removals wait"
+	}
+	err := k.request(now, func() error {
+		k.book.SetPause(order.Paused, order.Why, by, now)
+		return nil
+	}, func(tx *store.Tx) error { return tx.Audit(entry) })
+	return k.Summary(now), err
+}

@@ -1,0 +1,168 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/internal/api"
+	"groupshare/internal/hostlist"
+	"groupshare/internal/pool"
+	"groupshare/internal/tomlfile"
+	"groupshare/recovery"
+)
+
+// Cordons returns those that the query picks.
+func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	nodes, err := hostlist.Compile(query.Nodes)
+	if err != nil {
+		return nil, api.Invalidf("%v", err)
+	}
+	group, err := k.group(query.Group)
+	if err != nil {
+		return nil, err
+	}
+	states := []recovery.State{"", recovery.Planned, recovery.Waiting, recovery.Active, recovery.Recovering, recovery.Locked}
+	if !slices.Contains(states, query.State) {
+		return nil, api.Invalidf("the state %.40q is not one of %v", query.State, states[1:])
+	}
+	effects := k.book.Effects()
+	list := []api.Cordon{}
+	for _, c := range k.book.Cordons(now) {
+		inState := cmp.Or(query.State, c.State) == c.State || query.State == recovery.Waiting && c.WaitsFor != ""
+		if !inState || cmp.Or(group, c.Group) != c.Group || len(query.Nodes) > 0 && !nodes.Match(c.Node) {
+			continue
+		}
+		row := api.Cordon{Cordon: c}
+		if effect := effects[c.Node]; c.State == recovery.Planned && effect.Action == "" || c.Action == recovery.Drain && c.State != recovery.Waiting {
+			row.Emptying = k.emptying(c.Node, effect)
+		}
+		list = append(list, row)
+	}
+	return list, nil
+}
+
+// Summary returns the state of the automation.
+func (k *Keeper) Summary(now time.Time) api.Recovery {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	pause, limits := k.book.Limits()
+	summary := api.Recovery{Pause: pause, Pool: limits[0], Groups: limits[1:], Unknown: append([]recovery.UnknownNode{}, k.book.Unknown()...)}
+	for _, c := range k.book.Cordons(now) {
+		if c.State == recovery.Locked {
+			summary.Locked++
+		}
+		if c.Stale {
+			summary.Stale++
+		}
+	}
+	return summary
+}
+
+// Warnings words what in a summary needs an admin.
+func Warnings(summary api.Recovery) (lines []string) {
+	if pause := summary.Pause; pause.Paused {
+		lines = append(lines, joinNonEmpty(": ", "automatic removals are paused by "+pause.By, pause.Why)+"; `groupshare node resume` ends that")
+	}
+	for _, line := range []struct {
+		n          int
+		noun, rest string
+	}{
+		{summary.Pool.Waiting, "node", "waiting to be removed; see `groupshare node cordons --state waiting`"},
+		{summary.Locked, "cordon", "to be released by an admin; see `groupshare node cordons --state locked`"},
+		{summary.Stale, "cordon", "gone stale, because the monitor is silent; see `groupshare node cordons`"},
+		{len(summary.Unknown), "unknown node", "reported by monitors; see `groupshare node unknown`"},
+	} {
+		if line.n > 0 {
+			lines = append(lines, count(line.n, line.noun)+" "+line.rest)
+		}
+	}
+	return lines
+}
+
+// group returns the present name of a group that a query names, if it names one.
+func (k *Keeper) group(name string) (string, error) {
+	group := k.config.Canonical(name)
+	if name != "" && k.config.Groups[group] == nil {
+		return "", api.NotFoundf("%.40q is not a group; %s", name, tomlfile.Suggest(name, k.config.GroupNames()))
+	}
+	return group, nil
+}
+
+func (k *Keeper) node(name string) *pool.Node {
+	if i, found := slices.BinarySearchFunc(k.nodes, name, func(n pool.Node, name string) int { return strings.Compare(n.Name, name) }); found {
+		return &k.nodes[i]
+	}
+	return nil
+}
+
+func (k *Keeper) index() *hostlist.Index {
+	names := make([]string, len(k.nodes))
+	for i := range k.nodes {
+		names[i] = k.nodes[i].Name
+	}
+	return hostlist.NewIndex(names)
+}
+
+// emptying says what a node waits for, if it drains or awaits maintenance.
+func (k *Keeper) emptying(name string, effect recovery.Effect) *api.Emptying {
+	n := k.node(name)
+	planned := effect.Action == "" && !effect.FinishBy.IsZero()
+	if n == nil || effect.Action != recovery.Drain && !planned {
+		return nil
+	}
+	runs := slices.DeleteFunc(slices.Clone(n.Runs), func(r pool.Run) bool { return planned && r.Limit > 0 && !r.Deadline().After(effect.FinishBy) })
+	switch {
+	case len(runs) == 0 && planned:
+		return &api.Emptying{Summary: "every job that runs now ends before the start"}
+	case len(runs) == 0:
+		return &api.Emptying{Summary: "empty"}
+	}
+	never := time.Unix(1<<40, 0)
+	slices.SortFunc(runs, func(a, b pool.Run) int {
+		return cmp.Or(cmp.Or(b.Deadline(), never).Compare(cmp.Or(a.Deadline(), never)), strings.Compare(a.ID, b.ID))
+	})
+	e := &api.Emptying{Jobs: len(runs), By: runs[0].Deadline().UTC()}
+	for _, run := range runs[:min(5, len(runs))] {
+		e.JobIDs = append(e.JobIDs, run.ID)
+	}
+
+	jobs := fmt.Sprintf("%s (last: %s of %s)", count(len(runs), "job"), shortJobID(runs[0].ID), runs[0].User)
+	e.Summary = "waits for " + jobs
+	if planned {
+		e.Summary = jobs + " may outlast the start"
+	}
+	switch {
+	case !effect.Deadline.IsZero() && effect.Deadline.Before(cmp.Or(runs[0].Deadline(), never)):
+		e.By = effect.Deadline
+		e.Summary += "; what still runs at " + k.clock(e.By) + " is evicted"
+	case e.By.IsZero():
+		e.Summary += ", with no end in sight: that job has no limit"
+	default:
+		e.Summary += ", until " + k.clock(e.By) + " at most"
+	}
+	return e
+}
+
+// shortJobID cuts the time of submission off a GlobalJobId.
+func shortJobID(id string) string {
+	if strings.Count(id, "#") < 2 {
+		return id
+	}
+	return id[:strings.LastIndex(id, "#")]
+}
+
+func (k *Keeper) clock(t time.Time) string {
+	return t.In(k.config.Location()).Format("2006-01-02 15:04:05 MST")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
