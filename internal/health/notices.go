@@ -92,7 +92,7 @@ func (k *Keeper) notices(burst []recovery.Event) []notice.Notice {
 	for _, name := range slices.Sorted(maps.Keys(byGroup)) {
 		subject, body := digest(byGroup[name], true)
 		if group := k.config.Groups[name]; group != nil && len(group.Owners) > 0 && subject != "" {
-			list = append(list, notice.Notice{Group: name, Subject: name + ": " + subject, Body: body})
+			list = append(list, notice.Notice{Group: name, Subject: name + ": " + subject, Body: body, MailOnly: true})
 		}
 	}
 	return list
