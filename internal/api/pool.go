@@ -17,12 +17,13 @@ var (
 
 // Status is the pool after the last cycle.
 type Status struct {
-	Site    string    `json:"site"`
-	Version string    `json:"version"`
-	Now     time.Time `json:"now" doc:"The server's clock"`
-	Cycle   time.Time `json:"cycle" doc:"When the last cycle ran"`
-	Observe bool      `json:"observe" doc:"The plan is shown, but no node is told"`
-	Enforce bool      `json:"enforce"`
+	Site     string    `json:"site"`
+	TimeZone string    `json:"time_zone" doc:"The site's; empty if it is the server machine's own"`
+	Version  string    `json:"version"`
+	Now      time.Time `json:"now" doc:"The server's clock"`
+	Cycle    time.Time `json:"cycle" doc:"When the last cycle ran"`
+	Observe  bool      `json:"observe" doc:"The plan is shown, but no node is told"`
+	Enforce  bool      `json:"enforce"`
 	// MinimumShare is in percent.
 	MinimumShare int           `json:"minimum_share"`
 	Groups       []GroupStatus `json:"groups"`
@@ -46,7 +47,7 @@ type GroupStatus struct {
 
 // Source is something that the server reads.
 type Source struct {
-	Kind     string    `json:"kind" doc:"collector, schedd or members"`
+	Kind     string    `json:"kind" doc:"collector, negotiator, schedd or members"`
 	Name     string    `json:"name"`
 	Stale    bool      `json:"stale"`
 	LastGood time.Time `json:"last_good,omitzero"`

@@ -81,6 +81,11 @@ func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
 		s.roster.see(r, s.presence(c))
 	}
 	c.Snapshot, c.Index = s.roster.snapshot(r, c.Config), s.roster.index()
+	for _, p := range s.parts {
+		if p, ok := p.(settler); ok {
+			p.settle(c)
+		}
+	}
 
 	planned := false
 	err := s.store.Update(func(tx *store.Tx) error {

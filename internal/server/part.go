@@ -13,6 +13,11 @@ type part interface {
 	routes(*api.Mux)
 }
 
+// A settler does a preparer's work in transactions of its own, before the preparers.
+type settler interface {
+	settle(c *cycle)
+}
+
 // A preparer brings its state up to c.Now and adds its values to c.Policy, before Plan.
 // All preparers share one transaction, and an error of one ends the cycle: the last directives then stand.
 type preparer interface {
