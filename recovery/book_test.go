@@ -40,7 +40,7 @@ func TestHealthyPeriodDoublesUntilAnAdminMustRelease(t *testing.T) {
 	r.fire("b1")
 	r.heal("b1")
 	r.wait(1000 * time.Hour)
-	r.equal(Locked, r.cordon("b1").State)
+	r.equal([]any{Locked, 1}, []any{r.cordon("b1").State, r.Overview(r.now).Locked})
 	r.release("b1", Cleared)
 	r.want()
 	r.fire("b1")
@@ -135,6 +135,7 @@ func TestEachSourceGoesSilentInItsOwnWay(t *testing.T) {
 	r.equal([]bool{false, false, false}, stale())
 	r.wait(5 * time.Hour)
 	r.equal([]bool{true, false, true}, stale())
+	r.equal(2, r.Overview(r.now).Stale)
 	r.send("alertmanager", promAlert("b1", "firing", noon, time.Time{}))
 	r.equal([]bool{false, false, true}, stale())
 	r.wait(13 * time.Hour)
@@ -170,12 +171,12 @@ func TestUnknownNodeIsListedAndCordonedWhenItJoins(t *testing.T) {
 		plain("b11", "disk", "firing", ""), plain("b12", "disk", "firing", ""), plain("b12", "disk", "resolved", ""), plain("b1", "disk", "firing", ""),
 	}, ",")+"]"))
 	r.open(r.config)
-	r.equal(UnknownNode{"b11", "no group has a node of this name in the pool", "nagios", "disk", noon, noon}, r.Unknown()[0])
+	r.equal(UnknownNode{"b11", "no group has a node of this name in the pool", "nagios", "disk", noon, noon}, r.Overview(r.now).Unknown[0])
 
 	r.machines = append(r.machines, Machine{Name: "b11.example.org", Group: "bes"}, Machine{Name: "b12.example.org", Group: "bes"})
 	r.wait(time.Hour)
 	r.want("b1 out", "b11 out")
-	r.equal(0, len(r.Unknown()))
+	r.equal(0, len(r.Overview(r.now).Unknown))
 }
 
 func TestAmbiguousNameCordonsNothing(t *testing.T) {
@@ -184,7 +185,7 @@ func TestAmbiguousNameCordonsNothing(t *testing.T) {
 	r.wait(0)
 	r.fire("b1")
 	r.want()
-	r.equal(true, strings.Contains(r.Unknown()[0].Problem, "b1.example.org or b1.other.org"))
+	r.equal(true, strings.Contains(r.Overview(r.now).Unknown[0].Problem, "b1.example.org or b1.other.org"))
 }
 
 func TestHealthyRunsOfNHCWriteNothing(t *testing.T) {

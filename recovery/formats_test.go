@@ -40,7 +40,7 @@ func TestAlertmanagerMessageIsReadAlertByAlert(t *testing.T) {
 func TestGrafanaIsASourceOfItsOwn(t *testing.T) {
 	r := newRig(t, "")
 	r.equal(Receipt{Unknown: 1}, r.send("alertmanager", grafanaTest))
-	r.equal("grafana", r.Unknown()[0].Source)
+	r.equal("grafana", r.Overview(r.now).Unknown[0].Source)
 	r.send("alertmanager", promAlert("b1", "firing", noon, time.Time{}))
 	resolved := strings.Replace(promAlert("b1", "resolved", noon, noon), `"version":"4"`, `"version":"1","orgId":1`, 1)
 	r.equal(Receipt{Ignored: 1}, r.send("alertmanager", resolved))

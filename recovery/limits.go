@@ -3,7 +3,6 @@ package recovery
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -77,16 +76,6 @@ func (b *Book) recount() {
 func capOf(setting conf.RemovalLimit, nodes int) int {
 	share := (nodes*cmp.Or(setting.Percent, 100) + 99) / 100
 	return min(share, cmp.Or(setting.Nodes, share))
-}
-
-// Limits returns the pause, and the limit of the pool followed by those of the groups.
-func (b *Book) Limits() (Pause, []Limit) {
-	b.recount()
-	limits := []Limit{b.tally.pool}
-	for _, group := range slices.Sorted(maps.Keys(b.tally.groups)) {
-		limits = append(limits, *b.tally.groups[group])
-	}
-	return b.pause, limits
 }
 
 // obstacle says what keeps a pending cordon from taking effect; empty if nothing does.

@@ -17,8 +17,8 @@ func TestRemovalsWaitAtThePoolsLimitAndRecoveriesMakeRoom(t *testing.T) {
 	}
 	r.want("b1 out", "b2 out", "j1 out", "j2 out")
 	r.equal("the pool's limit is reached", r.cordon("j9").WaitsFor)
-	_, limits := r.Limits()
-	r.equal([]Limit{{"", 20, 4, 4, 3}, {"bes", 10, 5, 2, 2}, {"juno", 10, 5, 2, 1}}, limits)
+	overview := r.Overview(r.now)
+	r.equal([]Limit{{"", 20, 4, 4, 3}, {"bes", 10, 5, 2, 2}, {"juno", 10, 5, 2, 1}}, append([]Limit{overview.Pool}, overview.Groups...))
 
 	r.heal("b1", "b4")
 	r.wait(10 * time.Minute)

@@ -34,15 +34,6 @@ type stranger struct {
 	Open []*cordon `json:"open,omitempty"`
 }
 
-// Unknown lists the names that were heard of in the last week and are no nodes.
-func (b *Book) Unknown() []UnknownNode {
-	var list []UnknownNode
-	for _, name := range slices.Sorted(maps.Keys(b.unknown)) {
-		list = append(list, b.unknown[name].UnknownNode)
-	}
-	return list
-}
-
 func (b *Book) meetStranger(name string, failure error, alert Alert, by string, now time.Time) {
 	problem := "no group has a node of this name in the pool"
 	if name == "" {

@@ -112,15 +112,7 @@ type NodeEventQuery struct {
 }
 
 // Recovery is the state of the automation.
-type Recovery struct {
-	Pause  recovery.Pause   `json:"pause"`
-	Pool   recovery.Limit   `json:"pool"`
-	Groups []recovery.Limit `json:"groups"`
-	// Locked and Stale count the cordons that an admin should look at.
-	Locked  int                    `json:"locked" doc:"Cordons that only an admin can lift, because the node failed too often"`
-	Stale   int                    `json:"stale" doc:"Cordons whose source is silent"`
-	Unknown []recovery.UnknownNode `json:"unknown_nodes"`
-}
+type Recovery = recovery.Overview
 
 // PauseOrder pauses or resumes automatic removals.
 type PauseOrder struct {

@@ -226,7 +226,7 @@ func TestDrainSaysWhatItWaitsFor(t *testing.T) {
 		order api.CordonOrder
 		want  string
 	}{
-		{nil, api.CordonOrder{}, "empty"},
+		{nil, api.CordonOrder{}, "no job at the last reading, but the node has yet to confirm the drain"},
 		{limited, api.CordonOrder{DeadlineSeconds: 86400}, "waits for 2 jobs (last: ap1#2.0 of li), until 2027-03-01 15:00:00 UTC at most"},
 		{endless, api.CordonOrder{}, "waits for 2 jobs (last: ap1#3.0 of li), with no end in sight: that job has no limit"},
 		{endless, api.CordonOrder{DeadlineSeconds: 7200}, "waits for 2 jobs (last: ap1#3.0 of li); what still runs at 2027-03-01 14:00:00 UTC is evicted"},

@@ -50,17 +50,7 @@ func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, er
 func (k *Keeper) Summary(now time.Time) api.Recovery {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	pause, limits := k.book.Limits()
-	summary := api.Recovery{Pause: pause, Pool: limits[0], Groups: limits[1:], Unknown: append([]recovery.UnknownNode{}, k.book.Unknown()...)}
-	for _, c := range k.book.Cordons(now) {
-		if c.State == recovery.Locked {
-			summary.Locked++
-		}
-		if c.Stale {
-			summary.Stale++
-		}
-	}
-	return summary
+	return k.book.Overview(now)
 }
 
 // Warnings words what in a summary needs an admin.
@@ -119,6 +109,9 @@ func (k *Keeper) emptying(name string, effect recovery.Effect) *api.Emptying {
 	switch {
 	case len(runs) == 0 && planned:
 		return &api.Emptying{Summary: "every job that runs now ends before the start"}
+	case len(runs) == 0 && n.Advertised.Mode != pool.Draining:
+		// Whoever reads "empty" may pull the plug.
+		return &api.Emptying{Summary: "no job at the last reading, but the node has yet to confirm the drain"}
 	case len(runs) == 0:
 		return &api.Emptying{Summary: "empty"}
 	}
