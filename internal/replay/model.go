@@ -70,8 +70,11 @@ type job struct {
 // Jobs is the number of jobs, after the wide ones were cut.
 func (m *Model) Jobs() int { return len(m.jobs) }
 
-// Nodes is the number of nodes.
-func (m *Model) Nodes() int { return len(m.nodes) }
+// PoolNodes returns a copy of the nodes. With Config it makes a Site that more nodes can be added to.
+func (m *Model) PoolNodes() []pool.Node { return slices.Clone(m.nodes) }
+
+// Config returns the site's config, with the groups that are modelled.
+func (m *Model) Config() *conf.Config { return m.config }
 
 // Span returns the times of the first and the last submission.
 func (m *Model) Span() (first, last time.Time) {
