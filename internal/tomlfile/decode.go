@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -119,6 +120,11 @@ func (f *File) decodeStruct(key string, table map[string]any, into reflect.Value
 }
 
 func assignScalar(value any, into reflect.Value) error {
+	if text, quoted := value.(string); quoted && (into.CanInt() || into.CanFloat()) {
+		if x, err := strconv.ParseFloat(text, 64); err == nil {
+			value = x
+		}
+	}
 	switch {
 	case into.Kind() == reflect.Interface:
 		into.Set(reflect.ValueOf(value))

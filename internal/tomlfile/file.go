@@ -119,6 +119,8 @@ func (f *File) syntaxFault(err error) Fault {
 	switch {
 	case !utf8.Valid(text):
 		fault.Message = "this line is not UTF-8: save the file in that encoding"
+	case bytes.ContainsAny(text, "\u00a0\u3000\u200b"):
+		fault.Message = "this line has a no-break, wide or invisible space: type a plain one instead"
 	case bytes.ContainsAny(text, "“”‘’"):
 		fault.Message += ` (use straight quotes, "like these")`
 	default:

@@ -43,7 +43,7 @@ func TestDecodeReadsFilesAsTheyAreSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	for form, text := range map[string]string{
-		"plain": sample, "BOM": "\ufeff" + sample, "UTF-16": utf16,
+		"plain": sample, "a quoted number": strings.Replace(sample, "= 3", `= "3"`, 1), "BOM": "\ufeff" + sample, "UTF-16": utf16,
 		"CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "CR": strings.ReplaceAll(sample, "\n", "\r"),
 	} {
 		got := rack{Size: 42}
@@ -70,6 +70,7 @@ func TestDecodeReportsFaults(t *testing.T) {
 		"addr = []":                    "f:1:1: addr: found a list, want text in quotes",
 		"addr = 'x'":                   `f:1:1: addr: ParseAddr("x"): unable to parse IP`,
 		"on = true\non = false":        "f:2:1: key on is already defined, in `on = false`",
+		"on\u00a0= true":               "no-break, wide or invisible space",
 		"name = “x”":                   "use straight quotes",
 		"on = true\nname = 'caf\xe9'":  "f:2:12: this line is not UTF-8: save the file in that encoding",
 		strings.Repeat("#", MaxSize+1): "f: the file is larger than 4 MiB",
