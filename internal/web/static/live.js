@@ -113,12 +113,17 @@ async function send(event) {
   new FormData(form, event.submitter).forEach((value, name) => body.append(name, String(value)));
   form.ariaBusy = "true";
   try {
-    const response = await fetch(form.getAttribute("action") ?? "", { method: "POST", body });
+    const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
+    const response = await fetch(action, { method: "POST", body });
     const page = await pageOf(response);
-    if (!page.getElementById("notice")) throw new Error(response.statusText);
+    const notice = page.getElementById("notice");
+    if (!notice) throw new Error(response.statusText);
     actions++;
-    if (response.ok) form.reset();
-    show(page, response.ok ? ["main", "pulse", "notice"] : ["notice"]);
+    if (response.ok) {
+      form.reset();
+      show(page, ["main", "pulse"]);
+    }
+    document.getElementById("notice")?.replaceChildren(...notice.childNodes);
   } catch {
     document.body.classList.add("lost");
   } finally {

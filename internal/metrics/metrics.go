@@ -1,0 +1,82 @@
+// Package metrics shows the state of the pool to Prometheus. Each scrape reads it through the API.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"groupshare/internal/api"
+)
+
+// scrapeTimeout is under Prometheus's default of ten seconds, so that the cause reaches its page of targets.
+const scrapeTimeout = 8 * time.Second
+
+// Cycle is what the API does not tell of the last cycle.
+type Cycle struct {
+	Took   time.Duration
+	Failed bool
+}
+
+// Handler serves the metrics to anyone who reaches it. conn must have an admin's rights.
+func Handler(conn api.Conn, lastCycle func() Cycle) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector{conn, lastCycle}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+}
+
+type collector struct {
+	conn      api.Conn
+	lastCycle func() Cycle
+}
+
+// Describe sends nothing, which lets the series come and go with the groups.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	s := &scrape{ctx: ctx, conn: c.conn, out: out}
+	status, err := api.GetStatus.Call(ctx, c.conn, api.None{})
+	if err == nil {
+		s.service(status, c.lastCycle())
+		s.groups(status.Groups)
+		err = errors.Join(s.nodes(), s.cordons(), s.proposals(), s.outbox(), s.agents())
+	}
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+	}
+}
+
+// scrape is one request of Prometheus.
+type scrape struct {
+	ctx  context.Context
+	conn api.Conn
+	out  chan<- prometheus.Metric
+}
+
+// gauge declares a metric, and returns the function that sends each of its series.
+func (s *scrape) gauge(name, help string, labels ...string) func(value float64, labelValues ...string) {
+	desc := prometheus.NewDesc("groupshare_"+name, help, labels, nil)
+	return func(value float64, labelValues ...string) {
+		metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labelValues...)
+		if err != nil {
+			metric = prometheus.NewInvalidMetric(desc, err)
+		}
+		s.out <- metric
+	}
+}
+
+func flag(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func seconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }

@@ -1,0 +1,151 @@
+package metrics
+
+import (
+	"cmp"
+
+	"groupshare/internal/api"
+	"groupshare/internal/pool"
+	"groupshare/internal/stats"
+	"groupshare/recovery"
+)
+
+func (s *scrape) service(status api.Status, cycle Cycle) {
+	s.gauge("build_info", "Always 1.", "version")(1, status.Version)
+	s.gauge("observing", "1 while the plan is shown but no node is told.")(flag(status.Observe))
+	s.gauge("warnings", "Lines of the status that need an admin's attention.")(float64(len(status.Warnings)))
+	s.gauge("cycle_timestamp_seconds", "When the last cycle that succeeded began.")(seconds(status.Cycle))
+	s.gauge("cycle_duration_seconds", "How long it took to read the pool and plan.")(cycle.Took.Seconds())
+	s.gauge("cycle_failed", "1 if the last cycle failed.")(flag(cycle.Failed))
+
+	stale := s.gauge("source_stale", "1 if the collector, a schedd or the look-up of members failed when last asked.", "kind", "name")
+	lastGood := s.gauge("source_answer_timestamp_seconds", "When it last answered.", "kind", "name")
+	for _, source := range status.Sources {
+		stale(flag(source.Stale), source.Kind, source.Name)
+		if !source.LastGood.IsZero() {
+			lastGood(seconds(source.LastGood), source.Kind, source.Name)
+		}
+	}
+}
+
+func (s *scrape) groups(groups []api.GroupStatus) {
+	usage := map[string]pool.Usage{}
+	byMode := s.gauge("group_mode_cores", "A group's cores by mode: reserved, shared or unavailable.", "group", "mode")
+	byUse := s.gauge("group_use_cores", "A group's cores by use: own, lent, idle or out.", "group", "use")
+	ratio := s.gauge("group_approved_ratio", "The share that its owners have agreed to lend, from 0 to 1.", "group")
+	weight := s.gauge("group_borrowing_weight", "Its borrowing weight; 0 while fair borrowing is off.", "group")
+	for _, g := range groups {
+		usage[g.Group] = g.Usage
+		byMode(float64(g.Reserved), g.Group, "reserved")
+		byMode(float64(g.Shared), g.Group, "shared")
+		byMode(float64(g.Unavailable), g.Group, "unavailable")
+		idle := g.IdleReserved + g.IdleShared
+		byUse(float64(g.OwnUse), g.Group, "own")
+		byUse(float64(g.Lent), g.Group, "lent")
+		byUse(float64(idle), g.Group, "idle")
+		byUse(float64(max(0, g.Owned-g.OwnUse-g.Lent-idle)), g.Group, "out")
+		ratio(float64(g.Ratio)/100, g.Group)
+		weight(g.Weight, g.Group)
+	}
+
+	figures := stats.Moment(usage)
+	each := func(name, help string, value func(*stats.Totals) int64) {
+		send := s.gauge(name, help, "group")
+		for _, g := range groups {
+			send(float64(value(figures[g.Group])), g.Group)
+		}
+	}
+	each("group_owned_cores", "The cores of its nodes.", func(f *stats.Totals) int64 { return f.Owned })
+	each("group_guaranteed_cores", "The reserved cores that meet its guarantee.", func(f *stats.Totals) int64 { return f.Guaranteed })
+	each("group_recalled_cores", "The reserved cores that it has recalled.", func(f *stats.Totals) int64 { return f.Recalled })
+	each("group_running_cores", "The cores that its jobs use, on any node.", func(f *stats.Totals) int64 { return f.Running })
+	each("group_borrowed_cores", "The cores that its jobs use on other groups' nodes.", func(f *stats.Totals) int64 { return f.Borrowed })
+	each("group_waiting_cores", "The cores that its waiting jobs ask for.", func(f *stats.Totals) int64 { return f.Waiting })
+	each("group_waiting_jobs", "Its waiting jobs that some node could run.", func(f *stats.Totals) int64 { return f.WaitingJobs })
+	s.gauge("stranded_cores", "The pool's cores that idle while jobs wait.")(float64(figures[stats.Pool].Stranded))
+}
+
+func (s *scrape) nodes() error {
+	list, err := api.ListNodes.Call(s.ctx, s.conn, api.NodeQuery{})
+	causes := map[pool.Trouble]string{pool.Gone: "gone", pool.Disobedient: "disobedient", pool.RefusesWork: "refusing", pool.Drained: "condor_drain"}
+	byOwner, byTrouble := map[string]map[pool.Mode]int{}, map[pool.Trouble]int{}
+	for i := range list.Nodes {
+		n := &list.Nodes[i]
+		if byOwner[n.Owner] == nil && n.Owner == "" {
+			byOwner[""] = map[pool.Mode]int{}
+		} else if byOwner[n.Owner] == nil {
+			byOwner[n.Owner] = map[pool.Mode]int{pool.Reserved: 0, pool.Shared: 0, pool.Draining: 0, pool.Out: 0}
+		}
+		byOwner[n.Owner][n.Mode]++
+		if n.Owner != "" {
+			byTrouble[n.Trouble]++
+		}
+	}
+	nodes := s.gauge("nodes", "Nodes by owner and mode: reserved, shared, draining, out or unmanaged.", "group", "mode")
+	for owner, modes := range byOwner {
+		for mode, n := range modes {
+			nodes(float64(n), owner, string(mode))
+		}
+	}
+	unhealthy := s.gauge("unhealthy_nodes", "Groups' nodes in trouble: gone, disobedient, refusing or condor_drain.", "cause")
+	for trouble, cause := range causes {
+		unhealthy(float64(byTrouble[trouble]), cause)
+	}
+	return err
+}
+
+func (s *scrape) cordons() error {
+	list, listErr := api.ListCordons.Call(s.ctx, s.conn, api.CordonQuery{})
+	byState := map[recovery.State]int{recovery.Planned: 0, recovery.Waiting: 0, recovery.Active: 0, recovery.Recovering: 0, recovery.Locked: 0}
+	for i := range list {
+		byState[list[i].State]++
+	}
+	cordons := s.gauge("cordons", "Cordons by state: planned, waiting, active, recovering or locked.", "state")
+	for state, n := range byState {
+		cordons(float64(n), string(state))
+	}
+	summary, err := api.GetRecovery.Call(s.ctx, s.conn, api.None{})
+	s.gauge("stale_cordons", "Cordons whose source has gone silent.")(float64(summary.Stale))
+	s.gauge("removed_nodes", "Nodes that are cordoned automatically.")(float64(summary.Pool.Removed))
+	s.gauge("removal_limit_nodes", "The pool's cap on those.")(float64(summary.Pool.Limit))
+	s.gauge("removals_paused", "1 while an admin has paused automatic removals.")(flag(summary.Pause.Paused))
+	return cmp.Or(listErr, err)
+}
+
+func (s *scrape) proposals() error {
+	open, err := api.ListProposals.Call(s.ctx, s.conn, api.ProposalQuery{})
+	expiry := s.gauge("proposal_expiry_timestamp_seconds", "When a group's open proposal expires.", "group")
+	for _, p := range open {
+		expiry(seconds(p.Expires), p.Group)
+	}
+	return err
+}
+
+func (s *scrape) outbox() error {
+	waiting, err := api.ListNotices.Call(s.ctx, s.conn, api.None{})
+	failing := 0
+	for _, delivery := range waiting {
+		if delivery.LastError != "" {
+			failing++
+		}
+	}
+	s.gauge("outbox_notices", "Notices that are not yet delivered.")(float64(len(waiting)))
+	s.gauge("outbox_failing_notices", "Those whose last delivery failed.")(float64(failing))
+	return err
+}
+
+func (s *scrape) agents() error {
+	list, err := api.ListAgents.Call(s.ctx, s.conn, api.None{})
+	counts := map[[2]string]int{{"node", "connected"}: 0, {"node", "silent"}: 0, {"access", "connected"}: 0, {"access", "silent"}: 0}
+	for _, agent := range list {
+		state := "silent"
+		if agent.Connected {
+			state = "connected"
+		}
+		counts[[2]string{agent.Kind, state}]++
+	}
+	agents := s.gauge("agents", "Agents heard since the start, by kind (node or access) and state (connected or silent).", "kind", "state")
+	for key, n := range counts {
+		agents(float64(n), key[0], key[1])
+	}
+	return err
+}

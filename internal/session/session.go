@@ -1,0 +1,173 @@
+// Package session keeps the dashboard's sign-ins, and the mailed links that begin them.
+//
+// A session holds no rights of its own. It names a token or a mail address, whose rights are looked up
+// at each request, so revoking the token or dropping the address from the config ends it.
+package session
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/api"
+	"groupshare/internal/store"
+)
+
+// Lifetime is how long a session lasts: an owner who looks once a week stays signed in for a month.
+const Lifetime = 30 * 24 * time.Hour
+
+// maxEach bounds the sessions of one token or address. Past it the oldest ends.
+const maxEach = 50
+
+// The refusals, worded for whoever tries to sign in.
+var (
+	ErrBadToken = errors.New("that token is unknown or revoked")
+	ErrRole     = errors.New("that token is a monitor's or an agent's; the dashboard needs an admin's, an owner's or a viewer's")
+	ErrBadLink  = errors.New("that link has been used or has expired; ask for another")
+	ErrEnded    = errors.New("the session has ended")
+)
+
+// grant is a session or a link. It is stored under the hash of its secret.
+type grant struct {
+	holder
+	Expires time.Time `json:"expires"`
+}
+
+// holder has one of its fields set.
+type holder struct {
+	TokenHash string `json:"token_hash,omitempty"`
+	Address   string `json:"address,omitempty"`
+}
+
+const (
+	sessions = store.Table[grant]("sessions")
+	links    = store.Table[grant]("sign_in_links")
+)
+
+// Keeper begins, checks and ends sessions.
+type Keeper struct {
+	Store  *store.Store
+	Config func() *conf.Config
+	Now    func() time.Time
+	// TokenHolder returns the holder of the token whose secret has this SHA-256, in hex, or a 401 if there is none.
+	TokenHolder func(hash string) (api.Caller, error)
+}
+
+// BeginWithToken returns the secret of a new session.
+func (k *Keeper) BeginWithToken(token string) (secret string, err error) {
+	who := holder{TokenHash: hash(strings.TrimSpace(token))}
+	caller, err := k.callerOf(who, ErrBadToken)
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(api.SignedIn.Roles(), caller.Role) {
+		return "", ErrRole
+	}
+	err = k.Store.Update(func(tx *store.Tx) error {
+		secret, err = k.begin(tx, who, caller)
+		return err
+	})
+	return secret, err
+}
+
+func (k *Keeper) begin(tx *store.Tx, who holder, caller api.Caller) (string, error) {
+	now := k.Now()
+	held, err := k.sweep(tx, sessions, who)
+	if err != nil {
+		return "", err
+	}
+	if len(held) >= maxEach {
+		if err := sessions.Delete(tx, held[0]); err != nil {
+			return "", err
+		}
+	}
+	how := "by a mailed link"
+	if who.Address == "" {
+		how = "by token"
+	}
+	secret := rand.Text()
+	return secret, errors.Join(
+		sessions.Put(tx, hash(secret), grant{who, now.Add(Lifetime).UTC()}),
+		tx.Audit(store.Event{Time: now, Who: caller.Name, Action: "sign-in", Detail: how}))
+}
+
+// sweep deletes a table's expired grants, and returns the keys of those that who still has, oldest first.
+func (k *Keeper) sweep(tx *store.Tx, table store.Table[grant], who holder) (held []string, err error) {
+	grants, err := table.All(tx)
+	for key, g := range grants {
+		switch {
+		case !k.Now().Before(g.Expires):
+			err = errors.Join(err, table.Delete(tx, key))
+		case g.holder == who:
+			held = append(held, key)
+		}
+	}
+	slices.SortFunc(held, func(a, b string) int { return grants[a].Expires.Compare(grants[b].Expires) })
+	return held, err
+}
+
+// Caller returns who holds a session, with the rights that they have now, or ErrEnded.
+func (k *Keeper) Caller(secret string) (api.Caller, error) { return k.find(sessions, secret, ErrEnded) }
+
+// End signs out.
+func (k *Keeper) End(secret string) error {
+	return k.Store.Update(func(tx *store.Tx) error { return sessions.Delete(tx, hash(secret)) })
+}
+
+// find returns the holder of a grant that is in force, or else the refusal.
+func (k *Keeper) find(table store.Table[grant], secret string, refusal error) (api.Caller, error) {
+	var g grant
+	err := k.Store.View(func(tx *store.Tx) (err error) {
+		g, _, err = table.Get(tx, hash(secret))
+		return err
+	})
+	if err != nil {
+		return api.Caller{}, err
+	}
+	if !k.Now().Before(g.Expires) {
+		return api.Caller{}, refusal
+	}
+	return k.callerOf(g.holder, refusal)
+}
+
+func (k *Keeper) callerOf(who holder, refusal error) (api.Caller, error) {
+	if who.Address == "" {
+		if caller, err := k.TokenHolder(who.TokenHash); api.StatusOf(err) != http.StatusUnauthorized {
+			return caller, err
+		}
+	} else if caller, known := callerAt(k.Config(), who.Address); known {
+		return caller, nil
+	}
+	return api.Caller{}, refusal
+}
+
+// callerAt gives an address the rights that the config does. The caller is named as the config spells it.
+func callerAt(config *conf.Config, address string) (caller api.Caller, known bool) {
+	listed := func(addresses []string) bool {
+		i := slices.IndexFunc(addresses, func(a string) bool { return strings.EqualFold(a, address) })
+		if i >= 0 {
+			caller.Name = addresses[i]
+		}
+		return i >= 0
+	}
+	for _, name := range config.GroupNames() {
+		if listed(config.Groups[name].Owners) {
+			caller.Role, caller.Groups = api.Owner, append(caller.Groups, name)
+		}
+	}
+	if listed(config.Site.Admins) {
+		caller.Role = api.Admin
+	}
+	return caller, caller.Role != ""
+}
+
+func hash(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}

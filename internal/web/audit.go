@@ -1,0 +1,33 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+
+	"groupshare/internal/api"
+	"groupshare/internal/store"
+)
+
+func showAudit(v *visit) error {
+	if err := v.open("audit", "Audit log"); err != nil {
+		return err
+	}
+	f := &form{visit: v}
+	page := struct {
+		*visit
+		Events []store.Event
+		// Older is the query of the next page, if there is one.
+		Older string
+	}{visit: v}
+	page.Events = submit(f, api.ListAudit, api.AuditQuery{
+		Search: v.Param("q"), Group: v.Param("group"), Before: uint64(f.count("before")), Limit: pageSize + 1,
+	})
+	if f.err != nil {
+		return f.err
+	}
+	if len(page.Events) > pageSize {
+		page.Events = page.Events[:pageSize]
+		page.Older = v.With("before", strconv.FormatUint(page.Events[pageSize-1].ID, 10))
+	}
+	return v.render(http.StatusOK, "audit", page)
+}

@@ -1,0 +1,148 @@
+package web
+
+import (
+	"errors"
+	"html/template"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"groupshare/internal/api"
+	"groupshare/internal/pool"
+	"groupshare/recovery"
+)
+
+const (
+	pageSize = 100
+	// maxSteps bounds a node's history, and maxCordonRows the cordons that wait for an admin.
+	maxSteps      = 50
+	maxCordonRows = 20
+)
+
+type nodesPage struct {
+	*visit
+	api.NodeList
+	Modes []pool.Mode
+	// First and Last number the rows shown. Previous and Next are queries, or empty at the ends.
+	First, Last    int
+	Previous, Next string
+	// Problem says why a search found nothing.
+	Problem  string
+	Recovery api.Recovery
+	Waiting  []api.Cordon
+}
+
+func showNodes(v *visit) error {
+	if err := v.open("nodes", "Nodes"); err != nil {
+		return err
+	}
+	page := &nodesPage{visit: v, Modes: []pool.Mode{pool.Reserved, pool.Shared, pool.Draining, pool.Out, api.Unmanaged}}
+	f := &form{visit: v}
+	query := api.NodeQuery{Search: v.Param("q"), Group: v.Param("group"), Mode: v.Param("mode"), Offset: f.count("offset"), Limit: pageSize}
+	if strings.ContainsAny(query.Search, "[*?") {
+		query.Names, query.Search = []string{query.Search}, ""
+	}
+	page.NodeList = submit(f, api.ListNodes, query)
+	if status := api.StatusOf(f.err); status == http.StatusNotFound || status == http.StatusBadRequest {
+		page.Problem, f.err = sentence(f.err.Error()), nil
+	}
+	page.Recovery = submit(f, api.GetRecovery, api.None{})
+	if page.Recovery.Pool.Waiting > 0 {
+		waiting := submit(f, api.ListCordons, api.CordonQuery{State: recovery.Waiting})
+		page.Waiting = waiting[:min(len(waiting), maxCordonRows)]
+	}
+	if f.err != nil {
+		return f.err
+	}
+	page.Recovery.Unknown = page.Recovery.Unknown[:min(len(page.Recovery.Unknown), maxCordonRows)]
+	page.First, page.Last = query.Offset+1, query.Offset+len(page.Nodes)
+	if query.Offset > 0 {
+		page.Previous = v.With("offset", strconv.Itoa(max(0, min(query.Offset, page.Total)-pageSize)))
+	}
+	if page.Last < page.Total {
+		page.Next = v.With("offset", strconv.Itoa(page.Last))
+	}
+	return v.render(http.StatusOK, "nodes", page)
+}
+
+// CoresBar divides a node's cores by use.
+func (*visit) CoresBar(n api.Node) template.HTML {
+	free := segment{"idle", "idle", float64(n.Cores - n.BusyCores)}
+	return bar(float64(n.Cores), segment{"own", "own use", float64(n.BusyCores - n.GuestCores)}, segment{"lent", "lent", float64(n.GuestCores)}, free)
+}
+
+type nodePage struct {
+	*visit
+	api.NodeDetail
+	Cordons []api.Cordon
+	Steps   []step
+}
+
+// step is a change of a node's mode, or of its cordons.
+type step struct {
+	Time      time.Time
+	What, Why string
+	// By is set for a cordon's step.
+	By string
+}
+
+func showNode(v *visit) error {
+	if err := v.open("nodes", ""); err != nil {
+		return err
+	}
+	node, err := api.GetNode.Call(v.ctx, v.conn, api.NodeName{Node: v.r.PathValue("node")})
+	if err != nil {
+		return err
+	}
+	page, names := &nodePage{visit: v, NodeDetail: node}, []string{node.Name}
+	v.Title = node.Name
+	if node.Owner == "" {
+		page.Steps = mergeSteps(node.Changes, nil)
+		return v.render(http.StatusOK, "node", page)
+	}
+	cordons, cordonsErr := api.ListCordons.Call(v.ctx, v.conn, api.CordonQuery{Nodes: names})
+	events, eventsErr := api.ListNodeEvents.Call(v.ctx, v.conn, api.NodeEventQuery{Nodes: names, Limit: maxSteps})
+	if err := errors.Join(cordonsErr, eventsErr); err != nil {
+		return err
+	}
+	page.Cordons, page.Steps = cordons, mergeSteps(node.Changes, events)
+	return v.render(http.StatusOK, "node", page)
+}
+
+func mergeSteps(changes []api.ModeChange, events []recovery.Event) []step {
+	var steps []step
+	for _, c := range changes {
+		steps = append(steps, step{Time: c.Time, What: string(c.Mode), Why: c.Reason})
+	}
+	for _, e := range events {
+		by := e.Source
+		if e.By != "" && e.By != e.Source {
+			by += " (" + e.By + ")"
+		}
+		why := strings.Join(slices.DeleteFunc([]string{e.Why, e.Detail}, func(s string) bool { return s == "" }), "; ")
+		steps = append(steps, step{e.Time, "cordon: " + e.Kind, why, by})
+	}
+	slices.SortStableFunc(steps, func(a, b step) int { return b.Time.Compare(a.Time) })
+	return steps[:min(len(steps), maxSteps)]
+}
+
+// Admits says in words which guests the node's directive lets start.
+func (p *nodePage) Admits() string {
+	d := p.Directive
+	if d.GuestWalltime == 0 || d.Mode == pool.Out || d.Mode == pool.Draining {
+		return "None"
+	}
+	rules := []string{"Jobs of up to " + spanWords(time.Duration(d.GuestWalltime)*time.Second)}
+	if d.Guests != "" {
+		rules = append(rules, "only of "+strings.ReplaceAll(string(d.Guests), ",", ", "))
+	}
+	if d.LendUntil != 0 {
+		rules = append(rules, "ending by "+p.Time(time.Unix(d.LendUntil, 0)))
+	}
+	if d.GuestsNeedGPU {
+		rules = append(rules, "asking for a GPU")
+	}
+	return strings.Join(rules, ", ")
+}

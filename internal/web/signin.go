@@ -1,0 +1,115 @@
+package web
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"groupshare/internal/api"
+	"groupshare/internal/session"
+)
+
+const sessionCookie = "groupshare_session"
+
+type signInPage struct {
+	*visit
+	CanMail bool
+	// Link and Holder are set on the page of a mailed link.
+	Link   string
+	Holder api.Caller
+}
+
+func (v *visit) renderSignIn(status int, page signInPage) error {
+	v.Title, page.visit, page.CanMail = "Sign in", v, v.h.Sessions.CanMail()
+	return v.render(status, "signin", page)
+}
+
+func showSignIn(v *visit) error { return v.renderSignIn(http.StatusOK, signInPage{}) }
+
+func showSignInLink(v *visit) error {
+	link := v.r.PathValue("link")
+	holder, err := v.h.Sessions.PeekLink(link)
+	if err != nil {
+		return v.refuseSignIn(err)
+	}
+	return v.renderSignIn(http.StatusOK, signInPage{Link: link, Holder: holder})
+}
+
+func signIn(v *visit) error {
+	form := v.r.PostForm // never the query, which proxies log
+	if form.Has("address") {
+		if err := v.h.Sessions.MailLink(form.Get("address")); err != nil {
+			return err
+		}
+		v.Notice = notice{fmt.Sprintf("If that address is an owner's or an admin's, a link is on its way. It works once, within %.0f minutes.", session.LinkLifetime.Minutes()), "good"}
+		return showSignIn(v)
+	}
+	begin, proof := v.h.Sessions.BeginWithToken, form.Get("token")
+	if form.Has("link") {
+		begin, proof = v.h.Sessions.BeginWithLink, form.Get("link")
+	}
+	secret, err := begin(proof)
+	if err != nil {
+		return v.refuseSignIn(err)
+	}
+	caller, err := v.h.Sessions.Caller(secret)
+	if err != nil {
+		return err
+	}
+	v.setCookie(secret, int(session.Lifetime.Seconds()))
+	if v.Param("back") == "" && caller.Role == api.Owner && len(caller.Groups) == 1 {
+		return v.redirect("groups/" + caller.Groups[0])
+	}
+	return v.redirect(v.Param("back"))
+}
+
+func (v *visit) refuseSignIn(err error) error {
+	if !errors.Is(err, session.ErrBadToken) && !errors.Is(err, session.ErrRole) && !errors.Is(err, session.ErrBadLink) {
+		return err
+	}
+	v.Notice = notice{sentence(err.Error()), "bad"}
+	return v.renderSignIn(http.StatusForbidden, signInPage{})
+}
+
+func signOut(v *visit) error {
+	if v.session != "" {
+		if err := v.checkFormToken(); err != nil {
+			return err
+		}
+		if err := v.h.Sessions.End(v.session); err != nil {
+			return err
+		}
+	}
+	v.setCookie("", -1)
+	return v.redirect("")
+}
+
+// setCookie leaves out the path, so that the browser takes the directory of /signin as it sees it: a proxy's prefix.
+func (v *visit) setCookie(secret string, maxAge int) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name: sessionCookie, Value: secret, MaxAge: maxAge, HttpOnly: true,
+		SameSite: http.SameSiteLaxMode, // Strict would sign out whoever follows a link in a mail
+		Secure:   v.r.TLS != nil || strings.HasPrefix(v.config.Server.PublicURL, "https:") || v.r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+}
+
+// FormToken proves that a form came from a page of this session. It backs up the check of the request's origin.
+func (v *visit) FormToken() string {
+	mac := hmac.New(sha256.New, []byte(v.session))
+	mac.Write([]byte("form"))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+func (v *visit) checkFormToken() error {
+	if v.session == "" {
+		return api.Errorf(http.StatusUnauthorized, "sign in to do this")
+	}
+	if !hmac.Equal([]byte(v.r.PostForm.Get("form_token")), []byte(v.FormToken())) {
+		return api.Errorf(http.StatusForbidden, "this form is from an earlier sign-in; load the page again")
+	}
+	return nil
+}
