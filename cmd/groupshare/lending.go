@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -196,7 +197,14 @@ func (a *app) siteTime(cmd *cobra.Command, flag string) (time.Time, error) {
 	if _, err := when.ParseTime(text, a.now(), time.UTC); err != nil {
 		return time.Time{}, usagef("--%s: %w", flag, err)
 	}
-	zone := a.now().Location()
+	status, err := call(a, cmd, api.GetStatus, api.None{})
+	if err != nil {
+		return time.Time{}, err
+	}
+	zone, err := time.LoadLocation(cmp.Or(status.TimeZone, "Local"))
+	if err != nil {
+		return time.Time{}, fmt.Errorf("the site's time zone: %w", err)
+	}
 	t, err := when.ParseTime(text, a.now(), zone)
 	if err != nil {
 		return t, usagef("--%s: %w", flag, err)
