@@ -123,7 +123,7 @@ func (l *readerLab) readsNodes(began time.Time) {
 		{Name: "old1", Heard: began, Static: true, Total: size(2, 8000, 0), Widest: size(1, 4000, 0), Free: size(1, 4000, 0), Runs: run("bob", "cms", size(1, 4000, 0))},
 		{Name: "shut1", Heard: began, Total: size(2, 8000, 0), Widest: size(2, 8000, 0), Free: size(2, 8000, 0), Trouble: pool.RefusesWork},
 		{Name: "two1", Heard: began, Total: size(6, 20000, 0), Widest: size(4, 12000, 0), Free: size(6, 20000, 0), Trouble: pool.Drained},
-	}, l.tools.Nodes, cmpopts.IgnoreFields(pool.Run{}, "ID"), readerSince(began))
+	}, l.tools.Nodes, cmpopts.IgnoreFields(pool.Run{}, "ID"), cmpopts.IgnoreFields(pool.Node{}, "System"), readerSince(began))
 	if id := nodes[0].Runs[0].ID; !strings.HasPrefix(id, "ap1@lab#1.0#") {
 		l.t.Errorf("the run's ID is %q", id)
 	}

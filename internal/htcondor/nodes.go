@@ -76,7 +76,7 @@ func (r *row) resources() pool.Resources {
 
 func headColumns() []column {
 	return append(columns("Machine", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs", "PartitionableSlot",
-		"Draining", refusesAll, "LastHeardFrom"), directiveColumns()...)
+		"Draining", refusesAll, "LastHeardFrom", "OpSysAndVer"), directiveColumns()...)
 }
 
 func (s nodeSet) addHead(r *row) {
@@ -92,7 +92,7 @@ func (s nodeSet) addHead(r *row) {
 		n.willing = true
 	}
 	if heard := r.time(); !heard.Before(n.Heard) {
-		n.Heard, n.Advertised = heard, r.directive()
+		n.Heard, n.System, n.Advertised = heard, r.name(), r.directive()
 	}
 }
 

@@ -141,6 +141,11 @@ func (r *row) numberUpTo(most int64) int64 {
 
 func (r *row) int() int { return int(r.number()) }
 
+func (r *row) signed() int {
+	n, _ := strconv.Atoi(string(r.bytes()))
+	return n
+}
+
 func (r *row) duration() time.Duration { return time.Duration(r.number()) * time.Second }
 
 func (r *row) time() time.Time {

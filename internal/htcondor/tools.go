@@ -76,6 +76,8 @@ type call struct {
 	args   []string
 	stdin  io.Reader
 	stdout io.Writer
+	// warnings receives the standard error of a call that succeeds.
+	warnings io.Writer
 }
 
 // run kills the tool, with all that it started, when ctx ends or the timeout passes.
@@ -96,6 +98,9 @@ func (t *Tools) run(ctx context.Context, c call) error {
 	err := cmd.Run()
 	t.log().Trace("ran a tool", "tool", c.tool, "took", t.now().Sub(began))
 	if err == nil {
+		if c.warnings != nil {
+			_, _ = c.warnings.Write(stderr) // the work is done, whatever becomes of these
+		}
 		return nil
 	}
 	return &Error{Tool: c.tool, Stderr: string(stderr), Err: cmp.Or(context.Cause(ctx), err)}

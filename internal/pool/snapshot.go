@@ -42,6 +42,9 @@ type Node struct {
 	Owner string `json:"owner,omitempty"`
 	Class string `json:"class,omitempty"`
 
+	// System is the operating system and its major version, as in "AlmaLinux9".
+	System string `json:"system,omitempty"`
+
 	Total Resources `json:"total"`
 	Free  Resources `json:"free"`
 	// Widest is the largest job that the node could run if it were empty: less than Total

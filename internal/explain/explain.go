@@ -1,0 +1,208 @@
+// Package explain says in plain words why a job waits or was held, and what would help. It runs nothing.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"groupshare/internal/htcondor"
+	"groupshare/internal/jobsite"
+	"groupshare/internal/pool"
+	"groupshare/internal/when"
+)
+
+// Facts is what an account is made from.
+type Facts struct {
+	Job htcondor.Job
+	htcondor.Circumstances
+	// Nodes and Analysis are needed only for a job that wants a slot.
+	Nodes    []pool.Node
+	Analysis htcondor.Analysis
+	// Site is nil if it is not known.
+	Site *jobsite.Site
+	Now  time.Time
+}
+
+// Account is the explanation. Reasons and advice are phrases, with no capital and no full stop.
+type Account struct {
+	Summary string
+	Reasons []Reason
+	Advice  []string
+}
+
+// Reason is one thing that keeps the job from running.
+type Reason struct {
+	Text  string
+	Nodes []string
+}
+
+func (a *Account) because(nodes []string, format string, args ...any) {
+	a.Reasons = append(a.Reasons, Reason{Text: fmt.Sprintf(format, args...), Nodes: nodes})
+}
+
+func (a *Account) advise(format string, args ...any) {
+	a.Advice = append(a.Advice, fmt.Sprintf(format, args...))
+}
+
+// Explain explains one job.
+func Explain(f *Facts) Account {
+	var a Account
+	job, since := &f.Job, when.Roughly(max(f.Now.Sub(f.Job.Since), 0).Truncate(time.Second))
+	switch {
+	case job.OnNode():
+		a.Summary = fmt.Sprintf("%s is running", f.title())
+		if job.Node != "" {
+			a.Summary += " on " + job.Node
+		}
+	case job.Status == htcondor.Held:
+		a.Summary = fmt.Sprintf("%s has been held for %s", f.title(), since)
+		f.explainHold(&a)
+	case job.Status != htcondor.Idle:
+		a.Summary = f.title() + " has ended, and is about to leave the queue"
+	default:
+		a.Summary = fmt.Sprintf("%s has waited %s", f.title(), since)
+		f.explainWait(&a)
+	}
+	a.Summary += "."
+	return a
+}
+
+func (f *Facts) title() string {
+	job := &f.Job
+	kind := "no group"
+	if job.Group != "" {
+		kind = fmt.Sprintf("group %s, tier %s, no limit", job.Group, job.Tier)
+	}
+	if job.Limit > 0 {
+		kind = fmt.Sprintf("group %s, tier %s, limit %s", job.Group, job.Tier, when.FormatDuration(job.Limit))
+	}
+	return fmt.Sprintf("Job %v (%s; %s)", job.ID, kind, sizeWords(job.Size))
+}
+
+func (f *Facts) explainHold(a *Account) {
+	release := fmt.Sprintf("groupshare release %v", f.Job.ID)
+	switch f.Cause {
+	case htcondor.OverLimit:
+		a.because(nil, "it reached its limit of %s, and was stopped", spanWords(f.Job.Limit))
+		a.advise("%s, then release it; it starts again from the beginning", f.moreTime())
+	case htcondor.OverMemory:
+		a.because(nil, "it used more than the %s of memory that it asked for", htcondor.FormatMegabytes(f.Job.Size.MemoryMB))
+		enough := max(2*f.Job.Size.MemoryMB, f.MemoryUsedMB*5/4)
+		a.advise("ask for more, as with `groupshare edit %v --memory %d`, then `%s`", f.Job.ID, enough, release)
+	case htcondor.ByRequest:
+		a.because(nil, "it was held on request")
+		a.advise("`%s` lets it go on", release)
+	case htcondor.Refused:
+		a.because(nil, "the site's rules refuse it")
+		a.advise("remove it, and submit it again as the message says")
+	case htcondor.BadExecutable:
+		a.because(nil, "its program could not be started")
+		a.advise("check that the nodes can see and run %s, and the interpreter in its first line; then `%s`", f.Job.Command, release)
+	case htcondor.BadInput:
+		a.because(nil, "an input file or its working directory could not be read")
+		a.advise("put it back or make it readable, then `%s`", release)
+	case htcondor.BadOutput:
+		a.because(nil, "its output could not be written")
+		a.advise("check that the directory exists and has room, and that the job makes every file that it lists; then `%s`", release)
+	default:
+		a.advise("mend what the message names, then `%s`", release)
+	}
+	if f.Job.HoldReason != "" {
+		a.because(nil, "HTCondor says: %s", f.Job.HoldReason)
+	}
+}
+
+// moreTime names the shortest tier that gives the job longer.
+func (f *Facts) moreTime() string {
+	if f.Site == nil {
+		return "give it a longer limit: " + f.edit("--walltime", "DURATION")
+	}
+	for _, tier := range f.Site.Tiers {
+		longer, err := f.Site.Resolve(f.Job.Owner, pool.Job{Group: f.Job.Group, Tier: tier})
+		if err == nil && longer.Group != "" && (longer.Limit == 0 || longer.Limit > f.Job.Limit) {
+			allows := "has no limit"
+			if longer.Limit > 0 {
+				allows = "allows " + spanWords(longer.Limit)
+			}
+			return fmt.Sprintf("tier %s %s: %s", tier, allows, f.edit("--tier", tier))
+		}
+	}
+	return "no tier of " + f.Job.Group + " allows more: shorten the work or have it save its state"
+}
+
+// edit says how to change the job's tier or walltime.
+func (f *Facts) edit(flag, value string) string {
+	if f.DAG != 0 {
+		return fmt.Sprintf("change the DAG node's submit file to the effect of %s %s", flag, value)
+	}
+	return fmt.Sprintf("`groupshare edit %v %s %s`", f.Job.ID, flag, value)
+}
+
+func (f *Facts) explainWait(a *Account) {
+	switch {
+	case !f.WantsSlot:
+		a.because(nil, "it needs no node of this pool: it runs on the access point, or is sent elsewhere")
+	case len(f.Nodes) == 0:
+		a.because(nil, "the collector knows no node at present")
+		a.advise("if that lasts, tell an admin")
+	case f.Job.Group == "" && f.Site != nil && f.Site.Enforce:
+		a.because(nil, "it has no group, and the nodes now take only jobs that have one")
+		a.advise("give it one: %s", f.edit("--group", "GROUP"))
+	case len(f.Analysis.Wanted) == 0:
+		f.explainImpossible(a)
+	default:
+		f.explainNodes(a)
+	}
+}
+
+func (f *Facts) explainImpossible(a *Account) {
+	sizes := make([]pool.Resources, len(f.Nodes))
+	for i := range f.Nodes {
+		sizes[i] = f.Nodes[i].Widest
+	}
+	const never = "it can never run here: "
+	again := "remove it and submit it again with a request that some node meets"
+	switch tooLarge := jobsite.TooLarge(f.Job.Size, sizes, "node"); {
+	case tooLarge != "":
+		a.because(nil, never+"%s", tooLarge)
+		if slices.ContainsFunc(sizes, func(r pool.Resources) bool { return r.CPUs >= f.Job.Size.CPUs && r.GPUs >= f.Job.Size.GPUs }) {
+			again = fmt.Sprintf("ask for less: `groupshare edit %v --memory SIZE`", f.Job.ID)
+		}
+	case len(f.Analysis.Unmet) > 0:
+		for _, clause := range f.Analysis.Unmet {
+			a.because(nil, never+"no node meets its requirement %s", clause)
+		}
+	case f.Analysis.TooLarge && f.Analysis.DiskMB > 0:
+		a.because(nil, never+"no node has its %s of disk, or some other resource that it asks for", htcondor.FormatMegabytes(f.Analysis.DiskMB))
+	case f.Analysis.TooLarge:
+		a.because(nil, never+"no node has the disk, or some other resource, that it asks for")
+	default:
+		a.because(nil, never+"some node meets each of its requirements, but none meets them all and is large enough")
+	}
+	a.advise("%s", again)
+}
+
+func sizeWords(size pool.Resources) string {
+	words := jobsite.Count(size.CPUs, "core")
+	if size.GPUs > 0 {
+		words += ", " + jobsite.Count(size.GPUs, "GPU")
+	}
+	if size.MemoryMB > 0 {
+		words += ", " + htcondor.FormatMegabytes(size.MemoryMB)
+	}
+	return words
+}
+
+// spanWords uses the largest unit that is exact, as in "3 days" and "90 minutes".
+func spanWords(d time.Duration) string {
+	for _, unit := range []struct {
+		span time.Duration
+		name string
+	}{{when.Day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}} {
+		if d >= unit.span && d%unit.span == 0 {
+			return jobsite.Count(int(d/unit.span), unit.name)
+		}
+	}
+	return jobsite.Count(int(d/time.Second), "second")
+}

@@ -1,0 +1,228 @@
+package jobsite
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/internal/htcondor"
+	"groupshare/internal/pool"
+	"groupshare/internal/tomlfile"
+	"groupshare/internal/when"
+)
+
+// Group finds a group by its present or a former name, in any case.
+func (s *Site) Group(name string) (*Group, error) {
+	lower := strings.ToLower(name)
+	var names []string
+	for i := range s.Groups {
+		if g := &s.Groups[i]; g.Name == lower || g.Formerly.Has(lower) {
+			return g, nil
+		} else if !g.Retired {
+			names = append(names, g.Name)
+		}
+	}
+	return nil, fmt.Errorf("there is no group %.40q; %s", name, tomlfile.Suggest(name, names))
+}
+
+// GroupsOf returns the groups that a user may submit as. The first is the default.
+func (s *Site) GroupsOf(user string) []string {
+	var names []string
+	for _, g := range s.Groups {
+		if !g.Retired && g.Members.Has(user) {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+// Limit returns a group's limit for a tier of the site: zero for none.
+func (s *Site) Limit(g *Group, tier string) time.Duration {
+	return time.Duration(g.Limits[slices.Index(s.Tiers, tier)]) * time.Second
+}
+
+// Resolve fills in the group, tier and limit that the schedd will give a user's job, or says why it will refuse it.
+// They stay empty for a user in no group, whose jobs pass unchanged until the site enforces.
+// They also stay empty for a pilot's account, whose jobs only the schedd can judge.
+func (s *Site) Resolve(user string, ask pool.Job) (pool.Job, error) {
+	if slices.ContainsFunc(s.Pilots, func(pattern string) bool { matches, _ := path.Match(pattern, user); return matches }) {
+		return pool.Job{Size: ask.Size}, nil
+	}
+	g, err := s.chooseGroup(user, ask.Group)
+	if err != nil {
+		return pool.Job{}, err
+	}
+	if g == nil {
+		if ask.Tier != "" || ask.Limit > 0 {
+			return pool.Job{}, fmt.Errorf("%s is in no group, and only a group's jobs have a tier or a walltime: leave it out, or ask to be added to a group", user)
+		}
+		return pool.Job{Size: ask.Size}, nil
+	}
+	tier, err := s.chooseTier(g, strings.ToLower(ask.Tier), ask.Limit)
+	if err != nil {
+		return pool.Job{}, err
+	}
+	job := pool.Job{Group: g.Name, Tier: tier, Limit: cmp.Or(ask.Limit, s.Limit(g, tier)), Size: ask.Size}
+	if tier == s.UnlimitedTier && !g.Unlimited {
+		return pool.Job{}, fmt.Errorf("tier %s runs only on its group's own reserved nodes, and %s has none: choose a shorter tier or walltime (%s)",
+			tier, g.Name, s.limitedTiers(g))
+	}
+	return job, nil
+}
+
+func (s *Site) chooseGroup(user, name string) (*Group, error) {
+	mine := s.GroupsOf(user)
+	if name == "" {
+		switch {
+		case len(mine) > 0:
+			return s.Group(mine[0])
+		case s.Enforce:
+			return nil, fmt.Errorf("every job needs a group, and %s is in none: ask your group's owners to have you added", user)
+		}
+		return nil, nil
+	}
+	g, err := s.Group(name)
+	if err != nil {
+		return nil, err
+	}
+	yours := "you are in no group: ask its owners to have you added"
+	if len(mine) > 0 {
+		yours = "your groups: " + strings.Join(mine, ", ")
+	}
+	switch {
+	case g.Retired:
+		return nil, fmt.Errorf("group %s is retired; %s", g.Name, yours)
+	case !g.Members.Has(user):
+		return nil, fmt.Errorf("%s is not a member of %s; %s", user, g.Name, yours)
+	}
+	return g, nil
+}
+
+func (s *Site) chooseTier(g *Group, tier string, walltime time.Duration) (string, error) {
+	fits := func(tier string) bool { return s.Limit(g, tier) == 0 || walltime <= s.Limit(g, tier) }
+	switch {
+	case tier == "" && walltime == 0:
+		return g.DefaultTier, nil
+	case tier == "":
+		if i := slices.IndexFunc(s.Tiers, fits); i >= 0 {
+			return s.Tiers[i], nil
+		}
+		return "", fmt.Errorf("no tier of %s allows a walltime of %s (%s)", g.Name, when.FormatDuration(walltime), s.limitedTiers(g))
+	case !slices.Contains(s.Tiers, tier):
+		return "", fmt.Errorf("there is no tier %.40q; %s", tier, tomlfile.Suggest(tier, s.Tiers))
+	case !fits(tier):
+		return "", fmt.Errorf("a walltime of %s is more than the %s of tier %s: give only the walltime, and it gets the tier that fits",
+			when.FormatDuration(walltime), when.FormatDuration(s.Limit(g, tier)), tier)
+	}
+	return tier, nil
+}
+
+func (s *Site) limitedTiers(g *Group) string {
+	var tiers []string
+	for _, tier := range s.Tiers {
+		if limit := s.Limit(g, tier); limit > 0 && (g.Unlimited || tier != s.UnlimitedTier) {
+			tiers = append(tiers, tier+": "+when.FormatDuration(limit))
+		}
+	}
+	return strings.Join(tiers, ", ")
+}
+
+// System returns what a name of an operating system means, and the OpSysAndVer of the nodes if it is one of those.
+func (s *Site) System(name string) (meaning System, native string, err error) {
+	for known, system := range s.Systems {
+		if strings.EqualFold(known, name) {
+			return system, "", nil
+		}
+	}
+	names := s.SystemNames()
+	i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
+	if i < 0 && len(s.Shapes) > 0 {
+		return System{}, "", fmt.Errorf("no node offers the system %.40q; %s", name, tomlfile.Suggest(name, names))
+	}
+	return System{Requirements: htcondor.OnSystem(name)}, name, nil
+}
+
+// SystemNames lists the operating systems that users may ask for.
+func (s *Site) SystemNames() []string {
+	names := slices.Collect(maps.Keys(s.Systems))
+	for _, shape := range s.Shapes {
+		if shape.System != "" {
+			names = append(names, shape.System)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Fit returns the classes of the nodes that could run a resolved job, on the given system if there is one.
+// It fails if there is no such node, unless no node is known at all.
+func (s *Site) Fit(job pool.Job, system string) ([]Class, error) {
+	if len(s.Shapes) == 0 {
+		return nil, nil
+	}
+	ownOnly := job.Group != "" && job.Tier == s.UnlimitedTier
+	var sizes []pool.Resources
+	classes := map[string]bool{}
+	for _, shape := range s.Shapes {
+		if system != "" && !strings.EqualFold(system, shape.System) || ownOnly && !shape.Owners.Has(job.Group) {
+			continue
+		}
+		sizes = append(sizes, shape.Widest)
+		if shape.Widest.Covers(job.Size) {
+			classes[shape.Class] = true
+		}
+	}
+	if len(classes) > 0 {
+		return slices.DeleteFunc(slices.Clone(s.Classes), func(c Class) bool { return !classes[c.Name] }), nil
+	}
+	nodes := strings.TrimSpace(system + " node")
+	if !ownOnly {
+		return nil, errors.New(TooLarge(job.Size, sizes, nodes))
+	}
+	return nil, fmt.Errorf("%s; tier %s runs only on its group's nodes, so a shorter one may help", TooLarge(job.Size, sizes, nodes+" of "+job.Group), job.Tier)
+}
+
+// TooLarge says what a job needs that none of the given kind of node has, and what they do have.
+func TooLarge(need pool.Resources, sizes []pool.Resources, kind string) string {
+	if len(sizes) == 0 {
+		return "there is no " + kind
+	}
+	// Each amount is held against the nodes that have the ones before it.
+	var asked []string
+	for _, d := range []struct {
+		of    func(pool.Resources) int
+		words func(int) string
+	}{
+		{func(r pool.Resources) int { return r.GPUs }, func(n int) string { return Count(n, "GPU") }},
+		{func(r pool.Resources) int { return r.CPUs }, func(n int) string { return Count(n, "core") }},
+		{func(r pool.Resources) int { return r.MemoryMB }, func(n int) string { return htcondor.FormatMegabytes(n) + " of memory" }},
+	} {
+		most := d.of(slices.MaxFunc(sizes, func(a, b pool.Resources) int { return cmp.Compare(d.of(a), d.of(b)) }))
+		if d.of(need) > most {
+			if len(asked) > 0 {
+				kind += " with " + strings.Join(asked, " and ")
+			}
+			if most == 0 {
+				return fmt.Sprintf("no %s has %s, or any at all", kind, d.words(d.of(need)))
+			}
+			return fmt.Sprintf("no %s has %s: ask for %s at most", kind, d.words(d.of(need)), d.words(most))
+		}
+		if fit := slices.DeleteFunc(slices.Clone(sizes), func(r pool.Resources) bool { return d.of(r) < d.of(need) }); len(fit) < len(sizes) {
+			sizes, asked = fit, append(asked, d.words(d.of(need)))
+		}
+	}
+	return ""
+}
+
+// Count writes a number with its noun, as in "1 core" and "2 cores".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

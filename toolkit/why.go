@@ -1,0 +1,73 @@
+package toolkit
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"groupshare/internal/explain"
+	"groupshare/internal/htcondor"
+)
+
+// Explanation says in plain words why a job is where it is.
+type Explanation struct {
+	Job     Job      `json:"job"`
+	Summary string   `json:"summary"`
+	Reasons []Reason `json:"reasons"`
+	// Advice is what would help.
+	Advice []string `json:"advice"`
+}
+
+// Reason is one thing that keeps a job from running.
+type Reason struct {
+	Text string `json:"text"`
+	// Nodes lists the nodes that it is about, if any.
+	Nodes []string `json:"nodes,omitempty"`
+}
+
+// Why explains a job, from the schedd and the collector alone. Of a cluster, it explains the first job that is
+// held, or else the first that waits.
+func (c *Client) Why(ctx context.Context, id string) (*Explanation, error) {
+	jobs, err := c.find(ctx, Targets{IDs: []string{id}})
+	if err != nil {
+		return nil, err
+	}
+	facts := explain.Facts{Job: mostTroubled(jobs), Site: c.siteIfKnown(), Now: c.now()}
+	if facts.Circumstances, err = c.tools.Circumstances(ctx, c.schedd, facts.Job.ID); err != nil {
+		return nil, err
+	}
+	if facts.WantsSlot {
+		if err := c.readPool(ctx, &facts); err != nil {
+			return nil, err
+		}
+	}
+	account := explain.Explain(&facts)
+	e := &Explanation{Job: jobOf(&facts.Job), Summary: account.Summary, Reasons: []Reason{}, Advice: append([]string{}, account.Advice...)}
+	for _, reason := range account.Reasons {
+		e.Reasons = append(e.Reasons, Reason(reason))
+	}
+	return e, nil
+}
+
+func mostTroubled(jobs []htcondor.Job) htcondor.Job {
+	for _, status := range []htcondor.Status{htcondor.Held, htcondor.Idle} {
+		if i := slices.IndexFunc(jobs, func(j htcondor.Job) bool { return j.Status == status }); i >= 0 {
+			return jobs[i]
+		}
+	}
+	return jobs[0]
+}
+
+func (c *Client) readPool(ctx context.Context, facts *explain.Facts) error {
+	queries, ctx := errgroup.WithContext(ctx)
+	queries.Go(func() (err error) {
+		facts.Nodes, err = c.tools.Nodes(ctx)
+		return err
+	})
+	queries.Go(func() (err error) {
+		facts.Analysis, err = c.tools.Analyze(ctx, c.schedd, facts.Job.ID)
+		return err
+	})
+	return queries.Wait()
+}
