@@ -19,7 +19,6 @@ const (
 // Bounds on what a record is believed about. Times are in seconds.
 const (
 	latestTime = 1<<32 - 1
-	longestRun = 5 * 366 * 86400
 	largest    = 1 << 30 // MB
 	mostUnits  = 1 << 20 // CPUs or GPUs
 
@@ -28,6 +27,12 @@ const (
 	longestFalseStart = 60
 	longestLease      = 4 * 3600
 )
+
+// LongestRun is the length, in seconds, of the longest run that is believed.
+const LongestRun = 5 * 366 * 86400
+
+// Largest returns the size of the largest run that is believed.
+func Largest() pool.Resources { return resources(mostUnits, largest, mostUnits) }
 
 // interpret fills the record from the ad. It returns false for the epoch history's other kinds of ad.
 func (a *ad) interpret(record *Record) bool {
@@ -116,7 +121,7 @@ func (a *ad) describe(source Source) Run {
 	run := Run{
 		Job: a.jobID(), Source: source, Again: a.positive(jobStarts) > 1,
 		User: a.name(a.unquoted(owner)), Tier: a.name(a.unquoted(gsTier)), Owner: a.name(a.unquoted(nodeOwner)),
-		Limit:    time.Duration(min(a.positive(gsWalltime, batchRuntime, maxRuntime), longestRun)) * time.Second,
+		Limit:    time.Duration(min(a.positive(gsWalltime, batchRuntime, maxRuntime), LongestRun)) * time.Second,
 		NodeSize: resources(a.positive(nodeCPUs), a.positive(nodeMemory), a.positive(nodeGPUs)),
 	}
 	if run.User == "" {

@@ -15,7 +15,7 @@ func (a *ad) span(source Source) (s span, fault Fault) {
 	} else if s, fault = a.historySpan(); fault != "" {
 		return s, fault
 	}
-	if s.start-s.earlier <= 0 || s.end < s.start || s.end > latestTime || s.end-s.start+s.earlier > longestRun {
+	if s.start-s.earlier <= 0 || s.end < s.start || s.end > latestTime || s.end-s.start+s.earlier > LongestRun {
 		return s, BadTimes
 	}
 	s.ran = a.ran(s, source)

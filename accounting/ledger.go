@@ -1,0 +1,143 @@
+// Package accounting keeps the books: who ran on whose nodes, run by run, and what each group gave and got.
+package accounting
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/ledger"
+	"groupshare/internal/pool"
+	"groupshare/internal/store"
+)
+
+// Ledger is the books in a store. It is safe for concurrent use.
+type Ledger struct {
+	store  *store.Store
+	config func() *conf.Config
+	now    func() time.Time
+
+	// writing keeps the runs in memory in step with the store, and guards nodeSizes.
+	writing   sync.Mutex
+	nodeSizes map[string]pool.Resources
+	// watching guards running. It is never held while waiting for the store.
+	watching sync.RWMutex
+	running  map[history.JobID][]*sighting
+}
+
+// Open opens the ledger of a store, and creates it if there is none. config returns the config in force.
+func Open(s *store.Store, config func() *conf.Config, now func() time.Time) (*Ledger, error) {
+	l := &Ledger{store: s, config: config, now: now, nodeSizes: map[string]pool.Resources{}, running: map[history.JobID][]*sighting{}}
+	return l, l.update(l.loadRunning)
+}
+
+func (l *Ledger) update(change func(*store.Tx, *ledger.Book) error) error {
+	return l.store.Update(func(tx *store.Tx) error {
+		return ledger.Update(tx, l.config().Location(), l.now(), func(book *ledger.Book) error { return change(tx, book) })
+	})
+}
+
+// Receipt says what became of some runs. Each counts in one field.
+type Receipt struct {
+	Added    int `json:"added"`
+	Replaced int `json:"replaced" doc:"Took the place of an estimate, or of a poorer record"`
+	Repeated int `json:"repeated" doc:"Were in the ledger already"`
+	Sealed   int `json:"sealed" doc:"Refused, since their days are pruned and sealed"`
+	Trimmed  int `json:"trimmed" doc:"Added, but for their part on sealed days"`
+	Invalid  int `json:"invalid" doc:"Refused for having no job id, an impossible size, or an end in the future"`
+}
+
+// runsAtOnce bounds a transaction, so that an import holds up no cycle for long.
+const runsAtOnce = 10_000
+
+// Record enters runs, each once however often it comes, and returns those that were new along with the starts that
+// never ran. After an error some may be stored: send them all again.
+func (l *Ledger) Record(runs []history.Run) (receipt Receipt, fresh []*history.Run, err error) {
+	valid, now := make([]*history.Run, 0, len(runs)), l.now()
+	for i := range runs {
+		switch run := &runs[i]; {
+		case run.NeverRan:
+			fresh = append(fresh, run)
+		case possible(run, now):
+			valid = append(valid, run)
+		default:
+			receipt.Invalid++
+		}
+	}
+	// In the order of the store, a batch touches the fewest pages.
+	slices.SortStableFunc(valid, func(a, b *history.Run) int {
+		return cmp.Or(cmp.Compare(a.Job.Queued, b.Job.Queued), cmp.Compare(a.Job.Cluster, b.Job.Cluster), cmp.Compare(a.Job.Proc, b.Job.Proc))
+	})
+	counts := map[ledger.Verdict]*int{
+		ledger.Added: &receipt.Added, ledger.Replaced: &receipt.Replaced, ledger.Repeated: &receipt.Repeated,
+		ledger.Sealed: &receipt.Sealed, ledger.Trimmed: &receipt.Trimmed,
+	}
+	for batch := range slices.Chunk(valid, runsAtOnce) {
+		verdicts, err := l.recordBatch(batch)
+		if err != nil {
+			return Receipt{}, nil, err
+		}
+		for i, verdict := range verdicts {
+			if *counts[verdict]++; verdict != ledger.Repeated && verdict != ledger.Sealed {
+				fresh = append(fresh, batch[i])
+			}
+		}
+	}
+	return receipt, fresh, nil
+}
+
+func (l *Ledger) recordBatch(runs []*history.Run) ([]ledger.Verdict, error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	verdicts := make([]ledger.Verdict, len(runs))
+	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
+		clerk := l.newClerk(book)
+		for i, run := range runs {
+			verdicts[i] = book.Add(clerk.entry(run))
+		}
+		return nil
+	})
+	if err == nil {
+		l.stopAccruing(runs)
+	}
+	return verdicts, err
+}
+
+// possible keeps what no HTCondor writes out of the totals, where it would stay for ever.
+func possible(run *history.Run, now time.Time) bool {
+	const clockSkew = 24 * time.Hour
+	return run.Job != history.JobID{} && run.Source.Trust() > 0 &&
+		run.Start.Unix() > 0 && run.Seconds() >= 0 && run.Seconds() <= history.LongestRun &&
+		run.End.Unix() < min(now.Add(clockSkew).Unix(), math.MaxUint32) &&
+		run.Size.Covers(pool.Resources{CPUs: 1}) && history.Largest().Covers(run.Size)
+}
+
+// Pruned says what pruning did.
+type Pruned struct {
+	Days int `json:"days" doc:"Days that were sealed"`
+	Runs int `json:"runs" doc:"Runs that were deleted"`
+}
+
+// Prune seals the days that are older than the config keeps runs for, and deletes their runs.
+// It spares a day that has changed within the quiet time, so that old history can be imported in parts.
+func (l *Ledger) Prune(ctx context.Context, quiet time.Duration) (pruned Pruned, err error) {
+	now := l.now()
+	err = l.update(func(_ *store.Tx, book *ledger.Book) error {
+		pruned.Days = book.Seal(now.Add(-l.config().Accounting.KeepRuns.Duration).Unix(), now.Add(-quiet).Unix())
+		return nil
+	})
+	for next := []byte{}; next != nil && err == nil; {
+		err = cmp.Or(ctx.Err(), l.update(func(_ *store.Tx, book *ledger.Book) error {
+			var deleted int
+			deleted, next = book.Sweep(next, runsAtOnce)
+			pruned.Runs += deleted
+			return nil
+		}))
+	}
+	return pruned, err
+}

@@ -1,0 +1,209 @@
+package accounting
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/ledger"
+	"groupshare/internal/store"
+	"groupshare/internal/when"
+)
+
+// Query picks what to report on.
+type Query struct {
+	From  time.Time `json:"-" query:"from" doc:"The start of the month of until by default"`
+	Until time.Time `json:"-" query:"until" doc:"The end of today by default"`
+	Group string    `json:"-" query:"group" doc:"Only this group's jobs, and the use of its nodes"`
+}
+
+// ErrBadQuery marks a query that is wrong in itself.
+var ErrBadQuery = errors.New("cannot report")
+
+// Report is the books of a period.
+type Report struct {
+	From  time.Time `json:"from" doc:"Moved to midnight if it fell within a sealed day, as is until"`
+	Until time.Time `json:"until"`
+	By    string    `json:"by"`
+	// Priced says that some class of nodes has a cost or a wattage.
+	Priced bool  `json:"priced"`
+	Rows   []Row `json:"rows"`
+	Total  Row   `json:"total"`
+}
+
+// NoName stands in reports for the group, tier or node of runs that have none.
+const NoName = "(none)"
+
+// reader answers one query from one view of the book.
+type reader struct {
+	*ledger.Book
+	tx     *store.Tx
+	config *conf.Config
+	period ledger.Period
+	group  string
+	groups map[ledger.Name]string
+}
+
+func (l *Ledger) read(tx *store.Tx, q Query, daily bool, answer func(*reader) error) error {
+	config, now := l.config(), l.now()
+	zone := config.Location()
+	if q.Until.IsZero() {
+		year, month, day := now.In(zone).Date()
+		q.Until = when.StartOfDay(year, month, day+1, zone)
+	}
+	if q.From.IsZero() {
+		year, month, _ := q.Until.Add(-time.Second).In(zone).Date()
+		q.From = when.StartOfDay(year, month, 1, zone)
+	}
+	if q.From.Unix() >= q.Until.Unix() {
+		return fmt.Errorf("%w: the period begins at %s, which is not before its end at %s", ErrBadQuery,
+			q.From.In(zone).Format(time.DateTime), q.Until.In(zone).Format(time.DateTime))
+	}
+	return ledger.Read(tx, zone, func(book *ledger.Book) error {
+		period := book.Fit(ledger.Period{From: q.From.Unix(), Until: q.Until.Unix(), Daily: daily})
+		r := &reader{book, tx, config, period, groupOf(config, q.Group), map[ledger.Name]string{}}
+		if r.group != "" && r.group != NoName && config.Groups[r.group] == nil && !book.Knows(r.group) {
+			return fmt.Errorf("%w: there is no group %q in the config or in the ledger", ErrBadQuery, q.Group)
+		}
+		return answer(r)
+	})
+}
+
+func (l *Ledger) view(q Query, daily bool, answer func(*reader) error) error {
+	return l.store.View(func(tx *store.Tx) error { return l.read(tx, q, daily, answer) })
+}
+
+// groupName returns a group's present name, which is how a renamed group keeps its history.
+func (r *reader) groupName(name ledger.Name) string {
+	group, known := r.groups[name]
+	if !known {
+		group = cmp.Or(groupOf(r.config, r.Text(name)), NoName)
+		r.groups[name] = group
+	}
+	return group
+}
+
+func (r *reader) concerns(group ledger.Name) bool {
+	return r.group == "" || r.groupName(group) == r.group
+}
+
+func (r *reader) keep(row ledger.Row) bool { return r.concerns(row.Group) }
+
+func (r *reader) bounds() (from, until time.Time) {
+	return r.time(r.period.From), r.time(r.period.Until)
+}
+
+func (r *reader) time(seconds int64) time.Time { return time.Unix(seconds, 0).In(r.config.Location()) }
+
+// viewsBy lists what each kind of report is made of. The first view counts the runs.
+var viewsBy = map[string][]ledger.View{
+	"group": {ledger.ByGroup, ledger.ByOwner},
+	"day":   {ledger.ByGroup, ledger.ByOwner},
+	"tier":  {ledger.ByTier, ledger.ByTierOnOwner},
+	"user":  {ledger.ByUser},
+	"node":  {ledger.ByNode},
+}
+
+// Report adds up a period by "group", "user", "tier", "node" or "day". A run counts for its part within the period.
+func (l *Ledger) Report(q Query, by string) (report Report, err error) {
+	if viewsBy[by] == nil {
+		return report, fmt.Errorf("%w by %q: choose group, user, tier, node or day", ErrBadQuery, by)
+	}
+	err = l.view(q, by == "day", func(r *reader) error {
+		report, err = l.report(r, by)
+		return err
+	})
+	return report, err
+}
+
+func (l *Ledger) report(r *reader, by string) (Report, error) {
+	sheet := sheet{reader: r, by: by, tallies: map[string]*tally{}, prices: pricesOf(r.config)}
+	for name, group := range r.config.Groups {
+		if by == "group" && (r.group == name || r.group == "" && !group.Retired) {
+			sheet.at(name)
+		}
+	}
+	for i, view := range viewsBy[by] {
+		for row, totals := range r.Sum(view, r.period, r.keep) {
+			sheet.enter(view, i == 0, row, totals)
+		}
+		if i == 0 {
+			for row, totals := range r.SumOf(l.accruing(), view, r.period, r.keep) {
+				sheet.at(sheet.label(row)).accruing[unit(row.GPU)] += totals.Billed
+			}
+		}
+	}
+	if by == "group" || by == "day" {
+		if err := sheet.addCapacity(l.now()); err != nil {
+			return Report{}, err
+		}
+	}
+	return sheet.report(), nil
+}
+
+// Loan is what one group's jobs used of another group's nodes.
+type Loan struct {
+	Lender   string  `json:"lender"`
+	Borrower string  `json:"borrower"`
+	Runs     int64   `json:"runs"`
+	CPUHours float64 `json:"cpu_hours"`
+	GPUHours float64 `json:"gpu_hours"`
+}
+
+// Loans returns the cells of the lender-by-borrower matrix that are not empty, by lender and then by borrower.
+func (l *Ledger) Loans(q Query) (loans []Loan, err error) {
+	err = l.view(q, false, func(r *reader) error {
+		loans = r.loans()
+		return nil
+	})
+	return loans, err
+}
+
+func (r *reader) loans() []Loan {
+	type cell struct {
+		runs   int64
+		billed [2]int64
+	}
+	keep := func(row ledger.Row) bool {
+		return row.Use == ledger.Guest && (r.concerns(row.Group) || r.concerns(row.Name))
+	}
+	cells := map[[2]string]cell{}
+	for row, totals := range r.Sum(ledger.ByBorrower, r.period, keep) {
+		pair := [2]string{r.groupName(row.Group), r.groupName(row.Name)}
+		c := cells[pair]
+		c.runs += totals.Runs
+		c.billed[unit(row.GPU)] += totals.Billed
+		cells[pair] = c
+	}
+	loans := make([]Loan, 0, len(cells))
+	for pair, c := range cells {
+		loans = append(loans, Loan{pair[0], pair[1], c.runs, hours(c.billed[cpu]), hours(c.billed[gpu])})
+	}
+	slices.SortFunc(loans, func(a, b Loan) int {
+		return cmp.Or(cmp.Compare(a.Lender, b.Lender), cmp.Compare(a.Borrower, b.Borrower))
+	})
+	return loans
+}
+
+// Days visits what each group lent and borrowed on each day of a period, in core-seconds and with the jobs that
+// still run. The order is not set, and a day of a group may come in several parts.
+func (l *Ledger) Days(tx *store.Tx, q Query, visit func(day time.Time, group string, lent, borrowed int64)) error {
+	return l.read(tx, q, true, func(r *reader) error {
+		keep := func(row ledger.Row) bool { return row.Use == ledger.Guest && r.keep(row) }
+		for _, view := range viewsBy["day"] {
+			for _, sums := range []ledger.Sums{r.Sum(view, r.period, keep), r.SumOf(l.accruing(), view, r.period, keep)} {
+				for row, totals := range sums {
+					lent, borrowed := totals.Cores, int64(0)
+					if view.OfJobs() {
+						lent, borrowed = borrowed, lent
+					}
+					visit(row.Date.Midnight(r.config.Location()), r.groupName(row.Group), lent, borrowed)
+				}
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,167 @@
+package accounting
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"groupshare/conf"
+	"groupshare/internal/ledger"
+	"groupshare/internal/pool"
+	"groupshare/internal/stats"
+	"groupshare/internal/when"
+)
+
+// sheet gathers the book's totals into the rows of a report.
+type sheet struct {
+	*reader
+	by      string
+	prices  []price
+	tallies map[string]*tally
+}
+
+// price is the cost and the power of one billed hour.
+type price struct {
+	class       string
+	gpu         bool
+	cost, watts float64
+}
+
+func pricesOf(config *conf.Config) (prices []price) {
+	for _, class := range config.Classes {
+		if class.CostPerHour == 0 && class.Watts == 0 {
+			continue
+		}
+		// A class of GPU nodes is priced by the GPU, and a job that takes none pays for its part of one.
+		part := 1.0
+		if class.MinGPUs > 0 {
+			part /= float64(class.CPUsPerGPU)
+		}
+		prices = append(prices, price{class.Name, true, class.CostPerHour, class.Watts},
+			price{class.Name, false, class.CostPerHour * part, class.Watts * part})
+	}
+	return prices
+}
+
+func (s *sheet) at(label string) *tally {
+	t := s.tallies[label]
+	if t == nil {
+		t = &tally{traded: make([][2]int64, len(s.prices))}
+		s.tallies[label] = t
+	}
+	return t
+}
+
+func (s *sheet) label(row ledger.DatedRow) string {
+	switch s.by {
+	case "group":
+		return s.groupName(row.Group)
+	case "day":
+		return row.Date.String()
+	}
+	return cmp.Or(s.Text(row.Name), NoName)
+}
+
+// enter adds one of the book's rows. Of the views that make a report, only the first counts runs and use.
+func (s *sheet) enter(view ledger.View, first bool, row ledger.DatedRow, totals *ledger.Totals) {
+	if !first && row.Use != ledger.Guest {
+		return
+	}
+	t, u := s.at(s.label(row)), unit(row.GPU)
+	if first {
+		t.jobs.Add(totals)
+		t.used[u] += totals.Billed
+		t.estimated[u] += totals.Estimated
+		if row.Use == ledger.Own {
+			t.own[u] += totals.Billed
+		}
+	}
+	if row.Use != ledger.Guest {
+		return
+	}
+	side, account := 0, &t.lent
+	if view.OfJobs() {
+		side, account = 1, &t.borrowed
+	}
+	account[u] += totals.Billed
+	for i, p := range s.prices {
+		if p.gpu == row.GPU && p.class == s.Text(row.Class) {
+			t.traded[i][side] += totals.Billed
+		}
+	}
+}
+
+// addCapacity adds what the groups owned, offered and kept busy.
+func (s *sheet) addCapacity(now time.Time) error {
+	zone := s.config.Location()
+	add := func(at time.Time, group string, figures *stats.Totals, times int64) {
+		if group == stats.Pool || s.group != "" && group != s.group || figures.Owned == 0 {
+			return
+		}
+		if s.by == "day" {
+			group = at.In(zone).Format(time.DateOnly)
+		}
+		t := s.at(group)
+		t.capacity = cmp.Or(t.capacity, new(stats.Totals))
+		t.capacity.Add(figures, times)
+	}
+	whole := func(p stats.Period) error {
+		for group, totals := range p.Groups {
+			add(p.Start, group, totals, 1)
+		}
+		return nil
+	}
+	from, until := s.bounds()
+	midnight := func(t time.Time) bool {
+		year, month, day := t.Date()
+		return t.Equal(when.StartOfDay(year, month, day, zone))
+	}
+	switch {
+	case !midnight(from) || !midnight(until) && until.Before(now):
+		return stats.Replay(s.tx, from, now, func(start, end time.Time, usage map[string]pool.Usage) {
+			if seconds := min(end.Unix(), until.Unix()) - max(start.Unix(), from.Unix()); seconds > 0 {
+				for group, figures := range stats.Moment(usage) {
+					add(start, group, figures, seconds)
+				}
+			}
+		})
+	case s.by == "day":
+		return stats.Days(s.tx, from, until, whole)
+	}
+	sum, err := stats.Sum(s.tx, from, until)
+	return cmp.Or(err, whole(sum))
+}
+
+func (s *sheet) report() Report {
+	report := Report{By: s.by, Priced: len(s.prices) > 0, Rows: make([]Row, 0, len(s.tallies))}
+	report.From, report.Until = s.bounds()
+	total := tally{traded: make([][2]int64, len(s.prices)), capacity: new(stats.Totals)}
+	for _, label := range slices.Sorted(maps.Keys(s.tallies)) {
+		t := s.tallies[label]
+		total.add(t)
+		row := t.row(s.prices)
+		*map[string]*string{"group": &row.Group, "user": &row.User, "tier": &row.Tier, "node": &row.Node, "day": &row.Day}[s.by] = label
+		report.Rows = append(report.Rows, row)
+	}
+	report.Total = total.row(s.prices)
+	return report
+}
+
+func (t *tally) add(other *tally) {
+	accounts := func(t *tally) [6]*[2]int64 {
+		return [...]*[2]int64{&t.used, &t.own, &t.lent, &t.borrowed, &t.estimated, &t.accruing}
+	}
+	for i, theirs := range accounts(other) {
+		addPair(accounts(t)[i], theirs)
+	}
+	for i := range other.traded {
+		addPair(&t.traded[i], &other.traded[i])
+	}
+	t.jobs.Add(&other.jobs)
+	if other.capacity != nil {
+		t.capacity.Add(other.capacity, 1)
+	}
+}
+
+func addPair(sum, more *[2]int64) { sum[0], sum[1] = sum[0]+more[0], sum[1]+more[1] }

@@ -1,0 +1,118 @@
+// Package ledger lays the books out in the store: one entry for each run, and totals by day and by month
+// that always equal the sum of the entries.
+package ledger
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"groupshare/internal/store"
+)
+
+// Book is the ledger within one transaction. Its first error sticks, and fails the transaction.
+type Book struct {
+	runs, running, totals, days, ids, texts *bolt.Bucket
+
+	zone *time.Location
+	now  time.Time
+	err  error
+
+	nameOf   map[string]Name
+	textOf   map[Name]string
+	calendar map[Date]*Day
+	lastDay  *Day
+	// changes holds what the transaction adds to the daily totals.
+	changes map[rowKey]*Totals
+}
+
+func (b *Book) buckets() map[string]**bolt.Bucket {
+	return map[string]**bolt.Bucket{
+		"ledger-runs": &b.runs, "ledger-running": &b.running, "ledger-totals": &b.totals,
+		"ledger-days": &b.days, "ledger-ids": &b.ids, "ledger-names": &b.texts,
+	}
+}
+
+// Exists reports whether the store has a ledger. Any Update makes one.
+func Exists(tx *store.Tx) bool { return tx.Bucket([]byte("ledger-runs")) != nil }
+
+// Read opens the book for reading. zone is the site's.
+func Read(tx *store.Tx, zone *time.Location, read func(*Book) error) error {
+	b := &Book{zone: zone, nameOf: map[string]Name{"": 0}, textOf: map[Name]string{0: ""}, calendar: map[Date]*Day{}, changes: map[rowKey]*Totals{}}
+	for name, bucket := range b.buckets() {
+		if *bucket = tx.Bucket([]byte(name)); *bucket == nil {
+			return fmt.Errorf("%s is missing: %w", name, store.ErrDamaged)
+		}
+	}
+	err := read(b)
+	return errors.Join(err, b.err)
+}
+
+// Update opens the book for changing, and brings the totals up to date afterwards.
+func Update(tx *store.Tx, zone *time.Location, now time.Time, change func(*Book) error) error {
+	if !Exists(tx) {
+		for name := range new(Book).buckets() {
+			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return Read(tx, zone, func(b *Book) error {
+		b.now = now
+		if err := change(b); err != nil {
+			return err
+		}
+		b.saveTotals()
+		b.saveDays()
+		return nil
+	})
+}
+
+func (b *Book) fail(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+func (b *Book) damaged(what string, key []byte) {
+	b.fail(fmt.Errorf("the ledger's %s %x: %w", what, key, store.ErrDamaged))
+}
+
+// Name stands for the name of a user, group, node or the like. Zero is the empty one.
+type Name uint32
+
+// Name returns the number of a name, and gives a new name one. It needs a book that can be changed.
+func (b *Book) Name(text string) Name {
+	name, known := b.nameOf[text]
+	if known {
+		return name
+	}
+	if id := b.ids.Get([]byte(text)); len(id) == 4 {
+		name = Name(binary.BigEndian.Uint32(id))
+	} else {
+		next, err := b.texts.NextSequence()
+		name, id = Name(next), binary.BigEndian.AppendUint32(nil, uint32(next))
+		b.fail(errors.Join(err, b.ids.Put([]byte(text), id), b.texts.Put(id, []byte(text))))
+	}
+	b.nameOf[text] = name
+	return name
+}
+
+// Text returns the name that a number stands for.
+func (b *Book) Text(name Name) string {
+	text, known := b.textOf[name]
+	if !known {
+		id := binary.BigEndian.AppendUint32(nil, uint32(name))
+		if text = string(b.texts.Get(id)); text == "" || string(b.ids.Get([]byte(text))) != string(id) {
+			b.damaged("name", id)
+		}
+		b.textOf[name] = text
+	}
+	return text
+}
+
+// Knows reports whether any entry has had the name.
+func (b *Book) Knows(text string) bool { return b.ids.Get([]byte(text)) != nil }

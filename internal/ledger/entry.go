@@ -1,0 +1,177 @@
+package ledger
+
+import (
+	"bytes"
+	"iter"
+	"math"
+	"slices"
+
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/pool"
+)
+
+// Job is a history.JobID.
+type Job struct {
+	Queued, Cluster, Proc uint32
+	Schedd                Name
+}
+
+// Entry is one run. Times are Unix seconds.
+type Entry struct {
+	Job
+	history.Claim
+	Submit                                         int64
+	User, Group, Tier, Node, Owner, Class, Outcome Name
+	Size                                           pool.Resources
+	// Units is the price for each second: in GPUs if the run had one, and otherwise in CPUs.
+	Units int
+	Limit int64
+	Code  int
+	Again bool
+}
+
+// Key sorts the entries by when their jobs were queued. That keeps a job's runs together, and new ones near the end.
+func (e *Entry) Key() []byte {
+	return words(e.Queued, e.Cluster, e.Proc, uint32(e.Schedd), uint32(e.Start))
+}
+
+const (
+	jobKeyLength   = 16
+	entryKeyLength = 20
+)
+
+// sources gives each its number in the store: a new one goes last.
+var sources = [...]history.Source{history.Epoch, history.JobHistory, history.Snapshots, history.Summed}
+
+func (e *Entry) encode() (key, value []byte) {
+	key = e.Key()
+	return key, pack(key, int64(slices.Index(sources[:], e.Source)), e.End-e.Start, e.Before, e.Start-e.Submit,
+		int64(e.User), int64(e.Group), int64(e.Tier), int64(e.Node), int64(e.Owner), int64(e.Class), int64(e.Outcome),
+		int64(e.Size.CPUs), int64(e.Size.MemoryMB), int64(e.Size.GPUs), int64(e.Units), e.Limit, int64(e.Code), bit(e.Again))
+}
+
+func (b *Book) decodeEntry(key, value []byte, e *Entry) bool {
+	n, whole := unpack(key, value)
+	source := n.next()
+	if !whole || len(key) != entryKeyLength || source < 0 || source >= int64(len(sources)) {
+		b.damaged("run", key)
+		return false
+	}
+	start := int64(word(key, 4))
+	*e = Entry{
+		Job:    Job{word(key, 0), word(key, 1), word(key, 2), Name(word(key, 3))},
+		Claim:  history.Claim{Source: sources[source], Start: start, End: start + n.next(), Before: n.next()},
+		Submit: start - n.next(),
+		User:   n.name(), Group: n.name(), Tier: n.name(), Node: n.name(), Owner: n.name(), Class: n.name(), Outcome: n.name(),
+		Size:  pool.Resources{CPUs: n.int(), MemoryMB: n.int(), GPUs: n.int()},
+		Units: n.int(), Limit: n.next(), Code: n.int(), Again: n.next() != 0,
+	}
+	return true
+}
+
+// Verdict is what became of an entry.
+type Verdict int
+
+// The verdicts.
+const (
+	Added    Verdict = iota
+	Replaced         // it took the place of a poorer account of the same time
+	Repeated         // the ledger knew it
+	Sealed           // all its days are sealed
+	Trimmed          // it was added, but for its part on sealed days
+)
+
+// Add enters a run, unless the ledger knows it already.
+func (b *Book) Add(e Entry) Verdict {
+	open, sealed := b.countDays(&e)
+	if open == 0 {
+		return Sealed
+	}
+	others := b.runsOf(&e)
+	if covered(others, &e) {
+		return Repeated
+	}
+	verdict := Added
+	if sealed > 0 {
+		verdict = Trimmed
+	}
+	for i := range others {
+		old := &others[i]
+		if old.Start != e.Start && !e.Covers(old.Claim) {
+			continue
+		}
+		// A better record of a run is no reason to price it at today's shares.
+		if old.Size == e.Size && old.Node == e.Node {
+			e.Units, e.Class = old.Units, old.Class
+		}
+		b.remove(old)
+		verdict = Replaced
+	}
+	b.fail(b.runs.Put(e.encode()))
+	b.post(&e, 1)
+	return verdict
+}
+
+func covered(others []Entry, e *Entry) bool {
+	for i := range others {
+		if others[i].Covers(e.Claim) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *Book) remove(e *Entry) {
+	b.fail(b.runs.Delete(e.Key()))
+	b.post(e, -1)
+}
+
+func (b *Book) countDays(e *Entry) (open, sealed int) {
+	for day := range b.daysOf(e.Start, e.End) {
+		if day.Sealed {
+			sealed++
+		} else {
+			open++
+		}
+	}
+	return open, sealed
+}
+
+// runsOf returns the stored runs of an entry's job.
+func (b *Book) runsOf(e *Entry) (runs []Entry) {
+	job := e.Key()[:jobKeyLength]
+	cursor := b.runs.Cursor()
+	for key, value := cursor.Seek(job); bytes.HasPrefix(key, job); key, value = cursor.Next() {
+		var run Entry
+		if b.decodeEntry(key, value, &run) {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// Entries yields the runs that touch a period, in the order of their keys, from the one after a key.
+// Each is valid until the next.
+func (b *Book) Entries(from, until int64, after []byte) iter.Seq[*Entry] {
+	first, last := uint32(math.MaxUint32), uint32(0)
+	for day := range b.storedDays(b.dayAt(from).Date, b.dayAt(until-1).Date) {
+		first, last = min(first, day.firstQueued), max(last, day.lastQueued)
+	}
+	start := words(first)
+	if bytes.Compare(after, start) > 0 {
+		start = append(slices.Clone(after), 0)
+	}
+	return func(yield func(*Entry) bool) {
+		var e Entry
+		cursor := b.runs.Cursor()
+		for key, value := cursor.Seek(start); key != nil && b.decodeEntry(key, value, &e) && e.Queued <= last; key, value = cursor.Next() {
+			if e.touches(from, until) && !yield(&e) {
+				return
+			}
+		}
+	}
+}
+
+func (e *Entry) touches(from, until int64) bool {
+	return e.Start < until && (e.End > from || e.Start >= from)
+}
