@@ -1,8 +1,6 @@
 package toolkit
 
-import (
-	"time"
-)
+import "time"
 
 // Limit is what one tier means for one group.
 type Limit struct {
@@ -12,8 +10,9 @@ type Limit struct {
 	Seconds int64 `json:"limit_seconds"`
 	// Default marks the tier of the group's jobs that name none.
 	Default bool `json:"default"`
-	// Usable is false for a tier with no limit in a group that has no node for it.
-	Usable bool `json:"usable"`
+	// RunsOn is "any" for a tier that may borrow, "own" for one that runs only on the group's
+	// reserved nodes, and "none" if the group has none of those.
+	RunsOn string `json:"runs_on"`
 }
 
 // Groups returns the groups that the user may submit as, the default first; or with all, every group that takes jobs.
@@ -47,10 +46,13 @@ func (c *Client) Limits(groups ...string) ([]Limit, error) {
 			return nil, err
 		}
 		for _, tier := range site.Tiers {
-			limit := site.Limit(g, tier)
-			limits = append(limits, Limit{
-				Group: g.Name, Tier: tier, Seconds: int64(limit / time.Second), Default: tier == g.DefaultTier, Usable: tier != site.UnlimitedTier || g.Unlimited,
-			})
+			limit := Limit{Group: g.Name, Tier: tier, Seconds: int64(site.Limit(g, tier) / time.Second), Default: tier == g.DefaultTier, RunsOn: "any"}
+			if tier == site.UnlimitedTier && g.Unlimited {
+				limit.RunsOn = "own"
+			} else if tier == site.UnlimitedTier {
+				limit.RunsOn = "none"
+			}
+			limits = append(limits, limit)
 		}
 	}
 	return limits, nil

@@ -49,9 +49,9 @@ type Request struct {
 // Submission is a request that has passed the checks.
 type Submission struct {
 	// Description is the submit description; for a submit file, the commands that override the file's.
-	Description string
+	Description string `json:"description"`
 	// Summary says in a few sentences what the jobs will get, and their price.
-	Summary []string
+	Summary []string `json:"summary"`
 
 	call htcondor.Submission
 }

@@ -63,16 +63,22 @@ func (s *Site) Resolve(user string, ask pool.Job) (pool.Job, error) {
 		}
 		return pool.Job{Size: ask.Size}, nil
 	}
-	tier, err := s.chooseTier(g, strings.ToLower(ask.Tier), ask.Limit)
-	if err != nil {
-		return pool.Job{}, err
-	}
-	job := pool.Job{Group: g.Name, Tier: tier, Limit: cmp.Or(ask.Limit, s.Limit(g, tier)), Size: ask.Size}
-	if tier == s.UnlimitedTier && !g.Unlimited {
-		return pool.Job{}, fmt.Errorf("tier %s runs only on its group's own reserved nodes, and %s has none: choose a shorter tier or walltime (%s)",
+	job := pool.Job{Group: g.Name, Size: ask.Size}
+	job.Tier, job.Limit, err = s.Grant(g, ask.Tier, ask.Limit)
+	return job, err
+}
+
+// Grant returns the tier and limit of a group's job that asks for a tier, a walltime, both or neither.
+func (s *Site) Grant(g *Group, tier string, walltime time.Duration) (string, time.Duration, error) {
+	tier, err := s.chooseTier(g, strings.ToLower(tier), walltime)
+	switch {
+	case err != nil:
+		return "", 0, err
+	case tier == s.UnlimitedTier && !g.Unlimited:
+		return "", 0, fmt.Errorf("tier %s runs only on its group's own reserved nodes, and %s has none: choose a shorter tier or walltime (%s)",
 			tier, g.Name, s.limitedTiers(g))
 	}
-	return job, nil
+	return tier, cmp.Or(walltime, s.Limit(g, tier)), nil
 }
 
 func (s *Site) chooseGroup(user, name string) (*Group, error) {
