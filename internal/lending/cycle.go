@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"groupshare/internal/api"
 	"groupshare/internal/plan"
@@ -53,6 +54,17 @@ func (b Book) Settle() error {
 		err = cmp.Or(err, b.lapse(group, stored[group]))
 	}
 	return cmp.Or(err, b.endPastReturns())
+}
+
+// NextDeadline returns the earliest of limit and the times at which approvals end. Zero stands for never.
+func (b Book) NextDeadline(limit time.Time) (time.Time, error) {
+	err := groupTerms.Each(b.Tx, "", func(_ string, t terms) error {
+		if until := t.Agreement.Until; !until.IsZero() && (limit.IsZero() || until.Before(limit)) {
+			limit = until
+		}
+		return nil
+	})
+	return limit, err
 }
 
 func (b Book) enrol(group string) error {

@@ -134,6 +134,14 @@ func TestTheOldRatioReturns(t *testing.T) {
 	s := newAskedSite(t)
 	until := s.Now.Add(when.Day)
 	do(s, Book.Approve, ann, api.ProposalApproval{ID: 1, Approval: api.Approval{Until: until}})
+	s.must(s.update(func(b Book) error {
+		for limit, want := range map[time.Time]time.Time{{}: until, until.Add(time.Hour): until, s.Now: s.Now} {
+			next, err := b.NextDeadline(limit)
+			s.must(err)
+			s.equal(want, next)
+		}
+		return nil
+	}))
 	s.pass(when.Day - time.Second)
 	s.equal(api.Terms{Group: "bes", Ratio: 80, Ceiling: 80, Until: until, Fallback: new(20), Caution: s.Config.Recall.Caution}, s.terms())
 	s.equal(16, s.Pool.Result.Usage["bes"].Shared)

@@ -105,7 +105,12 @@ func (p *lendingPart) prepare(tx *store.Tx, c *cycle) (err error) {
 	return err
 }
 
-func (p *lendingPart) record(tx *store.Tx, c *cycle) error {
+func (p *lendingPart) record(tx *store.Tx, c *cycle) (err error) {
+	book := p.book(tx, c)
+	// The old ratio returns on time, however slow the schedule.
+	if c.Result.Next, err = book.NextDeadline(c.Result.Next); err != nil {
+		return err
+	}
 	if err := p.recordUsage(tx, c); err != nil {
 		return err
 	}
@@ -116,7 +121,6 @@ func (p *lendingPart) record(tx *store.Tx, c *cycle) error {
 	if c.Observe || c.Snapshot.Stale {
 		return nil
 	}
-	book := p.book(tx, c)
 	if p.unreviewed {
 		tuned, err := book.Review(p.tuner)
 		if err != nil {
