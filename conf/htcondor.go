@@ -1,8 +1,67 @@
 package conf
 
+import (
+	"embed"
+	"fmt"
+	"regexp"
+	"strings"
+	"text/template"
+)
+
 // HTCondor says how the generated HTCondor config fits the site's own.
-type HTCondor struct{}
+// After a change here, generate and install that config again.
+type HTCondor struct {
+	// Binary is where groupshare is installed on the nodes and access points.
+	Binary string `toml:"binary"`
+	// AgentDir is where an agent keeps its files. The account that HTCondor runs as must be able to write there.
+	AgentDir string `toml:"agent_dir"`
+	// ClientConfig is the file that gives the agents the server's URL and their token.
+	ClientConfig string `toml:"client_config"`
+	// OrderTiers starts shorter tiers first, which adds the tier to each enrolled job's AccountingGroup.
+	OrderTiers bool `toml:"order_tiers"`
+	// QuotaGroups are the groups of the site's own GROUP_NAMES within which tiers are ordered.
+	// One that accepts surplus is left alone, because its quota could not be kept.
+	QuotaGroups []string `toml:"quota_groups"`
+}
 
-func defaultHTCondor() HTCondor { return HTCondor{} }
+func defaultHTCondor() HTCondor {
+	return HTCondor{
+		Binary:       "/usr/bin/groupshare",
+		AgentDir:     "/var/lib/groupshare-agent",
+		ClientConfig: "/etc/groupshare/client.toml",
+		OrderTiers:   true,
+	}
+}
 
-func (s *HTCondor) check(*checker) {}
+// HTCondor splits a cron job's arguments at spaces, and expands $(...) everywhere.
+var safePath = regexp.MustCompile(`^/[^\s\pC"'$\\#,;]+$`)
+
+func (s *HTCondor) check(c *checker) {
+	for key, path := range map[string]string{"binary": s.Binary, "agent_dir": s.AgentDir, "client_config": s.ClientConfig} {
+		if !safePath.MatchString(path) {
+			c.fault("htcondor."+key, `%q must be an absolute path with no space, quote or any of $ \ # , ;`, path)
+		}
+	}
+	c.checkEach("htcondor.quota_groups", s.QuotaGroups, safeAccountingGroup, "a group of GROUP_NAMES: use letters, digits, _ and -, with dots before subgroups")
+}
+
+//go:embed condor/*.conf
+var condorTemplates embed.FS
+
+// CondorConfig returns the HTCondor config for a role: "manager", "access" or "execute".
+// It does not depend on the groups, their members or their limits, which travel in MapFiles.
+func (c *Config) CondorConfig(role string) (string, error) {
+	if role != "manager" && role != "access" && role != "execute" {
+		return "", fmt.Errorf("%q is not a role: use manager, access or execute", role)
+	}
+	templates, err := template.New("").Funcs(template.FuncMap{"join": strings.Join}).ParseFS(condorTemplates, "condor/*.conf")
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	err = templates.ExecuteTemplate(&text, role+".conf", struct {
+		*Config
+		Role, MapFile string
+	}{c, role, mapFile})
+	return text.String(), err
+}

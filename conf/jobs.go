@@ -1,8 +1,100 @@
 package conf
 
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"groupshare/internal/tomlfile"
+)
+
 // Jobs says how jobs get their group and limit, and what happens at the limit.
-type Jobs struct{}
+// Changes reach the access points by themselves, and apply to the jobs submitted afterwards.
+type Jobs struct {
+	// DefaultTier is the tier of a job that names none, unless its group has a default of its own.
+	// The default is the longest tier that has a limit.
+	DefaultTier string `toml:"default_tier"`
+	// AtLimit is what happens to a job that reaches its limit: "hold", "remove", or "warn", which lets it run on.
+	AtLimit string `toml:"at_limit"`
+	// CommonAccountingGroups are accounting groups that belong to no group and are open to all.
+	// A job in one of them, or in a subgroup, runs as its user's first group.
+	CommonAccountingGroups []string `toml:"common_accounting_groups"`
+	// Rules give grid pilots and other routed jobs their group and limit. The first that suits a job applies.
+	Rules []JobRule `toml:"rules"`
+}
 
-func defaultJobs() Jobs { return Jobs{} }
+// JobRule gives the jobs that it suits a group and a limit. In its patterns, * stands for any text and ? for
+// one character. A job that it suits takes its limit from BatchRuntime or MaxRuntime, in seconds, if it has either.
+type JobRule struct {
+	// Accounts are patterns for the account that owns the job. They are required, since any
+	// user can write the other attributes into a job.
+	Accounts []string `toml:"accounts"`
+	// AcctGroup narrows the rule by a pattern for the job's AcctGroup.
+	AcctGroup string `toml:"acct_group"`
+	// VO narrows the rule by a pattern for the job's x509UserProxyVOName.
+	VO string `toml:"vo"`
+	// TokenIssuer narrows the rule by a pattern for the job's AuthTokenIssuer, or the orig_AuthTokenIssuer that a CE leaves.
+	TokenIssuer string `toml:"token_issuer"`
+	// Group is the jobs' group, which the accounts need not be members of. Left out, it is chosen as for any job.
+	Group string `toml:"group"`
+	// Tier is the tier of the jobs that give neither a tier nor a duration.
+	Tier string `toml:"tier"`
+}
 
-func (s *Jobs) check(*checker) {}
+func defaultJobs() Jobs {
+	return Jobs{AtLimit: "hold", CommonAccountingGroups: []string{"nice-user"}}
+}
+
+// A rule's fields are matched as one text, joined by "|".
+var safePattern = regexp.MustCompile(`^[^\s\pC|]{1,256}$`)
+
+func (s *Jobs) check(c *checker) {
+	if s.DefaultTier != "" {
+		c.checkTierName("jobs.default_tier", s.DefaultTier)
+	}
+	if choices := []string{"hold", "remove", "warn"}; !slices.Contains(choices, s.AtLimit) {
+		c.fault("jobs.at_limit", "%q is not allowed; %s", s.AtLimit, tomlfile.Suggest(s.AtLimit, choices))
+	}
+	c.checkEach("jobs.common_accounting_groups", s.CommonAccountingGroups, safeAccountingGroup, "an accounting group: use letters, digits, _ and -, with dots before subgroups")
+	for i, rule := range s.Rules {
+		rule.check(c, elementKey("jobs.rules", i))
+	}
+	for i, tier := range c.config.Tiers {
+		if c.config.Groups[c.config.Canonical(tier.Name)] != nil {
+			c.fault("groups."+c.config.Canonical(tier.Name), "%q is also the name of %s, and an accounting group could mean either", tier.Name, elementKey("tiers", i))
+		}
+	}
+}
+
+func (r JobRule) check(c *checker, key string) {
+	const want = "a pattern: use up to 256 characters, with no space or |"
+	if len(r.Accounts) == 0 {
+		c.fault(key+".accounts", `a rule needs the accounts that it trusts, such as ["cmspilot*"]`)
+	}
+	c.checkEach(key+".accounts", r.Accounts, safePattern, want)
+	for name, pattern := range map[string]string{"acct_group": r.AcctGroup, "vo": r.VO, "token_issuer": r.TokenIssuer} {
+		if pattern != "" && !safePattern.MatchString(pattern) {
+			c.fault(key+"."+name, "%.60q is not %s", pattern, want)
+		}
+	}
+	if r.Group != "" && c.config.Groups[c.config.Canonical(r.Group)] == nil {
+		c.fault(key+".group", "%q is not a group; %s", r.Group, tomlfile.Suggest(r.Group, c.config.GroupNames()))
+	}
+	if r.Tier != "" {
+		c.checkTierName(key+".tier", r.Tier)
+	}
+}
+
+// DefaultTier returns the tier of a group's jobs that name none.
+func (c *Config) DefaultTier(group string) string {
+	if g := c.Groups[c.Canonical(group)]; g != nil && g.DefaultTier != "" {
+		return g.DefaultTier
+	}
+	var longest string
+	for _, tier := range c.Tiers {
+		if tier.Limit.Duration > 0 {
+			longest = tier.Name
+		}
+	}
+	return cmp.Or(c.Jobs.DefaultTier, longest)
+}

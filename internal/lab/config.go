@@ -102,6 +102,10 @@ func (h *Host) baseConfig(role string) string {
 	if p.tokens {
 		security = tokensConfig
 	}
+	if p.account != nil {
+		// Some tools, when root runs them, want an account for HTCondor.
+		security += fmt.Sprintf("CONDOR_IDS = %d.%d\n", p.account.Uid, p.account.Gid)
+	}
 	return fmt.Sprintf("RELEASE_DIR = %s\nLIBEXEC = %s\nLOCAL_DIR = %s\nNETWORK_HOSTNAME = %s\nCOLLECTOR_HOST = %s\nSEC_TOKEN_POOL_SIGNING_KEY_FILE = %s\nSEC_TOKEN_SYSTEM_DIRECTORY = %s\n",
 		p.release.prefix, p.release.libexec, h.Dir, h.Name, p.Collector, p.signingKey(), p.tokenDir(Admin)) + commonConfig + security + role
 }

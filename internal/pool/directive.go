@@ -24,6 +24,9 @@ type Directive struct {
 	// Formerly lists the owner's former names, which jobs queued before a renaming still carry.
 	Formerly Names `json:"formerly,omitempty"`
 	Mode     Mode  `json:"mode"`
+	// UnlimitedTier is the tier that has no limit. Its jobs run only on their group's reserved nodes,
+	// even those that give a duration.
+	UnlimitedTier string `json:"unlimited_tier,omitempty"`
 
 	// GuestWalltime is the limit, in seconds, of the longest guest admitted. Zero admits none.
 	GuestWalltime int64 `json:"guest_walltime"`
@@ -117,7 +120,7 @@ const (
 // Owns reports whether group is the node's owner, under its present name or a former one.
 func (d *Directive) Owns(group string) bool { return group == d.Owner || d.Formerly.Has(group) }
 
-// Judge says whether an enrolled job may start now. It mirrors the START expression that we generate.
+// Judge says whether a job may start now. It mirrors GsAdmits in the config that we generate.
 func (d *Directive) Judge(j *Job, now time.Time) Refusal {
 	limit := int64(j.Limit / time.Second)
 	endsBy := func(t int64) bool { return t == 0 || limit > 0 && now.Unix()+limit <= t }
@@ -132,7 +135,9 @@ func (d *Directive) Judge(j *Job, now time.Time) Refusal {
 		return EndsTooLate
 	case now.Unix() < d.RoomUntil && (!j.Size.Covers(d.RoomFor) || d.RoomForTier != "" && j.Tier != d.RoomForTier):
 		return MakingRoom
-	case limit == 0 && (d.Mode != Reserved || !d.Owns(j.Group)):
+	case j.Group == "":
+		return d.judgeUnenrolled(j)
+	case (limit == 0 || j.Tier != "" && j.Tier == d.UnlimitedTier) && (d.Mode != Reserved || !d.Owns(j.Group)):
 		return NeedsLimit
 	case d.Owns(j.Group):
 		return Admitted
@@ -143,6 +148,19 @@ func (d *Directive) Judge(j *Job, now time.Time) Refusal {
 	case d.Guests != "" && (d.GuestsUntil == 0 || now.Unix() < d.GuestsUntil) && !d.Guests.Has(j.Group):
 		return GuestNotListed
 	case !endsBy(d.LendUntil):
+		return LoanEndsSooner
+	case d.GuestsNeedGPU && j.Size.GPUs == 0:
+		return GuestNeedsGPU
+	}
+	return Admitted
+}
+
+// judgeUnenrolled holds during the roll-out. Once the site enforces, no node admits such a job.
+func (d *Directive) judgeUnenrolled(j *Job) Refusal {
+	switch {
+	case d.Mode != Shared || d.GuestWalltime == 0:
+		return NotLent
+	case d.LendUntil != 0:
 		return LoanEndsSooner
 	case d.GuestsNeedGPU && j.Size.GPUs == 0:
 		return GuestNeedsGPU

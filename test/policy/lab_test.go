@@ -66,10 +66,3 @@ func TestLabRunsJobsAndLeavesNothingBehind(t *testing.T) {
 		})
 	}
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
