@@ -108,7 +108,7 @@ func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
 		s.log.Error("cannot store the plan", "error", err)
 		c.warnf("%v", err)
 	}
-	s.publish(c)
+	s.publish(c, r)
 	c.Took = r.took + s.now().Sub(c.Now)
 	s.record(c)
 	s.addWarnings(c)
@@ -129,14 +129,14 @@ func (s *Server) prepare(tx *store.Tx, c *cycle) error {
 	return nil
 }
 
-func (s *Server) publish(c *cycle) {
+func (s *Server) publish(c *cycle, r *reading) {
 	if !c.Observe {
 		for i := range c.Snapshot.Nodes {
 			s.directives.post(c.Snapshot.Nodes[i].Name, c.Result.Nodes[i].Directive)
 		}
 	}
 	if !s.observe {
-		s.publishFiles(c)
+		s.publishFiles(c, r)
 	}
 }
 

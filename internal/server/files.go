@@ -1,8 +1,39 @@
 package server
 
+import (
+	"groupshare/conf"
+	"groupshare/internal/api"
+	"groupshare/internal/jobsite"
+	"groupshare/internal/plan"
+)
+
 // everyAccessPoint is the key of the files, which are the same for all.
 const everyAccessPoint = ""
 
-func (s *Server) publishFiles(c *cycle) {
-	_, _ = s.members.current(c.Config)
+// publishFiles offers the access points what their schedds and users need to know of the groups.
+func (s *Server) publishFiles(c *cycle, r *reading) {
+	members, known := s.members.current(c.Config)
+	if !known {
+		return
+	}
+	reserves := groupsThatReserve(c)
+	files := api.Files(c.Config.MapFiles(conf.SiteFacts{Members: members, Reserves: reserves, NegotiatorGroups: r.negotiatorGroups}))
+	files[jobsite.FileName] = string(jobsite.New(c.Config, members, c.Snapshot.Nodes, func(group string) bool { return reserves[group] }).Encode())
+	s.files.post(everyAccessPoint, files)
+}
+
+// groupsThatReserve finds the groups with a node that is, or can become, reserved for them.
+// A group whose nodes have not been seen yet has the benefit of the doubt.
+func groupsThatReserve(c *cycle) map[string]bool {
+	reserves := map[string]bool{}
+	for i := range c.Snapshot.Nodes {
+		owner := c.Snapshot.Nodes[i].Owner
+		reserves[owner] = reserves[owner] || c.Result.Nodes[i].Role != plan.MinimumShare
+	}
+	for name, group := range c.Config.Groups {
+		if _, seen := reserves[name]; !seen {
+			reserves[name] = len(group.Nodes) > 0
+		}
+	}
+	return reserves
 }

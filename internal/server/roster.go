@@ -87,7 +87,7 @@ func (r *roster) index() *hostlist.Index {
 func (r *roster) snapshot(read *reading, config *conf.Config) *pool.Snapshot {
 	snapshot := &pool.Snapshot{
 		Nodes: make([]pool.Node, len(r.nodes)), Waiting: slices.Clone(read.waiting),
-		Stale: slices.ContainsFunc(read.sources, func(s api.Source) bool { return s.Stale }),
+		Stale: read.stale,
 	}
 	canonical := canonicalNames(config)
 	for i, name := range r.sortedNames() {

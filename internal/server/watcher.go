@@ -21,6 +21,7 @@ import (
 type PoolReader interface {
 	Collector(context.Context) (htcondor.CollectorInfo, error)
 	Nodes(context.Context) ([]pool.Node, error)
+	NegotiatorGroups(context.Context) ([]string, error)
 	Waiting(context.Context, htcondor.Schedd) ([]pool.Waiting, error)
 }
 
@@ -35,6 +36,9 @@ type reading struct {
 	// collectorStarted is zero if the collector is too fresh to say.
 	collectorStarted time.Time
 	waiting          []pool.Waiting
+	// stale says that nodes or waiting is old.
+	stale            bool
+	negotiatorGroups []string
 	sources          []api.Source
 	took             time.Duration
 }
@@ -47,8 +51,9 @@ type watcher struct {
 	wanted signal
 	latest atomic.Pointer[reading]
 
-	collector api.Source
-	queues    map[string]*queue
+	collector, negotiator api.Source
+	negotiatorGroups      []string
+	queues                map[string]*queue
 }
 
 // queue is a schedd with its last answer.
@@ -62,7 +67,8 @@ type queue struct {
 func newWatcher(reader PoolReader, log hclog.Logger, now func() time.Time) *watcher {
 	return &watcher{
 		reader: reader, log: log, now: now, wanted: newSignal(),
-		collector: api.Source{Kind: "collector", Name: "collector"}, queues: map[string]*queue{},
+		collector: api.Source{Kind: "collector", Name: "collector"}, negotiator: api.Source{Kind: "negotiator", Name: "negotiator"},
+		queues: map[string]*queue{},
 	}
 }
 
@@ -70,10 +76,13 @@ func (w *watcher) read(ctx context.Context, settings *conf.Server) {
 	began := w.now()
 	r := &reading{}
 	w.ask(ctx, settings, &w.collector, func(ctx context.Context) error { return w.readCollector(ctx, settings, r) })
-	r.sources = append(r.sources, w.collector)
 
 	var queries errgroup.Group
 	queries.SetLimit(scheddsAtOnce)
+	queries.Go(func() error {
+		w.ask(ctx, settings, &w.negotiator, w.readNegotiator)
+		return ctx.Err()
+	})
 	for _, q := range w.queues {
 		queries.Go(func() error {
 			w.ask(ctx, settings, &q.source, func(ctx context.Context) error {
@@ -89,7 +98,9 @@ func (w *watcher) read(ctx context.Context, settings *conf.Server) {
 	if queries.Wait() != nil || ctx.Err() != nil {
 		return
 	}
+	r.sources, r.stale, r.negotiatorGroups = []api.Source{w.collector, w.negotiator}, w.collector.Stale, w.negotiatorGroups
 	for _, name := range slices.Sorted(maps.Keys(w.queues)) {
+		r.stale = r.stale || w.queues[name].source.Stale
 		r.waiting = append(r.waiting, w.queues[name].waiting...)
 		r.sources = append(r.sources, w.queues[name].source)
 	}
@@ -121,6 +132,14 @@ func (w *watcher) readCollector(ctx context.Context, settings *conf.Server, r *r
 		return errors.New("it lists no nodes")
 	}
 	return nil
+}
+
+func (w *watcher) readNegotiator(ctx context.Context) error {
+	groups, err := w.reader.NegotiatorGroups(ctx)
+	if err == nil {
+		w.negotiatorGroups = groups
+	}
+	return err
 }
 
 // hasRun reports whether a collector has been up for long enough that an absence from it means something.

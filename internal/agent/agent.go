@@ -1,0 +1,86 @@
+// Package agent is what runs on nodes and access points. It only carries things between the server
+// and HTCondor, and keeps the last of them on disk for when the server is away.
+package agent
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"groupshare/internal/api"
+	"groupshare/internal/version"
+)
+
+// Options is what an agent needs.
+type Options struct {
+	// Host is a node's Machine attribute, or an access point's name.
+	Host string
+	// Dir is where the agent keeps its files.
+	Dir string
+	// EpochHistory is the schedd's file, on an access point.
+	EpochHistory string
+	// Connect is called again until it succeeds, so that client.toml may arrive after the agent starts.
+	Connect func() (api.Conn, error)
+	Log     hclog.Logger
+	Now     func() time.Time
+}
+
+// The pause after a failure doubles between these. Its random part spreads out a whole pool's agents.
+const shortestPause, longestPause = 500 * time.Millisecond, 10 * time.Second
+
+// pollTimeout ends a poll whose server vanished without closing the connection.
+const pollTimeout = api.PollWait + 20*time.Second
+
+// repeat runs step again and again until ctx ends, pausing after failures.
+// Each new kind of failure is logged once.
+func repeat(ctx context.Context, o Options, what string, step func(api.Conn) error) {
+	var conn api.Conn
+	pause, lastFailure := shortestPause, ""
+	for {
+		var err error
+		if conn == nil {
+			conn, err = o.Connect()
+		}
+		if err == nil {
+			err = step(conn)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if err == nil {
+			pause, lastFailure = shortestPause, ""
+			continue
+		}
+		if err.Error() != lastFailure {
+			lastFailure = err.Error()
+			o.Log.Warn("failed; will try again", "step", what, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause/4 + rand.N(pause*3/4)):
+		}
+		conn, pause = nil, min(2*pause, longestPause)
+	}
+}
+
+// follow hands apply each new value of a long poll. A value that apply fails on is fetched again.
+func follow[T any](ctx context.Context, o Options, endpoint api.Endpoint[api.Poll, api.News[T]], apply func(api.News[T]) error) {
+	have := ""
+	repeat(ctx, o, endpoint.Path, func(conn api.Conn) error {
+		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+		defer cancel()
+		news, err := endpoint.Call(ctx, conn, api.Poll{Host: o.Host, Have: have, Version: version.String(), Clock: o.Now()})
+		if err != nil || news.Value == nil {
+			return err
+		}
+		if err := apply(news); err != nil {
+			have = ""
+			return err
+		}
+		have = news.Tag
+		return nil
+	})
+}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"groupshare/internal/api"
+	"groupshare/internal/atomicfile"
+	"groupshare/internal/htcondor"
+	"groupshare/internal/pool"
+)
+
+const directiveFile = "directive.json"
+
+// Node prints the node's directive for the startd, at once from disk and then at every change, until ctx ends.
+func Node(ctx context.Context, o Options, startd io.Writer) error {
+	path := filepath.Join(o.Dir, directiveFile)
+	var told *pool.Directive
+	tell := func(d *pool.Directive) error {
+		if told != nil && *told == *d {
+			return nil
+		}
+		told = d
+		_, err := io.WriteString(startd, htcondor.CronLines(*d))
+		return err
+	}
+
+	last, err := readDirective(path)
+	if err != nil {
+		o.Log.Warn("ignoring the saved directive", "file", path, "error", err)
+	} else if last != nil {
+		if err := tell(last); err != nil {
+			return err
+		}
+	}
+	follow(ctx, o, api.AwaitDirective, func(news api.News[pool.Directive]) error {
+		// The startd comes first: a node with a failing disk must still obey.
+		if err := tell(news.Value); err != nil {
+			return err
+		}
+		if err := saveDirective(path, news.Value); err != nil {
+			o.Log.Error("the directive is in force, but will not survive a reboot", "error", err)
+		}
+		return nil
+	})
+	return nil
+}
+
+// readDirective returns nil if the node never had one.
+func readDirective(path string) (*pool.Directive, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var d pool.Directive
+	if err := json.Unmarshal(data, &d); err != nil {
+		return nil, err
+	}
+	return &d, nil
+}
+
+func saveDirective(path string, d *pool.Directive) error {
+	data, err := json.Marshal(d)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, append(data, '\n'), 0o644)
+}
