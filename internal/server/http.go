@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"groupshare/internal/api"
+	"groupshare/internal/version"
 )
 
 func (s *Server) coreRoutes() {
@@ -24,6 +25,9 @@ func (s *Server) coreRoutes() {
 	api.Handle(s.mux, api.AwaitDirective, s.awaitDirective)
 	api.Handle(s.mux, api.AwaitFiles, s.awaitFiles)
 	api.Handle(s.mux, api.WhoAmI, func(_ context.Context, caller api.Caller, _ api.None) (api.Caller, error) { return caller, nil })
+	api.Handle(s.mux, api.GetOpenAPI, func(context.Context, api.Caller, api.None) (map[string]any, error) {
+		return api.OpenAPI(s.mux.Routes(), version.Release), nil
+	})
 	s.pages.HandleFunc("GET /healthz", s.healthz)
 }
 

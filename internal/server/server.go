@@ -113,9 +113,6 @@ func (s *Server) addParts() error {
 // config returns the config in force.
 func (s *Server) config() *conf.Config { return s.loaded.Load() }
 
-// Routes lists the API's routes.
-func (s *Server) Routes() []*api.Route { return s.mux.Routes() }
-
 // Run reads the pool and runs cycles until ctx ends.
 func (s *Server) Run(ctx context.Context) {
 	var running sync.WaitGroup

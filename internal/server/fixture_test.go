@@ -1,0 +1,154 @@
+package server
+
+import (
+	"context"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"groupshare/conf"
+	"groupshare/internal/api"
+	"groupshare/internal/htcondor"
+	"groupshare/internal/members"
+	"groupshare/internal/pool"
+	"groupshare/internal/store"
+)
+
+const coreConfig = `
+site.minimum_share = 0
+site.time_zone = "UTC"
+[groups.bes]
+members = ["ann"]
+nodes = ["bes[1-3]"]
+guarantee = 1
+ratio = 67
+[groups.cms]
+members = ["carl"]
+nodes = ["cms1"]
+guarantee = 1
+`
+
+// fakePool answers as its fields say, and holds the clock.
+type fakePool struct {
+	mu                        sync.Mutex
+	now, started              time.Time
+	nodes                     []pool.Node
+	schedds                   []htcondor.Schedd
+	waiting                   []pool.Waiting
+	collectorErr, scheddError error
+}
+
+func (p *fakePool) clock() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.now
+}
+
+func (p *fakePool) Collector(context.Context) (htcondor.CollectorInfo, error) {
+	return htcondor.CollectorInfo{Started: p.started, Schedds: p.schedds}, p.collectorErr
+}
+func (p *fakePool) Nodes(context.Context) ([]pool.Node, error)         { return slices.Clone(p.nodes), nil }
+func (p *fakePool) NegotiatorGroups(context.Context) ([]string, error) { return nil, nil }
+func (p *fakePool) Waiting(context.Context, htcondor.Schedd) ([]pool.Waiting, error) {
+	return p.waiting, p.scheddError
+}
+
+// fixture is a server whose cycles the test steps through.
+type fixture struct {
+	*Server
+	t    *testing.T
+	pool *fakePool
+	path string
+	// deaf lists the nodes whose agents are dead.
+	deaf []string
+}
+
+func newFixture(t *testing.T, config string) *fixture {
+	now := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+	f := &fixture{
+		t: t, path: filepath.Join(t.TempDir(), "store"),
+		pool: &fakePool{now: now, started: now.Add(-24 * time.Hour), schedds: []htcondor.Schedd{{Name: "ap1"}}},
+	}
+	size := pool.Resources{CPUs: 4, MemoryMB: 16000}
+	for _, name := range []string{"bes1", "bes2", "bes3", "cms1"} {
+		f.pool.nodes = append(f.pool.nodes, pool.Node{Name: name, Total: size, Free: size, Widest: size})
+	}
+	f.start(config, false)
+	return f
+}
+
+func (f *fixture) check(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+// start starts the server, or starts it again on the same store.
+func (f *fixture) start(text string, observe bool) {
+	f.t.Helper()
+	if f.Server != nil {
+		f.check(f.store.Close())
+	}
+	config, err := conf.Parse("test.toml", []byte(text))
+	f.check(err)
+	db, err := store.Open(f.path)
+	f.check(err)
+	f.t.Cleanup(func() { db.Close() })
+	f.Server, err = New(Options{
+		Config: config, Store: db, Pool: f.pool, Members: members.Resolve, Log: hclog.NewNullLogger(), Now: f.pool.clock, Observe: observe,
+	})
+	f.check(err)
+	f.members.refresh(f.t.Context(), config)
+}
+
+// step moves the clock, runs a cycle on a new reading, and lets the nodes' agents fetch their directives.
+func (f *fixture) step(span time.Duration) *cycle {
+	f.t.Helper()
+	f.pool.mu.Lock()
+	f.pool.now = f.pool.now.Add(span)
+	f.pool.mu.Unlock()
+	f.poll()
+	f.watcher.read(f.t.Context(), &f.config().Server)
+	c := f.cycles.run(func() (*cycle, error) { return f.runCycle(f.watcher.latest.Load(), true) })
+	_, err := f.lastCycle()
+	f.check(err)
+	f.poll()
+	return c
+}
+
+func (f *fixture) poll() {
+	over, cancel := context.WithCancel(f.t.Context())
+	cancel()
+	for i := range f.pool.nodes {
+		if node := &f.pool.nodes[i]; !slices.Contains(f.deaf, node.Name) {
+			news, err := f.awaitDirective(over, api.Caller{}, api.Poll{Host: node.Name})
+			f.check(err)
+			if news.Value != nil {
+				node.Advertised = *news.Value
+			}
+		}
+	}
+}
+
+// serve runs the cycles that handlers ask for, and returns the server's URL.
+func (f *fixture) serve() string {
+	f.step(0)
+	var running sync.WaitGroup
+	running.Go(func() { f.keepCycling(f.t.Context()) })
+	web := httptest.NewServer(f.Server)
+	f.t.Cleanup(func() { web.Close(); running.Wait() })
+	return web.URL
+}
+
+func (f *fixture) token(name string, role api.Role, group string) string {
+	f.t.Helper()
+	made, err := f.createToken(f.t.Context(), api.Caller{Name: "test"}, api.TokenRequest{Name: name, Role: role, Group: group})
+	f.check(err)
+	return made.Secret
+}
