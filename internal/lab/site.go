@@ -162,7 +162,7 @@ func (s *Site) UserEnv(accessPoint, user string) []string {
 			env[i] = "PATH=" + s.Bin + ":" + path
 		}
 	}
-	return append(env, "GROUPSHARE_URL="+s.URL, "GROUPSHARE_AGENT_DIR="+s.AgentDir(accessPoint))
+	return append(env, "GROUPSHARE_USER="+user, "GROUPSHARE_URL="+s.URL, "GROUPSHARE_AGENT_DIR="+s.AgentDir(accessPoint))
 }
 
 // UserCommand prepares groupshare or a hep_* command to run as a user of the first access point.
