@@ -24,6 +24,8 @@ type Reason struct {
 	Text string `json:"text"`
 	// Nodes lists the nodes that it is about, if any.
 	Nodes []string `json:"nodes,omitempty"`
+	// Details is left for a caller that can reach the controller, which knows why those nodes have their modes.
+	Details []string `json:"details,omitempty"`
 }
 
 // Why explains a job, from the schedd and the collector alone. Of a cluster, it explains the first job that is
@@ -45,7 +47,7 @@ func (c *Client) Why(ctx context.Context, id string) (*Explanation, error) {
 	account := explain.Explain(&facts)
 	e := &Explanation{Job: jobOf(&facts.Job), Summary: account.Summary, Reasons: []Reason{}, Advice: append([]string{}, account.Advice...)}
 	for _, reason := range account.Reasons {
-		e.Reasons = append(e.Reasons, Reason(reason))
+		e.Reasons = append(e.Reasons, Reason{Text: reason.Text, Nodes: reason.Nodes})
 	}
 	return e, nil
 }

@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"groupshare/internal/api"
+	"groupshare/internal/explain"
 	"groupshare/internal/table"
 	"groupshare/toolkit"
 )
@@ -38,39 +36,24 @@ or else the first that waits. If the controller answers, its reasons and your gr
 
 // addControllersView adds what only the controller knows: why nodes have their modes, and the group's weight.
 func (a *app) addControllersView(ctx context.Context, e *toolkit.Explanation) error {
-	var examples []string
-	for _, reason := range e.Reasons {
-		examples = append(examples, reason.Nodes[:min(len(reason.Nodes), 1)]...)
-	}
-	if len(examples) == 0 {
+	if !slices.ContainsFunc(e.Reasons, func(r toolkit.Reason) bool { return len(r.Nodes) > 0 }) {
 		return nil
 	}
 	conn, err := a.connect()
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	list, err := api.ListNodes.Call(ctx, conn, api.NodeQuery{Names: examples})
+	view, err := explain.Consult(ctx, conn)
 	if err != nil {
 		return err
 	}
-	for i := range e.Reasons {
-		reason := &e.Reasons[i]
-		if at := slices.IndexFunc(list.Nodes, func(n api.Node) bool { return len(reason.Nodes) > 0 && n.Name == reason.Nodes[0] }); at >= 0 {
-			n := list.Nodes[at]
-			reason.Text += fmt.Sprintf(" (%s is %s: %s)", n.Name, n.Role, n.Reason)
-		}
+	for i, reason := range e.Reasons {
+		e.Reasons[i].Details = view.Nodes(reason.Nodes)
 	}
-	status, err := api.GetStatus.Call(ctx, conn, api.None{})
-	for _, g := range status.Groups {
-		if g.Group == e.Job.Group && g.Weight > 0 {
-			e.Reasons = append(e.Reasons, toolkit.Reason{
-				Text: fmt.Sprintf("when groups compete for shared cores, your group's borrowing weight is %.4g: %s", g.Weight, g.WeightParts),
-			})
-		}
+	if weight := view.Weight(e.Job.Group); weight != "" {
+		e.Reasons = append(e.Reasons, toolkit.Reason{Text: weight})
 	}
-	return err
+	return nil
 }
 
 func (a *app) printExplanation(format table.Format, e *toolkit.Explanation) error {
@@ -81,6 +64,9 @@ func (a *app) printExplanation(format table.Format, e *toolkit.Explanation) erro
 	lines := []line{{"summary", e.Summary}}
 	for _, reason := range e.Reasons {
 		lines = append(lines, line{"reason", reason.Text})
+		for _, detail := range reason.Details {
+			lines = append(lines, line{"detail", detail})
+		}
 	}
 	for _, advice := range e.Advice {
 		lines = append(lines, line{"advice", advice})
@@ -89,12 +75,11 @@ func (a *app) printExplanation(format table.Format, e *toolkit.Explanation) erro
 		return table.Write(a.stdout, format, lines,
 			table.Col("kind", func(l line) any { return l.kind }), table.Col("text", func(l line) any { return l.text }))
 	}
-	a.printf("%s", table.Printable(e.Summary))
-	for i, l := range lines[1:] {
-		if l.kind != lines[i].kind {
-			a.printf("%s", map[string]string{"reason": "Why:", "advice": "What would help:"}[l.kind])
-		}
-		a.printf("  - %s", table.Printable(l.text))
+	headings := map[string]string{"reason": "Why:\n", "advice": "What would help:\n"}
+	indents := map[string]string{"reason": "  - ", "detail": "      ", "advice": "  - "}
+	for _, l := range lines {
+		a.printf("%s%s%s", headings[l.kind], indents[l.kind], table.Printable(l.text))
+		delete(headings, l.kind)
 	}
 	return nil
 }
