@@ -98,11 +98,14 @@ func New(config *conf.Config, members map[string][]string, nodes []pool.Node, un
 			s.UnlimitedTier = tier.Name
 		}
 	}
+	for _, rule := range config.Jobs.Rules {
+		s.Pilots = append(s.Pilots, rule.Accounts...)
+	}
 	for _, name := range config.GroupNames() {
 		g := config.Groups[name]
 		group := Group{
 			Name: name, Formerly: pool.NamesOf(g.FormerNames...), Retired: g.Retired, Unlimited: unlimited(name),
-			Members: logins(members[name]), DefaultTier: cmp.Or(g.DefaultTier, hepWalltimes(config)["mid"]),
+			Members: logins(members[name]), DefaultTier: config.DefaultTier(name),
 		}
 		for _, tier := range s.Tiers {
 			group.Limits = append(group.Limits, int64(config.Limit(name, tier)/time.Second))
