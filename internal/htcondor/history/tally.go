@@ -26,15 +26,12 @@ func (t *Tally) Note(file string, record *Record) {
 	(*t)[i].Count++
 }
 
-// Count returns the number of records, and how many of them are no job ads at all.
-func (t Tally) Count() (all, foreign int) {
+// Count returns the number of records.
+func (t Tally) Count() (all int) {
 	for _, s := range t {
 		all += s.Count
-		if s.Fault == NotAJob {
-			foreign += s.Count
-		}
 	}
-	return all, foreign
+	return all
 }
 
 // Lines describes each fault, the commonest first.

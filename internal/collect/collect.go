@@ -1,0 +1,193 @@
+// Package collect follows an access point's epoch history, and spools its runs until the server has them.
+package collect
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/errgroup"
+
+	"groupshare/internal/api"
+	"groupshare/internal/store"
+)
+
+// Options is what a collector needs.
+type Options struct {
+	Host string
+	// Dir takes the spool, and the records that are set aside.
+	Dir string
+	// File is the epoch history, or empty if it is off.
+	File string
+	// Connect is called again until it succeeds.
+	Connect func() (api.Conn, error)
+	Log     hclog.Logger
+	Now     func() time.Time
+}
+
+const (
+	// pollEvery is short because black holes are found by these runs. An idle poll is a few stat calls.
+	pollEvery      = 500 * time.Millisecond
+	heartbeatEvery = time.Minute
+	longestPause   = 10 * time.Second
+	callTimeout    = 5 * time.Minute
+)
+
+type collector struct {
+	Options
+	// news wakes the sender.
+	news chan struct{}
+
+	mu      sync.Mutex
+	problem string
+	// conn belongs to whichever goroutine sends.
+	conn api.Conn
+}
+
+// Run collects until ctx ends. It outlasts every fault, and tells the server of those that it can.
+func Run(ctx context.Context, o Options) {
+	c := &collector{Options: o, news: make(chan struct{}, 1)}
+	path := filepath.Join(o.Dir, "spool.db")
+	c.retry(ctx, "cannot use the spool", func(func()) error {
+		err := c.useSpool(ctx, path)
+		if errors.Is(err, store.ErrDamaged) {
+			// A new spool reads the whole history again, and the server reports what that cannot make up for.
+			err = errors.Join(err, os.Rename(path, path+".damaged"))
+		}
+		if ctx.Err() == nil {
+			_, _ = c.call(ctx, api.Delivery{Collector: api.Collector{Problem: err.Error()}}) // retry logs the cause
+		}
+		return err
+	})
+}
+
+// useSpool returns when ctx ends, or the spool cannot be opened or is damaged.
+func (c *collector) useSpool(ctx context.Context, path string) error {
+	db, err := store.Open(path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	for message, work := range map[string]func(context.Context, spool, func()) error{
+		"cannot collect runs": c.follow, "cannot deliver runs; they stay in the spool": c.send,
+	} {
+		group.Go(func() (damage error) {
+			c.retry(ctx, message, func(succeeded func()) error {
+				err := work(ctx, spool{db}, succeeded)
+				if errors.Is(err, store.ErrDamaged) {
+					damage, err = err, nil
+				}
+				return err
+			})
+			return damage
+		})
+	}
+	return errors.Join(group.Wait(), ctx.Err())
+}
+
+// retry runs work until it returns nil or ctx ends. It logs a fault once, however long it lasts.
+func (c *collector) retry(ctx context.Context, message string, work func(succeeded func()) error) {
+	pause, logged := pollEvery, ""
+	for {
+		err := work(func() { pause, logged = pollEvery, "" })
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if err.Error() != logged {
+			c.Log.Warn(message, "error", err)
+			logged = err.Error()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+			pause = min(2*pause, longestPause)
+		}
+	}
+}
+
+func (c *collector) follow(ctx context.Context, s spool, succeeded func()) error {
+	if c.File == "" {
+		c.setProblem("the epoch history is off: set JOB_EPOCH_HISTORY")
+		return nil
+	}
+	f := &follower{Options: c.Options, spool: s, stored: c.wake}
+	defer f.close()
+	for tick := time.Tick(pollEvery); ; {
+		if err := f.poll(ctx); err != nil {
+			c.setProblem(err.Error())
+			return err
+		}
+		c.setProblem("")
+		succeeded()
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+	}
+}
+
+func (c *collector) wake() {
+	select {
+	case c.news <- struct{}{}:
+	default:
+	}
+}
+
+func (c *collector) setProblem(problem string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if problem != c.problem {
+		c.problem = problem
+		c.wake()
+	}
+}
+
+// send empties the spool whenever there is news, and is heard each minute even when there is none.
+func (c *collector) send(ctx context.Context, s spool, succeeded func()) error {
+	for {
+		delivery, keys, err := s.oldest()
+		if err != nil {
+			return err
+		}
+		c.mu.Lock()
+		delivery.Collector.Problem = c.problem
+		c.mu.Unlock()
+		ack, err := c.call(ctx, delivery)
+		if err != nil {
+			return err
+		}
+		if err := s.delivered(keys, delivery.Collector.Through, ack.Had); err != nil {
+			return err
+		}
+		if succeeded(); len(delivery.Runs) >= batchRuns {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.news:
+		case <-time.After(heartbeatEvery):
+		}
+	}
+}
+
+func (c *collector) call(ctx context.Context, delivery api.Delivery) (api.DeliveryAck, error) {
+	if c.conn == nil {
+		conn, err := c.Connect()
+		if err != nil {
+			return api.DeliveryAck{}, err
+		}
+		c.conn = conn
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	delivery.Collector.Host, delivery.Collector.File = c.Host, c.File
+	return api.DeliverRuns.Call(ctx, c.conn, delivery)
+}

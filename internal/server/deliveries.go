@@ -1,0 +1,127 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"groupshare/internal/api"
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/store"
+	"groupshare/recovery"
+)
+
+var (
+	collectors = store.Table[api.Collector]("ledger-collectors")
+	// ledgerGaps is keyed by a gap's start, host and reason, so that one that is sent twice is there once.
+	ledgerGaps = store.Table[api.Gap]("ledger-gaps")
+	// lastGap spares each cycle from reading them all.
+	lastGap = store.Table[api.Gap]("ledger-last-gap")
+)
+
+const lastGapKey = "gap"
+
+// deliver answers only once the runs are on disk.
+func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (ack api.DeliveryAck, err error) {
+	if host := in.Collector.Host; host == "" || len(host) > history.MaxName {
+		return ack, api.Invalidf("collector.host must be a name of 1 to %d bytes", history.MaxName)
+	}
+	receipt, fresh, err := p.books.Record(in.Runs)
+	if err != nil {
+		return ack, err
+	}
+	p.showToHealth(fresh)
+	refusals := map[string]int{
+		"runs were refused: they have no job id, an impossible size, or an end in the future": receipt.Invalid,
+		"runs came after their days had been sealed":                                          receipt.Sealed + receipt.Trimmed,
+	}
+	for reason, count := range refusals {
+		if count > 0 {
+			ends := func(a, b history.Run) int { return a.End.Compare(b.End) }
+			in.Gaps = append(in.Gaps, api.Gap{From: slices.MinFunc(in.Runs, ends).End, Until: slices.MaxFunc(in.Runs, ends).End, Reason: reason, Records: count})
+		}
+	}
+	err = p.store.Update(func(tx *store.Tx) error {
+		known, _, err := collectors.Get(tx, in.Collector.Host)
+		ack.Had, in.Collector.Heard = known.Through, p.now().UTC()
+		if in.Collector.Through.Before(known.Through) {
+			in.Collector.Through = known.Through
+		}
+		return errors.Join(err, putGaps(tx, in, known.Through), collectors.Put(tx, in.Collector.Host, in.Collector))
+	})
+	return ack, err
+}
+
+// putGaps stores a delivery's gaps. One with no start is from an agent that has no memory: it begins where the
+// host's earlier deliveries end, if there were any.
+func putGaps(tx *store.Tx, in api.Delivery, delivered time.Time) error {
+	for _, gap := range in.Gaps {
+		if gap.Host = in.Collector.Host; gap.From.IsZero() {
+			if delivered.IsZero() || !delivered.Before(gap.Until) {
+				continue
+			}
+			gap.From = delivered
+		}
+		key := fmt.Sprintf("%s %s %.200s", gap.From.UTC().Format(time.RFC3339), gap.Host, gap.Reason)
+		if err := errors.Join(ledgerGaps.Put(tx, key, gap), lastGap.Put(tx, lastGapKey, gap)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// showToHealth passes on the runs that ended by themselves, which are the evidence of black holes.
+func (p *ledgerPart) showToHealth(runs []*history.Run) {
+	var evidence []recovery.Run
+	for _, run := range runs {
+		if run.Outcome == history.Completed || run.Broke() {
+			evidence = append(evidence, recovery.Run{Node: run.Node, User: run.User, Start: run.Start, End: run.End, Failed: run.Broke()})
+		}
+	}
+	if len(evidence) == 0 {
+		return
+	}
+	slices.SortStableFunc(evidence, func(a, b recovery.Run) int { return a.End.Compare(b.End) })
+	if err := p.health.keeper.Observe(evidence, p.now()); err != nil {
+		p.log.Error("cannot look for black holes", "error", err)
+	}
+}
+
+func (p *ledgerPart) gaps(q api.GapQuery) (gaps []api.Gap, err error) {
+	err = p.store.View(func(tx *store.Tx) error {
+		return ledgerGaps.Each(tx, "", func(_ string, gap api.Gap) error {
+			if !gap.Until.Before(q.From) && (q.Until.IsZero() || gap.From.Before(q.Until)) {
+				gaps = append(gaps, gap)
+			}
+			return nil
+		})
+	})
+	return gaps, err
+}
+
+func (p *ledgerPart) listCollectors(context.Context, api.Caller, api.None) (all []api.Collector, err error) {
+	err = p.store.View(func(tx *store.Tx) error {
+		return collectors.Each(tx, "", func(_ string, collector api.Collector) error {
+			all = append(all, collector)
+			return nil
+		})
+	})
+	return all, err
+}
+
+// warnOfCollection tells of the last day's troubles. Older ones are in `groupshare report gaps`.
+func (*ledgerPart) warnOfCollection(tx *store.Tx, c *cycle) error {
+	recent := func(t time.Time) bool { return c.Now.Sub(t) < 24*time.Hour }
+	gap, found, err := lastGap.Get(tx, lastGapKey)
+	if found && recent(gap.Until) {
+		c.warnf("the ledger may lack runs of %s: %s; see `groupshare report gaps`", gap.Host, gap.Reason)
+	}
+	return errors.Join(err, collectors.Each(tx, "", func(_ string, collector api.Collector) error {
+		if collector.Problem != "" && recent(collector.Heard) {
+			c.warnf("runs are not being collected on %s: %s", collector.Host, collector.Problem)
+		}
+		return nil
+	}))
+}
