@@ -15,11 +15,14 @@ type Recall struct {
 	StarvedAfter Duration `toml:"starved_after"`
 	// RoomShare is the percentage of a group's nodes that may make room for such jobs at once. One always may.
 	RoomShare int `toml:"room_share"`
+	// RebalanceAfter is how long a reserved node stands empty before a lent one that its owner's jobs fill takes
+	// its place, and how long a group uses more cores than it owns before it recalls that many fewer.
+	RebalanceAfter Duration `toml:"rebalance_after"`
 	// Lease is how long a node goes on making room, or keeping to one borrower's turn, once the controller is down.
 	// It must cover four cycles or more.
 	Lease Duration `toml:"lease"`
-	// Caution, from 0 to 100, applies to a group whose owners have set none. The higher it is, the more of the
-	// nodes that the group has lately needed take only guests of the shortest tier.
+	// Caution, from 0 to 100, applies to a group whose owners have set none. It is the percentage of the
+	// group's recent demand that is kept free of guests beyond the shortest tier.
 	Caution int `toml:"caution"`
 	// Memory is the half-life of the demand that caution looks back on.
 	Memory Duration `toml:"memory"`
@@ -27,14 +30,15 @@ type Recall struct {
 
 func defaultRecall() Recall {
 	return Recall{
-		Hold:         Duration{5 * time.Minute},
-		GiveUpAfter:  Duration{20 * time.Minute},
-		RoomAfter:    Duration{30 * time.Minute},
-		StarvedAfter: Duration{24 * time.Hour},
-		RoomShare:    5,
-		Lease:        Duration{20 * time.Minute},
-		Caution:      50,
-		Memory:       Duration{24 * time.Hour},
+		Hold:           Duration{5 * time.Minute},
+		GiveUpAfter:    Duration{20 * time.Minute},
+		RoomAfter:      Duration{30 * time.Minute},
+		StarvedAfter:   Duration{24 * time.Hour},
+		RoomShare:      5,
+		RebalanceAfter: Duration{15 * time.Minute},
+		Lease:          Duration{20 * time.Minute},
+		Caution:        25,
+		Memory:         Duration{24 * time.Hour},
 	}
 }
 
@@ -48,6 +52,7 @@ func (s *Recall) check(c *checker) {
 	atLeast("give_up_after", s.GiveUpAfter, time.Second)
 	atLeast("room_after", s.RoomAfter, 0)
 	atLeast("starved_after", s.StarvedAfter, time.Second)
+	atLeast("rebalance_after", s.RebalanceAfter, time.Second)
 	atLeast("lease", s.Lease, 4*time.Second)
 	atLeast("memory", s.Memory, time.Second)
 	c.checkPercent("recall.room_share", s.RoomShare)

@@ -21,9 +21,10 @@ func (p *Planner) heedCaution(e *estate) {
 	step := max(1, halfLife/cautionSteps)
 	p.reached((p.now/step + 1) * step)
 
-	cores := int(e.next.Lately * float64(e.group.terms.Caution) / 50)
+	cores := int(e.next.Lately * float64(e.group.terms.Caution) / 100)
 	for _, n := range e.nodes {
-		if n.standing == guaranteed || n.standing == kept {
+		// A node with filler on it is not the owner's at once, so it covers nothing.
+		if n.standing == kept || n.standing == guaranteed && !e.group.terms.Filler {
 			cores -= n.Total.CPUs
 		}
 	}

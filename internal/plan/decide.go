@@ -13,21 +13,22 @@ func (p *Planner) decide() {
 	for i := range p.nodes {
 		n, decision := &p.nodes[i], &p.result.Nodes[i]
 		*decision = Decision{}
+		if len(p.policy.Extended) > 0 {
+			decision.Directive.Extended = p.policy.Extended[n.Name]
+		}
 		if n.estate == nil {
 			decision.Role, decision.Reason = Unmanaged, "no group owns it"
 			continue
 		}
 		d := &decision.Directive
 		d.Owner, d.Formerly, d.Mode = n.estate.group.name, n.estate.group.formerly, pool.Reserved
+		d.UnlimitedTier = p.unlimited
 		if n.open() {
 			d.Mode = pool.Shared
 		}
 		if d.GuestWalltime = p.guestWalltime(n); d.GuestWalltime > 0 {
 			d.LendUntil = n.lendUntil
 			d.GuestsNeedGPU = n.Total.GPUs > 0 && !n.estate.group.config.AnyGuestOnGPUs
-		}
-		if len(p.policy.Extended) > 0 {
-			d.Extended = p.policy.Extended[n.Name]
 		}
 		decision.Role, decision.Reason = n.explain()
 		if d.LendUntil != 0 {
@@ -71,6 +72,8 @@ func (n *node) explain() (Role, string) {
 		return Recalled, "recalled for its owner's waiting jobs; the running guests finish first"
 	case n.held:
 		return Recalled, "recalled for its owner's waiting jobs"
+	case n.offset:
+		return Lent, "lent although its owner waits, because the owner borrows more than it lends"
 	case n.standing == brief:
 		return Lent, "lent to the shortest tier only, because its owner has lately needed it"
 	}

@@ -13,8 +13,10 @@ type batch struct {
 	*pool.Waiting
 	group *group
 	tier  int
-	// left is how many of the jobs recall has not yet found a place for.
-	left int
+	// mayBorrow says that the jobs may run on lent nodes, as those of the tier with no limit may not.
+	mayBorrow bool
+	// left is how many of the jobs recall has not yet found a place for, and unplaced how many found no free one.
+	left, unplaced int
 	// served says that they all fit on the group's reserved nodes as these are now.
 	served bool
 }
@@ -23,21 +25,22 @@ func (b *batch) cores() int { return b.Count * b.Size.CPUs }
 
 // gatherDemand sorts the waiting jobs by group, oldest first, and leaves out those that can never run.
 func (p *Planner) gatherDemand() {
-	p.batches = p.batches[:0]
+	p.batches, p.borrowersWait = p.batches[:0], false
 	for i := range p.snapshot.Waiting {
 		w := &p.snapshot.Waiting[i]
 		g := p.groupCalled(w.Group)
 		if g == nil || w.Count <= 0 || !p.possible(w, g) {
 			continue
 		}
-		p.batches = append(p.batches, batch{Waiting: w, group: g, tier: p.tierRank(w.Tier)})
+		p.batches = append(p.batches, batch{Waiting: w, group: g, tier: p.tierRank(w.Tier), mayBorrow: p.mayBorrow(w)})
 	}
 	for i := range p.batches {
 		b := &p.batches[i]
 		b.group.batches = append(b.group.batches, b)
 		b.group.usage.Waiting += b.cores()
 		b.group.usage.WaitingJobs += b.Count
-		if b.Limit > 0 {
+		if b.mayBorrow {
+			p.borrowersWait = true
 			b.group.usage.WaitingToBorrow += b.cores()
 		}
 	}
@@ -48,6 +51,10 @@ func (p *Planner) gatherDemand() {
 	}
 }
 
+func (p *Planner) mayBorrow(w *pool.Waiting) bool {
+	return w.Limit > 0 && (p.unlimited == "" || w.Tier != p.unlimited)
+}
+
 func (p *Planner) possible(w *pool.Waiting, g *group) bool {
 	suits := func(n *node) bool { return w.CanRunOn(n.Node) }
 	switch {
@@ -55,7 +62,7 @@ func (p *Planner) possible(w *pool.Waiting, g *group) bool {
 		return false
 	case slices.ContainsFunc(g.nodes, suits):
 		return true
-	case w.Limit == 0:
+	case !p.mayBorrow(w):
 		return slices.ContainsFunc(p.unmanaged, suits)
 	}
 	for i := range p.nodes {
@@ -68,7 +75,7 @@ func (p *Planner) possible(w *pool.Waiting, g *group) bool {
 
 // canHost reports whether a node of the batch's own group could run its jobs, if it were recalled and empty.
 func (p *Planner) canHost(n *node, b *batch) bool {
-	if n.standing == unavailable || b.Limit == 0 && n.standing == minimum || !b.CanRunOn(n.Node) {
+	if n.standing == unavailable || !b.mayBorrow && n.standing == minimum || !b.CanRunOn(n.Node) {
 		return false
 	}
 	r := n.restriction
@@ -105,7 +112,7 @@ func (p *Planner) dropStalled() {
 	p.guests = p.guests[:0]
 	for _, g := range p.groups {
 		for _, b := range g.batches {
-			if b.Limit > 0 {
+			if b.mayBorrow {
 				p.guests = append(p.guests, b)
 			}
 		}

@@ -117,7 +117,7 @@ func TestRestrictionsReachTheDirective(t *testing.T) {
 	s.expectAdmits(job("juno", "short", 1), "n y n")
 	s.expectAdmits(job("old", "veryshort", 1), "n n y")
 
-	want := Decision{pool.Directive{Owner: "juno", Mode: pool.Out, Extended: "stretched"}, Cordoned, "disk failed"}
+	want := Decision{pool.Directive{Owner: "juno", Mode: pool.Out, UnlimitedTier: "long", Extended: "stretched"}, Cordoned, "disk failed"}
 	if diff := cmp.Diff(want, s.result.Nodes[0]); diff != "" {
 		t.Error(diff)
 	}

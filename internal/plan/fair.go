@@ -14,6 +14,8 @@ type borrower struct {
 	// batches are its waiting jobs that those nodes admit, and waiting is their cores.
 	batches []*batch
 	waiting int
+	// tier is the shortest among them.
+	tier int
 	// share is its part of the cores on offer. It is hungry if it wants more than that.
 	share  float64
 	hungry bool
@@ -28,23 +30,20 @@ type borrower struct {
 
 func (b *borrower) demand() float64 { return float64(b.borrowed + b.waiting) }
 
-// shareFairly divides each class's lent nodes by weight while several groups wait for them.
+// shareFairly divides a class's lent nodes by weight while several groups wait for them.
 // Each node is one borrower's turn, and refuses the others that want more than their share.
-func (p *Planner) shareFairly() {
-	if p.policy.Weights == nil || len(p.guests) == 0 {
+func (p *Planner) shareFairly(class int) {
+	if p.policy.Weights == nil || !slices.ContainsFunc(p.guests, func(b *batch) bool { return b.group != p.guests[0].group }) {
 		return
 	}
-	for class := range p.classes {
-		m := &p.market
-		m.gather(p, class)
-		if len(m.borrowers) < 2 || !m.setShares() {
-			continue
-		}
-		m.setTargets()
-		m.giveFree()
-		m.giveBusy()
-		m.announce()
+	m := &p.market
+	if m.gather(p, class); len(m.borrowers) < 2 || !m.setShares() {
+		return
 	}
+	m.setTargets()
+	m.giveFree()
+	m.giveBusy()
+	m.announce()
 }
 
 // market is the nodes of one class that take guests, and the groups that wait for them.
@@ -56,22 +55,23 @@ type market struct {
 	byGroup []*borrower
 	// neediest is the borrowers in order of how little of their target they have.
 	neediest []*borrower
+	text     []byte
 }
 
 func (m *market) gather(p *Planner, class int) {
 	m.Planner, m.nodes, m.borrowers = p, m.nodes[:0], m.borrowers[:0]
 	for _, n := range p.managed {
-		if n.estate.class == class && !n.makesRoom && p.result.Nodes[n.index].Directive.GuestWalltime > 0 {
+		if n.estate.class == class && !n.makesRoom && !n.setAside && p.result.Nodes[n.index].Directive.GuestWalltime > 0 {
 			m.nodes = append(m.nodes, n)
 		}
 	}
 	for _, g := range p.groups {
-		b := borrower{estate: &g.estates[class], weight: max(p.policy.Weights[g.name], leastWeight)}
+		b := borrower{estate: &g.estates[class], weight: max(p.policy.Weights[g.name], leastWeight), tier: len(p.config.Tiers)}
 		for _, batch := range g.batches {
 			welcomes := func(n *node) bool { return n.estate.group != g && p.admits(n, batch) }
-			if batch.Limit > 0 && !batch.served && slices.ContainsFunc(m.nodes, welcomes) {
+			if batch.mayBorrow && !batch.served && slices.ContainsFunc(m.nodes, welcomes) {
 				b.batches = append(b.batches, batch)
-				b.waiting += batch.cores()
+				b.waiting, b.tier = b.waiting+batch.cores(), min(b.tier, batch.tier)
 			}
 		}
 		if b.waiting > 0 {
@@ -105,7 +105,7 @@ func (m *market) setShares() (contended bool) {
 	})
 	for _, b := range m.neediest {
 		b.share = min(b.demand(), cores*b.weight/max(weights, b.weight))
-		b.hungry = b.share < b.demand()
+		b.hungry = b.share < b.demand() && b.denied == 0
 		contended = contended || b.hungry
 		cores -= b.share
 		weights -= b.weight

@@ -22,6 +22,8 @@ type layout struct {
 	managed, unmanaged []*node
 	// longest and shortest are the limits, in seconds, of the longest guest and of the shortest tier.
 	longest, shortest int64
+	// unlimited is the tier with no limit, if there is one.
+	unlimited string
 	// longerThan lists, for each tier, those that are served after it.
 	longerThan []pool.Names
 }
@@ -127,6 +129,9 @@ func (l *layout) readTiers() {
 		names = append(names, tier.Name)
 		limit := seconds(tier.Limit)
 		l.longest = max(l.longest, limit)
+		if limit == 0 {
+			l.unlimited = tier.Name
+		}
 		if limit > 0 && (l.shortest == 0 || limit < l.shortest) {
 			l.shortest = limit
 		}
@@ -148,8 +153,10 @@ func (l *layout) addGroup(name string, config *conf.Group) {
 	for _, former := range config.FormerNames {
 		l.byName[former] = g
 	}
-	for _, limit := range config.Limits {
-		l.longest = max(l.longest, seconds(limit))
+	for tier, limit := range config.Limits {
+		if tier != l.unlimited {
+			l.longest = max(l.longest, seconds(limit))
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"groupshare/internal/pool"
 )
@@ -55,10 +56,12 @@ type findings struct {
 	// wanted says that the owner's waiting work needs the node now; held, that it does or lately did.
 	wanted, held bool
 	// returned says that a planned return is in force, and lendUntil is when the next one begins.
-	returned, makesRoom bool
-	lendUntil           int64
-	spareSince          int64
-	turn                *group
+	returned  bool
+	lendUntil int64
+	// offset says that the node would be held, were its owner not borrowing; setAside, that it is kept for denied owners.
+	offset, setAside, makesRoom bool
+	spareSince                  int64
+	turn                        *group
 	// promised is what recall has set aside here for waiting jobs.
 	promised pool.Resources
 }
@@ -70,6 +73,8 @@ type census struct {
 	healthyCores, ownCores, borrowed int
 	// waitingCores is the group's waiting work that these nodes could run.
 	waitingCores int
+	// denied is the part of that which guests on its own nodes keep waiting.
+	denied int
 }
 
 // survey finds which nodes are healthy, and who runs where.
@@ -106,6 +111,7 @@ func restrictionOf(policy *Policy, node string) *Restriction {
 }
 
 func (p *Planner) countRuns(n *node) {
+	longest := time.Duration(p.longest) * time.Second
 	var owner, g *group
 	if n.estate != nil {
 		owner, g = n.estate.group, n.estate.group
@@ -113,7 +119,7 @@ func (p *Planner) countRuns(n *node) {
 	for i := range n.Runs {
 		run := &n.Runs[i]
 		cores := run.Size.CPUs
-		if run.Limit == 0 {
+		if run.Limit == 0 || run.Limit > longest {
 			n.endlessCores += cores
 		}
 		// Neighbouring runs are mostly of one group.
@@ -161,7 +167,7 @@ func endOf(run *pool.Run) int64 {
 	if run.Limit == 0 {
 		return never
 	}
-	return run.Start.Unix() + int64(run.Limit.Seconds())
+	return run.Start.Unix() + int64(run.Limit/time.Second)
 }
 
 // rank orders nodes: the lowest goes first, and the node's name breaks a tie.

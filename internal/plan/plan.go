@@ -24,12 +24,13 @@ type Planner struct {
 	now, next, elapsed int64
 
 	// batches is the demand, and guests the part of it that may borrow, shortest tier first.
-	batches []batch
-	guests  []*batch
-	rooms   []room
-	ranking []ranked
-	market  market
-	result  Result
+	batches       []batch
+	guests        []*batch
+	borrowersWait bool
+	rooms         []room
+	ranking       []ranked
+	market        market
+	result        Result
 }
 
 // Plan gives the same result as the function Plan, but in memory that the next call reuses.
@@ -44,6 +45,7 @@ func (p *Planner) Plan(snapshot *pool.Snapshot, policy *Policy, state State, now
 	p.gatherDemand()
 	for _, e := range p.estates {
 		p.divide(e)
+		p.followOwner(e)
 	}
 	p.planReturns(state.Returns)
 	p.dropStalled()
@@ -53,13 +55,17 @@ func (p *Planner) Plan(snapshot *pool.Snapshot, policy *Policy, state State, now
 		p.recall(g)
 	}
 	for _, e := range p.estates {
+		p.offsetBorrowing(e)
 		p.heedCaution(e)
 	}
 
 	p.decide()
 	p.makeRoomAbroad(state.Rooms)
 	p.announceRooms()
-	p.shareFairly()
+	for class := range p.classes {
+		p.serveDenied(class)
+		p.shareFairly(class)
+	}
 	p.limitReuse()
 
 	p.tally()

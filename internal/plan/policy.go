@@ -70,7 +70,7 @@ const (
 
 // Decision is what Plan decided for one node.
 type Decision struct {
-	// Directive is zero for a node with no owner.
+	// Directive has no mode for a node with no owner.
 	Directive pool.Directive
 	Role      Role
 	// Reason explains the decision to an admin.

@@ -61,6 +61,9 @@ func (p *Planner) placeWaiting(g *group) {
 	}
 	place.onFree(g.nodes, func(n *node) bool { return !ours(n) && n.was.held })
 	place.onFree(g.nodes, func(n *node) bool { return !ours(n) && !n.was.held })
+	for _, b := range g.batches {
+		b.unplaced = b.left
+	}
 	if len(place.pending) == 0 || place.onAll(g) {
 		return
 	}

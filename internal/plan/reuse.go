@@ -34,11 +34,11 @@ type likeness struct {
 	turn                     *group
 	widest                   pool.Resources
 	guestWalltime, lendUntil int64
-	needsGPU, open           bool
+	needsGPU, open, setAside bool
 }
 
 func likenessOf(n *node, d *pool.Directive) likeness {
-	return likeness{n.estate, n.turn, n.Widest, d.GuestWalltime, d.LendUntil, d.GuestsNeedGPU, n.open()}
+	return likeness{n.estate, n.turn, n.Widest, d.GuestWalltime, d.LendUntil, d.GuestsNeedGPU, n.open(), n.setAside}
 }
 
 // tiersPassing lists the tiers longer than the shortest that waits for the node.

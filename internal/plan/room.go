@@ -67,7 +67,7 @@ func (p *Planner) makeRoomAbroad(last []RoomState) {
 	starvedAfter := seconds(p.settings.StarvedAfter)
 	for _, g := range p.groups {
 		for _, b := range g.batches {
-			if b.Limit == 0 || slices.ContainsFunc(g.nodes, func(n *node) bool { return p.canHost(n, b) }) {
+			if !b.mayBorrow || slices.ContainsFunc(g.nodes, func(n *node) bool { return p.canHost(n, b) }) {
 				continue
 			}
 			if !p.reached(b.Since.Unix() + starvedAfter) {

@@ -40,6 +40,8 @@ type GroupState struct {
 	// Demand is the cores that the group wanted of its own nodes at the last plan, and Lately their fading mean.
 	Demand int     `json:"demand,omitempty"`
 	Lately float64 `json:"lately,omitempty"`
+	// SurplusSince is since when it has used more cores than it owns.
+	SurplusSince int64 `json:"surplus_since,omitempty"`
 	// Short is how many cores the group borrowed below its fair share at the last plan,
 	// and Owed the core-seconds that this has added up to.
 	Short float64 `json:"short,omitempty"`

@@ -107,30 +107,30 @@ func (m *market) discountGuests(n *node) {
 	}
 }
 
-// announce lists on each node every group but the hungry ones whose turn it is not.
-// So a group that begins to wait, or wants little, need not wait for a turn.
-func (m *market) announce() {
-	var modest []string
-	hungry := 0
+// guestList names every group but the hungry ones whose turn it is not, or is empty if that leaves none out.
+// So a group that begins to wait, or wants little, need not wait for a turn; nor need a shorter tier.
+func (m *market) guestList(turn *borrower) pool.Names {
+	list, all := m.text[:0], true
 	for _, g := range m.groups {
-		if b := m.borrowerOf(g); b != nil && b.hungry {
-			hungry++
-		} else {
-			modest = append(modest, g.allNames()...)
+		if b := m.byGroup[g.place]; b != nil && b != turn && b.hungry && b.tier >= turn.tier {
+			all = false
+			continue
+		}
+		list = append(append(list, ','), g.name...)
+		if g.formerly != "" {
+			list = append(append(list, ','), g.formerly...)
 		}
 	}
-	others := pool.NamesOf(modest...)
+	if m.text = list; all {
+		return ""
+	}
+	return pool.Names(list[1:])
+}
+
+// announce writes the turns into the directives.
+func (m *market) announce() {
 	for _, b := range m.neediest {
-		switch {
-		case !b.hungry:
-			b.guests = others
-		case hungry == 1:
-			b.guests = ""
-		case others == "":
-			b.guests = pool.NamesOf(b.group.allNames()...)
-		default:
-			b.guests = pool.NamesOf(append(b.group.allNames(), string(others))...)
-		}
+		b.guests = m.guestList(b)
 	}
 	until := m.leaseEnd()
 	for _, n := range m.nodes {

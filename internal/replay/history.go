@@ -1,14 +1,88 @@
 package replay
 
 import (
-	"errors"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
 	"groupshare/conf"
+	"groupshare/internal/htcondor/history"
 )
 
-type history struct{}
+// histories gathers the jobs of HTCondor history files. A job may have several runs, in several files;
+// its last one is replayed.
+type histories struct {
+	config *conf.Config
+	trace  *Trace
+	seen   map[history.JobID]lastRun
+	hosts  map[string]bool
+}
 
-func newHistory(*conf.Config) *history  { return nil }
-func (h *history) read(io.Reader) error { return errors.ErrUnsupported }
-func (h *history) addTo(*Trace)         {}
+// lastRun is a job's place in the trace, and when the run that is kept there ended.
+type lastRun struct {
+	index int
+	end   int64
+}
+
+func newHistories(config *conf.Config, trace *Trace) *histories {
+	return &histories{config: config, trace: trace, seen: map[history.JobID]lastRun{}, hosts: map[string]bool{}}
+}
+
+func (h *histories) read(r io.Reader) error {
+	err := history.Read(r, func(record *history.Record) error {
+		if record.Fault != "" || len(record.Runs) == 0 {
+			h.trace.NeverRan++
+		} else {
+			h.add(&record.Runs[len(record.Runs)-1])
+		}
+		return nil
+	})
+	h.trace.Hosts = slices.Sorted(maps.Keys(h.hosts))
+	return err
+}
+
+func (h *histories) add(run *history.Run) {
+	if run.Node != "" {
+		h.hosts[run.Node] = true
+	}
+	submit := run.Submit
+	if submit.IsZero() {
+		submit = run.Start
+	}
+	j := Job{Group: h.groupOf(run.Group), Submit: submit.Unix(), RunTime: run.End.Sub(run.Start), Requested: run.Limit, Size: run.Size}
+	if j.Submit < 0 || j.Submit > maxTime || j.RunTime.Seconds() > maxSeconds || j.Size.CPUs > maxCores {
+		h.trace.NeverRan++
+		return
+	}
+	last, known := h.seen[run.Job]
+	switch {
+	case !known || run.Job == history.JobID{}:
+		last.index, h.trace.Jobs = len(h.trace.Jobs), append(h.trace.Jobs, j)
+	case run.End.Unix() > last.end:
+		h.trace.Jobs[last.index] = j
+	default:
+		return
+	}
+	h.seen[run.Job] = lastRun{last.index, run.End.Unix()}
+}
+
+// groupOf finds the group that owns an accounting group, or else gives the top of its tree.
+func (h *histories) groupOf(accountingGroup string) string {
+	name := strings.ToLower(accountingGroup)
+	for {
+		if group := h.config.Canonical(name); h.config.Groups[group] != nil {
+			return group
+		}
+		for _, group := range h.config.GroupNames() {
+			if slices.ContainsFunc(h.config.Groups[group].AccountingGroups, func(own string) bool { return strings.EqualFold(own, name) }) {
+				return group
+			}
+		}
+		dot := strings.LastIndexByte(name, '.')
+		if dot < 0 {
+			return name
+		}
+		name = name[:dot]
+	}
+}

@@ -18,8 +18,8 @@ type negotiator struct {
 	counts []int
 	// owned holds each group's nodes.
 	owned []nodeSet
-	// Each node is in one of these, by the guests that it takes: none, those of the shortest tier, or any.
-	closed, brief, lent nodeSet
+	// Each node with free cores is reserved or shared. Some reserved ones take filler.
+	reserved, shared, filler nodeSet
 	// hopefuls lists, for each group, the kinds of the tier at hand that may yet find a node.
 	hopefuls   [][]int32
 	contenders []int
@@ -29,7 +29,7 @@ type negotiator struct {
 
 func (w *world) setUpNegotiator() {
 	nodes := len(w.nodes)
-	w.closed, w.brief, w.lent, w.candidates = newNodeSet(nodes), newNodeSet(nodes), newNodeSet(nodes), newNodeSet(nodes)
+	w.reserved, w.shared, w.filler, w.candidates = newNodeSet(nodes), newNodeSet(nodes), newNodeSet(nodes), newNodeSet(nodes)
 	w.hopefuls = make([][]int32, len(w.groups))
 	for range w.groups {
 		w.owned = append(w.owned, newNodeSet(nodes))
@@ -44,9 +44,9 @@ func (w *world) setUpNegotiator() {
 		w.counts[cores]++
 		w.owned[group].add(i)
 		if w.Policy == Private || w.Policy == Static && shared[group]+cores > w.tallies[group].owned*staticRatio/100 {
-			w.closed.add(i)
+			w.reserved.add(i)
 		} else {
-			w.lent.add(i)
+			w.shared.add(i)
 			shared[group] += cores
 		}
 	}
@@ -112,25 +112,22 @@ func (w *world) startOldest(group int) bool {
 	return false
 }
 
-// findNode ranks nodes as the generated HTCondor config does: the group's own first, those that take
-// the fewest guests first, and then the fullest.
+// findNode ranks nodes as the generated HTCondor config does: the group's reserved ones, its shared ones,
+// others' shared ones, and last those that take filler.
 func (w *world) findNode(k int32) int {
 	kind := &w.kinds[k]
 	if slices.ContainsFunc(w.counts[kind.Size.CPUs:], func(nodes int) bool { return nodes > 0 }) {
 		own := w.owned[kind.group]
-		for _, set := range [...]nodeSet{w.closed, w.brief, w.lent} {
+		for _, set := range [...]nodeSet{w.reserved, w.shared} {
 			if node := w.fullest(k, set, own, 0); node != idle {
 				return node
 			}
 		}
-		if kind.tier == 0 && w.steering != nil || w.steering != nil && kind.Limit > 0 && kind.Limit <= w.steering.briefLimit {
-			if node := w.fullest(k, w.brief, own, ^uint64(0)); node != idle {
-				return node
-			}
-		}
 		if kind.Limit > 0 || w.Policy == Pooled || w.Policy == Evicting {
-			if node := w.fullest(k, w.lent, own, ^uint64(0)); node != idle {
-				return node
+			for _, set := range [...]nodeSet{w.shared, w.filler} {
+				if node := w.fullest(k, set, own, ^uint64(0)); node != idle {
+					return node
+				}
 			}
 		}
 	}

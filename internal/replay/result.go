@@ -18,8 +18,10 @@ type Result struct {
 	// DeniedPercent is cores that a group has work waiting for while it uses less than it owns.
 	DeniedPercent float64 `json:"denied_percent"`
 	// KilledPercent is work lost to eviction.
-	KilledPercent float64       `json:"killed_percent"`
-	Groups        []GroupResult `json:"groups"`
+	KilledPercent float64 `json:"killed_percent"`
+	// Lenders covers the jobs submitted while their group had lately lent more than it borrowed. A baseline has none.
+	Lenders Waits         `json:"lenders,omitzero"`
+	Groups  []GroupResult `json:"groups"`
 	// Timeline divides the span into equal parts.
 	Timeline []Moment `json:"-"`
 }
@@ -122,14 +124,19 @@ func (w *world) result() Result {
 		DeniedPercent: percent(m.denied), KilledPercent: percent(m.lost),
 	}
 	waits, never := make([][]int64, len(w.groups)), make([]int, len(w.groups))
+	var lenders []int64
 	for index, j := range w.jobs {
 		group, start := w.kinds[j.kind].group, w.fates[index].start
 		if w.fates[index].node == idle {
 			start = max(m.lastEnd, m.span)
 			never[group]++
 		}
-		waits[group] = append(waits[group], start-(j.submit-w.origin))
+		wait := start - (j.submit - w.origin)
+		if waits[group] = append(waits[group], wait); w.fates[index].ofLender {
+			lenders = append(lenders, wait)
+		}
 	}
+	r.Lenders = summarise(lenders, 0)
 	neverInAll := 0
 	for group, name := range w.groups {
 		t := w.tallies[group]

@@ -61,6 +61,8 @@ type queue struct {
 type fate struct {
 	start int64
 	node  int32
+	// ofLender says that its group had lately lent more than it borrowed when the job was submitted.
+	ofLender bool
 }
 
 // tally is one group's cores now, and its billed hours so far.
@@ -177,6 +179,7 @@ func (w *world) nextCycle() int64 {
 func (w *world) submitJobs() {
 	for ; w.submitted < len(w.jobs) && w.jobs[w.submitted].submit-w.origin <= w.now; w.submitted++ {
 		w.enqueue(w.submitted)
+		w.fates[w.submitted].ofLender = w.steering != nil && w.steering.owners[w.kinds[w.jobs[w.submitted].kind].group].merit > 0
 	}
 }
 
@@ -196,7 +199,7 @@ func (w *world) start(k int32, node int) {
 	n := &w.snapshot.Nodes[node]
 	n.Runs, w.hosted[node] = append(n.Runs, pool.Run{Job: kind.Job, Start: w.clock()}), append(w.hosted[node], int32(index))
 	w.setFree(node, n.Free.Minus(kind.Size))
-	w.fates[index] = fate{start: w.now, node: int32(node)}
+	w.fates[index].start, w.fates[index].node = w.now, int32(node)
 	w.ends.push(uint64(w.endOf(index))<<jobBits | uint64(index))
 	w.tallies[kind.group].waiting -= kind.Size.CPUs
 	w.tallies[kind.group].running += kind.Size.CPUs

@@ -22,8 +22,6 @@ type steering struct {
 	owners  []owner
 	// observed and weighed are when the tuner and the weights were last brought up to date.
 	observed, weighed int64
-	// briefLimit is the shortest tier's limit.
-	briefLimit time.Duration
 }
 
 // owner is one group's side of the agreement.
@@ -38,7 +36,7 @@ type owner struct {
 func newSteering(w *world) *steering {
 	config := *w.config
 	config.Site.MinimumShare = 0
-	s := &steering{w: w, tuner: controller.NewTuner(&config), briefLimit: config.Tiers[0].Limit.Duration}
+	s := &steering{w: w, tuner: controller.NewTuner(&config)}
 	s.policy = plan.Policy{Config: &config, Terms: map[string]plan.Terms{}}
 	caution := config.Recall.Caution
 	if w.Caution != nil {
@@ -101,20 +99,19 @@ func (s *steering) steer() {
 // sortNodes tells the negotiator which guests each node with free cores takes.
 func (s *steering) sortNodes() {
 	w := s.w
-	clear(w.closed)
-	clear(w.brief)
-	clear(w.lent)
+	clear(w.reserved)
+	clear(w.shared)
+	clear(w.filler)
 	for node := range s.plan.Nodes {
-		if w.byFree[0].has(node) {
-			continue
-		}
-		switch limit := time.Duration(s.directive(node).GuestWalltime) * time.Second; {
-		case limit == 0:
-			w.closed.add(node)
-		case limit <= s.briefLimit:
-			w.brief.add(node)
+		switch d := s.directive(node); {
+		case w.byFree[0].has(node):
+		case d.Mode == pool.Shared:
+			w.shared.add(node)
+		case d.GuestWalltime > 0:
+			w.filler.add(node)
+			fallthrough
 		default:
-			w.lent.add(node)
+			w.reserved.add(node)
 		}
 	}
 }
@@ -147,14 +144,14 @@ func (s *steering) weigh() {
 	w, settings := s.w, s.policy.Config.Borrowing
 	age := time.Duration(w.now-s.weighed) * time.Second
 	s.weighed = w.now
-	if w.NoWeights || !settings.Enabled {
-		return
-	}
 	merits := make(map[string]controller.Merit, len(w.groups))
 	for group, name := range w.groups {
 		o, balance := &s.owners[group], w.tallies[group].lent-w.tallies[group].borrowed
 		o.merit, o.balance = controller.Fade(settings, o.merit, age)+balance-o.balance, balance
 		merits[name] = controller.Merit{NetLentHours: o.merit}
+	}
+	if w.NoWeights || !settings.Enabled {
+		return
 	}
 	s.policy.Weights = make(map[string]float64, len(merits))
 	for name, weight := range controller.Weights(settings, merits) {

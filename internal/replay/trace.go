@@ -4,7 +4,6 @@ package replay
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"groupshare/conf"
+	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 )
 
@@ -41,17 +41,16 @@ type Trace struct {
 // accounting groups to groups.
 func Read(config *conf.Config, paths ...string) (*Trace, error) {
 	trace := new(Trace)
-	history := newHistory(config)
+	histories := newHistories(config, trace)
 	for _, path := range paths {
-		if err := readFile(path, trace, history); err != nil {
+		if err := readFile(path, trace, histories); err != nil {
 			return nil, err
 		}
 	}
-	history.addTo(trace)
 	return trace, nil
 }
 
-func readFile(path string, trace *Trace, history *history) error {
+func readFile(path string, trace *Trace, histories *histories) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return fmt.Errorf("reading the workload: %w", err)
@@ -59,8 +58,8 @@ func readFile(path string, trace *Trace, history *history) error {
 	defer file.Close()
 	text, err := openText(file)
 	if err == nil {
-		if isHistory(text) {
-			err = history.read(text)
+		if head, _ := text.Peek(text.Buffered()); history.Sniff(head) {
+			err = histories.read(text)
 		} else {
 			err = readSWF(text, trace)
 		}
@@ -100,15 +99,4 @@ func openText(r io.Reader) (*bufio.Reader, error) {
 func begins(r *bufio.Reader, prefix string) bool {
 	head, _ := r.Peek(len(prefix))
 	return string(head) == prefix
-}
-
-// isHistory reports whether the first line that is no comment is a ClassAd's, or the banner that follows one.
-func isHistory(r *bufio.Reader) bool {
-	head, _ := r.Peek(r.Buffered())
-	for line := range bytes.Lines(head) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && !isComment(line) {
-			return bytes.Contains(line, []byte("=")) || bytes.HasPrefix(line, []byte("***"))
-		}
-	}
-	return false
 }
