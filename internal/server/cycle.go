@@ -89,7 +89,7 @@ func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
 
 	planned := false
 	err := s.store.Update(func(tx *store.Tx) error {
-		if err := s.prepare(tx, c); err != nil {
+		if err := s.prepareParts(tx, c); err != nil {
 			return err
 		}
 		c.Result, planned = plan.Plan(c.Snapshot, &c.Policy, s.cycles.state, c.Now), true
@@ -110,12 +110,12 @@ func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
 	}
 	s.publish(c, r)
 	c.Took = r.took + s.now().Sub(c.Now)
-	s.record(c)
+	s.recordParts(c)
 	s.addWarnings(c)
 	return c, nil
 }
 
-func (s *Server) prepare(tx *store.Tx, c *cycle) error {
+func (s *Server) prepareParts(tx *store.Tx, c *cycle) error {
 	if err := s.checkLostStore(tx, c); err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (s *Server) publish(c *cycle, r *reading) {
 	}
 }
 
-func (s *Server) record(c *cycle) {
+func (s *Server) recordParts(c *cycle) {
 	for _, p := range s.parts {
 		p, ok := p.(recorder)
 		if !ok {

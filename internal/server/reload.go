@@ -114,7 +114,7 @@ func (s *Server) followGroups(tx *store.Tx, config *conf.Config) error {
 			audit("group-merge", name, "took over the history and the jobs of "+old)
 		default:
 			stored[name] = stored[old]
-			faults = append(faults, s.renameGroup(tx, old, name))
+			faults = append(faults, s.renameInParts(tx, old, name))
 			audit("group-rename", name, "from "+old+" to "+name)
 		}
 	}
@@ -134,7 +134,7 @@ func (s *Server) followGroups(tx *store.Tx, config *conf.Config) error {
 	return errors.Join(faults...)
 }
 
-func (s *Server) renameGroup(tx *store.Tx, from, to string) error {
+func (s *Server) renameInParts(tx *store.Tx, from, to string) error {
 	for _, p := range s.parts {
 		if p, ok := p.(renamer); ok {
 			if err := p.renameGroup(tx, from, to); err != nil {
