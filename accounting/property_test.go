@@ -1,0 +1,124 @@
+package accounting
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"groupshare/internal/backup"
+	"groupshare/internal/billing"
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/pool"
+	"groupshare/internal/store"
+)
+
+// drawJobs returns what truly ran, and every account of it that a site could have.
+func drawJobs(t *rapid.T) (truth, accounts []history.Run) {
+	seconds := func(least, most int) time.Duration {
+		return time.Duration(rapid.IntRange(least, most).Draw(t, "seconds")) * time.Second
+	}
+	pick := func(names ...string) string { return rapid.SampledFrom(names).Draw(t, "name") }
+	for job := range uint32(rapid.IntRange(1, 8).Draw(t, "jobs")) {
+		r := run(job+1, pick("bes", "cms", "juno", ""), "", "01-01 02:00", "01-01 02:00")
+		r.End = r.End.Add(seconds(0, 50*86400))
+		r.Size = pool.Resources{CPUs: rapid.IntRange(1, 9).Draw(t, "cpus"), MemoryMB: rapid.IntRange(0, 99999).Draw(t, "mb"), GPUs: rapid.IntRange(0, 1).Draw(t, "gpus")}
+		var runs []history.Run
+		var earlier time.Duration
+		for i := range rapid.IntRange(1, 3).Draw(t, "runs") {
+			earlier += time.Duration(min(i, 1)) * r.End.Sub(r.Start)
+			r.Node, r.Again = pick("b1", "b2", "c1", "x1"), i > 0
+			r.Start = r.End.Add(seconds(5, 86400))
+			r.End = r.Start.Add(seconds(20, 3*86400))
+			seen := r
+			seen.Source, seen.Start, seen.End = history.Snapshots, r.Start.Add(seconds(0, 9)), r.End.Add(-seconds(0, 9))
+			runs, accounts = append(runs, r), append(accounts, seen)
+		}
+		r.Source = history.JobHistory
+		truth, accounts = append(truth, runs...), append(append(accounts, r), runs...)
+		if earlier > 0 {
+			r.Source, r.Node, r.Before, r.Start, r.End = history.Summed, "", r.Start, runs[0].Start, runs[0].Start.Add(earlier)
+			accounts = append(accounts, r)
+		}
+	}
+	return truth, accounts
+}
+
+// empty gives the bench a new ledger, without the cost of a new file.
+func (b *bench) empty() {
+	b.store.Update(func(tx *store.Tx) error { //nolint:errcheck // Open reports a store that does not work
+		tx.DB().NoSync = true
+		for name, _ := tx.Cursor().First(); name != nil; name, _ = tx.Cursor().First() {
+			must(b.t, tx.DeleteBucket(name))
+		}
+		return nil
+	})
+	b.open(b.store)
+}
+
+func TestTotalsDependOnNeitherOrderNorRepetition(t *testing.T) {
+	plain, mixed := newBench(t), newBench(t)
+	rapid.Check(t, func(t *rapid.T) {
+		truth, accounts := drawJobs(t)
+		plain.empty()
+		mixed.empty()
+		plain.record(truth...)
+		accounts = append(accounts, rapid.SliceOfN(rapid.SampledFrom(accounts), 0, 9).Draw(t, "repeats")...)
+		for batch := range slices.Chunk(rapid.Permutation(accounts).Draw(t, "order"), rapid.IntRange(1, 20).Draw(t, "batch")) {
+			mixed.record(batch...)
+		}
+		for by := range viewsBy {
+			want, _ := plain.Report(year(), by)
+			got, err := mixed.Report(year(), by)
+			if diff := cmp.Diff(want, got); diff != "" || err != nil {
+				t.Fatalf("by %s: %v\n%s", by, err, diff)
+			}
+		}
+		if audit, err := backup.Verify(mixed.store); err != nil || len(audit.Faults) > 0 || audit.Runs != len(truth) {
+			t.Fatalf("%+v, %v; want %d runs", audit, err, len(truth))
+		}
+	})
+}
+
+func TestLentEqualsBorrowedInAnyPeriod(t *testing.T) {
+	b := newBench(t)
+	rapid.Check(t, func(t *rapid.T) {
+		truth, _ := drawJobs(t)
+		b.empty()
+		b.record(truth...)
+		// Six-hour steps meet midnights often, and fall between them too.
+		step := func(least int) time.Duration {
+			return 6 * time.Hour * time.Duration(rapid.IntRange(least, 200).Draw(t, "steps"))
+		}
+		q := Query{From: at("01-01 00:00").Add(step(0) - 30*time.Hour)}
+		q.Until = q.From.Add(step(1))
+
+		var used, guests [2]int64
+		for _, r := range truth {
+			price := billing.SharesOf(b.config.ClassOf(r.Node, pool.Resources{GPUs: r.Size.GPUs})).Price(r.Size)
+			bill := price.For(max(0, min(r.End.Unix(), q.Until.Unix())-max(r.Start.Unix(), q.From.Unix())))
+			used[r.Size.GPUs] += bill
+			if owner := b.config.OwnerOf(r.Node); owner != "" && owner != r.Group {
+				guests[r.Size.GPUs] += bill
+			}
+		}
+		for by := range viewsBy {
+			report, err := b.Report(q, by)
+			lent, borrowed := guests, guests
+			switch by {
+			case "user":
+				lent = [2]int64{}
+			case "node":
+				borrowed = [2]int64{}
+			}
+			r := report.Total
+			want := []float64{hours(used[cpu]), hours(used[gpu]), hours(lent[cpu]), hours(lent[gpu]), hours(borrowed[cpu]), hours(borrowed[gpu])}
+			got := []float64{r.CPUHours, r.GPUHours, r.LentCPUHours, r.LentGPUHours, r.BorrowedCPUHours, r.BorrowedGPUHours}
+			if err != nil || !slices.Equal(want, got) {
+				t.Fatalf("by %s: got %v, %v; want %v", by, got, err, want)
+			}
+		}
+	})
+}

@@ -1,0 +1,85 @@
+package accounting
+
+import (
+	"testing"
+	"time"
+
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/pool"
+	"groupshare/internal/store"
+)
+
+// observe shows the ledger node c1, last heard at a time, with some runs on it.
+func (b *bench) observe(now, heard string, runs ...history.Run) {
+	b.t.Helper()
+	node := pool.Node{Name: "c1", Heard: at(heard), Total: pool.Resources{CPUs: 8}}
+	for _, r := range runs {
+		node.Runs = append(node.Runs, pool.Run{ID: r.Job.String(), User: r.User, Start: r.Start, Job: pool.Job{Group: r.Group, Size: r.Size}})
+	}
+	b.now = at(now)
+	must(b.t, b.Observe([]pool.Node{node}, b.now))
+}
+
+func (b *bench) expectHours(ended, estimated, accruing float64) {
+	b.t.Helper()
+	report, err := b.Report(Query{}, "group")
+	must(b.t, err)
+	if r := report.Total; r.CPUHours != ended || r.EstimatedCPUHours != estimated || r.AccruingCPUHours != accruing {
+		b.t.Errorf("ended %v, estimated %v, accruing %v; want %v, %v, %v", r.CPUHours, r.EstimatedCPUHours, r.AccruingCPUHours, ended, estimated, accruing)
+	}
+}
+
+func TestARunAccruesUntilItsRecordComes(t *testing.T) {
+	b, job := newBench(t), run(1, "bes", "c1", "03-15 10:00", "03-15 13:00")
+	b.observe("03-15 12:00", "03-15 12:00", job)
+	b.expectHours(0, 0, 2)
+	var lent, borrowed int64
+	must(t, b.store.View(func(tx *store.Tx) error {
+		return b.Days(tx, Query{}, func(_ time.Time, _ string, l, b int64) { lent, borrowed = lent+l, borrowed+b })
+	}))
+	if lent != 7200 || borrowed != 7200 {
+		t.Errorf("lent %d and borrowed %d core-seconds", lent, borrowed)
+	}
+	b.record(job)
+	b.expectHours(3, 0, 0)
+	b.observe("03-15 13:01", "03-15 13:00", job) // the collector lags
+	b.open(b.store)
+	b.expectHours(3, 0, 0)
+	b.observe("03-15 13:02", "03-15 13:02")
+	b.expectHours(3, 0, 0)
+}
+
+func TestARunWithNoRecordIsEstimated(t *testing.T) {
+	b, job := newBench(t), run(1, "bes", "c1", "03-15 10:00", "03-15 12:30")
+	seen := job
+	seen.Start = at("03-15 10:30") // after the input's transfer
+	b.observe("03-15 11:00", "03-15 11:00", seen)
+	b.observe("03-15 12:00", "03-15 11:58", seen)
+	b.open(b.store) // the controller was killed
+	b.observe("03-15 14:00", "03-15 14:00")
+	b.expectHours(1.5, 1.5, 0)
+
+	// The job's next run is another one.
+	b.record(run(1, "bes", "c1", "03-15 12:45", "03-15 13:45"))
+	b.expectHours(2.5, 1.5, 0)
+	if got := b.record(job); got != (Receipt{Replaced: 1}) {
+		t.Errorf("the late record: %+v", got)
+	}
+	b.expectHours(3.5, 0, 0)
+	b.expect(Query{}, "node", "c1 3.5 0 3.5 0")
+}
+
+func TestARunOnADeadNodeEndsAtItsLastSignOfLife(t *testing.T) {
+	b, job := newBench(t), run(1, "bes", "c1", "03-15 10:00", "03-15 13:00")
+	b.observe("03-15 11:15", "03-15 11:00", job)
+	b.observe("03-15 11:16", "03-15 11:16")
+	b.expectHours(1, 1, 0)
+}
+
+func TestARunThatWasOnlyOutOfSightCountsOnce(t *testing.T) {
+	b, job := newBench(t), run(1, "bes", "c1", "03-15 10:00", "03-15 13:00")
+	b.observe("03-15 11:00", "03-15 11:00", job)
+	b.observe("03-15 11:01", "03-15 11:01")
+	b.observe("03-15 12:00", "03-15 12:00", job)
+	b.expectHours(0, 0, 2)
+}
