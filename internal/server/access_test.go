@@ -56,9 +56,9 @@ func admittedTo(route *api.Route, anonymous bool) []string {
 		return []string{"admin", "agent"}
 	case is(`^(POST|PUT) /hooks/`):
 		return []string{"admin", "monitor"}
-	case is(`^GET /(audit|agents)$`):
+	case is(`^GET /(audit|agents|ledger/runs|ledger/collectors)$`):
 		return everyone[:4]
-	case is(`^GET /(tokens|backup)`):
+	case is(`^GET /(tokens|backup|notices|ledger/verify)`):
 		return everyone[:1]
 	case is(`^GET `) && anonymous:
 		return everyone
