@@ -32,16 +32,6 @@ func (s lendingSite) awaitProposal() (open api.Proposal) {
 	return open
 }
 
-func (s lendingSite) awaitMode(node, mode string) {
-	s.t.Helper()
-	s.await(node+" to be "+mode, func() error {
-		if rows, err := s.Slots(s.t.Context(), fmt.Sprintf("Machine == %q && GsMode == %q", node, mode), "Name"); err != nil || len(rows) == 0 {
-			return fmt.Errorf("it is not (%w)", err)
-		}
-		return nil
-	})
-}
-
 // approveWhileKilled kills the controller some time into an approval, which it then repeats as a client would.
 func (s lendingSite) approveWhileKilled(approval api.ProposalApproval, after time.Duration) {
 	answered := make(chan struct{})
@@ -80,7 +70,7 @@ func TestLendingSurvivesKills(t *testing.T) {
 			t.Fatalf("round %d has proposal %d", round+1, p.ID)
 		}
 		s.approveWhileKilled(api.ProposalApproval{ID: p.ID}, after)
-		s.awaitMode("bes2", "shared")
+		s.awaitModes(map[string]string{"bes2": "shared"})
 		if round < len(kills)-1 {
 			s.admin("ratio", "bes", "0")
 			s.crash()
@@ -105,12 +95,7 @@ func TestLendingSurvivesKills(t *testing.T) {
 }
 
 func lendingOutbox(s lendingSite, rounds int) {
-	s.await("status to tell of the mail server", func() error {
-		if warnings := ask(s.site, api.GetStatus, api.None{}).Warnings; !strings.Contains(fmt.Sprint(warnings), "not getting through") {
-			return fmt.Errorf("it warns of %q", warnings)
-		}
-		return nil
-	})
+	s.awaitStatusSays("notices are not getting through")
 	s.says(true, "connection refused")(s.Groupshare(s.t.Context(), "notices"))
 	s.mail.Resume()
 	for id := 1; id <= rounds; id++ {

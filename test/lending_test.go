@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -90,19 +91,11 @@ func (s lendingSite) proposed(group string) (id, link string) {
 	return found[2], found[1]
 }
 
-func (s lendingSite) guestsOn(node string) int {
-	rows, err := s.Slots(s.t.Context(), fmt.Sprintf(`Machine == %q && State == "Claimed" && Activity == "Busy"`, node), "Name")
-	check(s.t, err)
-	return len(rows)
-}
-
 func (s lendingSite) awaitGuestsOn(node string) {
 	s.t.Helper()
 	s.await("a guest on "+node, func() error {
-		if s.guestsOn(node) == 0 {
-			return fmt.Errorf("it is idle, with %+v", ask(s.site, api.GetNode, api.NodeName{Node: node}).Directive)
-		}
-		return nil
+		slots, err := s.Slots(s.t.Context(), fmt.Sprintf(`Machine == %q && Activity == "Busy"`, node), "GsGroup")
+		return errors.Join(err, differs([][]string{{"juno"}}, slots))
 	})
 }
 
@@ -198,12 +191,7 @@ func lendingFiller(s lendingSite) {
 	s.says(true, `yes +50 +50 +- +true`)(owner("filler", "yes", "on"))
 	cluster := s.submit("jo", "GsTier = veryshort\narguments = 0\nrequirements = Machine == \"yes1\"\nqueue")
 	// Longer guests wait all the while, and one of them would keep the node.
-	s.await("the filler to run", func() error {
-		if rows, err := s.History(s.t.Context(), "ExitCode == 0 && ClusterId == "+cluster, "ProcId"); err != nil || len(rows) == 0 {
-			return fmt.Errorf("it has not (%w)", err)
-		}
-		return nil
-	})
+	s.awaitFinished(cluster, 1)
 	s.submit("yan", "arguments = 3000\nrequirements = Machine == \"yes1\"\nqueue 2")
 	s.await("filler to end while the owner has work waiting", func() error {
 		if d := ask(s.site, api.GetNode, api.NodeName{Node: "yes1"}).Directive; d.GuestWalltime != 0 {
@@ -220,7 +208,7 @@ func lendingReturn(s lendingSite) {
 	brief := s.submit("jo", onNode+"GsTier = veryshort\narguments = 1\nqueue 200")
 	s.awaitGuestsOn("campaign1")
 	owner := s.owner("campaign")
-	out, err := owner("reserve", "campaign", "--from", "+35s", "--until", "+1h", "--nodes", "1", "--format", "json")
+	out, err := owner("reserve", "campaign", "--from", "+45s", "--until", "+1h", "--nodes", "1", "--format", "json")
 	var planned []api.PlannedReturn
 	if err != nil || json.Unmarshal([]byte(out), &planned) != nil {
 		s.t.Fatalf("want a return and no warning; got %v:\n%s", err, out)
@@ -245,10 +233,8 @@ func lendingReturn(s lendingSite) {
 	s.says(false, "only an owner of campaign")(s.owner("no")("reserve", "--cancel", id))
 	s.says(true, "cancelled")(owner("reserve", "campaign", "--cancel", id))
 	s.await("the long guest to start once the return is cancelled", func() error {
-		if rows, err := s.Jobs(s.t.Context(), "JobStatus == 2 && ClusterId == "+tooLong, "ProcId"); err != nil || len(rows) == 0 {
-			return fmt.Errorf("it has not (%w)", err)
-		}
-		return nil
+		jobs, err := s.Jobs(s.t.Context(), "ClusterId == "+tooLong, "JobStatus")
+		return errors.Join(err, differs([][]string{{"2"}}, jobs))
 	})
 }
 

@@ -1,4 +1,4 @@
-package notice
+package notice_test
 
 import (
 	"context"
@@ -19,16 +19,17 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/lab/mailbox"
+	"groupshare/internal/notice"
 	"groupshare/internal/store"
 )
 
 // office is an outbox with a sender that the test drives step by step.
 type office struct {
-	*Sender
-	t          *testing.T
-	config     *conf.Config
-	now        time.Time
-	mail, chat *channel
+	*notice.Sender
+	t      *testing.T
+	config *conf.Config
+	now    time.Time
+	step   func(context.Context)
 }
 
 func newOffice(t *testing.T, toml string) *office {
@@ -38,11 +39,12 @@ func newOffice(t *testing.T, toml string) *office {
 	db, err := store.Open(filepath.Join(t.TempDir(), "store.db"))
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
-	o := &office{t: t, config: config, now: time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC), mail: channels()[0], chat: channels()[1]}
-	o.Sender = &Sender{
+	o := &office{t: t, config: config, now: time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC)}
+	o.Sender = &notice.Sender{
 		Store: db, Log: hclog.NewNullLogger(),
 		Settings: func() conf.Notices { return config.Notices }, Now: func() time.Time { return o.now },
 	}
+	o.step = o.Stepper()
 	return o
 }
 
@@ -53,20 +55,19 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (o *office) queue(n Notice) {
-	must(o.t, o.Store.Update(func(tx *store.Tx) error { return Queue(tx, o.config, o.now, n) }))
+func (o *office) queue(n notice.Notice) {
+	must(o.t, o.Store.Update(func(tx *store.Tx) error { return notice.Queue(tx, o.config, o.now, n) }))
 }
 
 // after moves the clock, lets both channels have a turn, and returns what is left.
-func (o *office) after(d time.Duration) []Delivery {
+func (o *office) after(d time.Duration) []notice.Delivery {
 	o.now = o.now.Add(d)
-	o.attempt(o.t.Context(), o.mail)
-	o.attempt(o.t.Context(), o.chat)
+	o.step(o.t.Context())
 	return o.waiting()
 }
 
-func (o *office) waiting() (all []Delivery) {
-	must(o.t, o.Store.View(func(tx *store.Tx) (err error) { all, err = Waiting(tx); return err }))
+func (o *office) waiting() (all []notice.Delivery) {
+	must(o.t, o.Store.View(func(tx *store.Tx) (err error) { all, err = notice.Waiting(tx); return err }))
 	return all
 }
 
@@ -80,16 +81,16 @@ groups.juno = {}
 	const both = mail + "notices.webhook_url = 'https://chat.invalid/hook'\n"
 	for name, test := range map[string]struct {
 		channels string
-		notice   Notice
+		notice   notice.Notice
 		want     string
 	}{
-		"owners":                       {mail, Notice{Group: "bes"}, "ann@example.org bo@example.org"},
-		"an owner who is an admin too": {both, Notice{Group: "bes", Admins: true}, "ann@example.org bo@example.org root@example.org webhook"},
-		"admins stand in for owners":   {mail, Notice{Group: "juno"}, "Ann@example.org root@example.org"},
-		"a secret stays private":       {both, Notice{To: "bo@example.org", Group: "bes"}, "bo@example.org"},
-		"mail alone":                   {both, Notice{Group: "bes", MailOnly: true}, "ann@example.org bo@example.org"},
-		"the webhook alone":            {both, Notice{}, "webhook"},
-		"no channel, no backlog":       {"", Notice{Group: "bes"}, ""},
+		"owners":                       {mail, notice.Notice{Group: "bes"}, "ann@example.org bo@example.org"},
+		"an owner who is an admin too": {both, notice.Notice{Group: "bes", Admins: true}, "ann@example.org bo@example.org root@example.org webhook"},
+		"admins stand in for owners":   {mail, notice.Notice{Group: "juno"}, "Ann@example.org root@example.org"},
+		"a secret stays private":       {both, notice.Notice{To: "bo@example.org", Group: "bes"}, "bo@example.org"},
+		"mail alone":                   {both, notice.Notice{Group: "bes", MailOnly: true}, "ann@example.org bo@example.org"},
+		"the webhook alone":            {both, notice.Notice{}, "webhook"},
+		"no channel, no backlog":       {"", notice.Notice{Group: "bes"}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := newOffice(t, people+test.channels)
@@ -112,9 +113,9 @@ func TestMailArrivesAsWritten(t *testing.T) {
 		o := newOffice(t, server.Config())
 		o.config.Notices.TLS, o.config.Notices.SMTP = mode, address
 		body := "北京 <b>=?</b>\n.\n" + strings.Repeat("long ", 300) + "line\n"
-		o.queue(Notice{
+		o.queue(notice.Notice{
 			To: mailbox.Address(mode), Subject: "Größe\r\nBcc: " + mailbox.Address("spy"), Body: body,
-			Attachment: &Attachment{"march.csv", []byte("a,b\r\n1,2\r\n")},
+			Attachment: &notice.Attachment{"march.csv", []byte("a,b\r\n1,2\r\n")},
 		})
 		if left := o.after(0); len(left) != 0 {
 			t.Fatalf("%s: not delivered: %+v", mode, left)
@@ -154,7 +155,7 @@ func TestMailOutlastsFaults(t *testing.T) {
 		o := newOffice(t, server.Config())
 		good := o.config.Notices
 		test.spoil(&o.config.Notices)
-		o.queue(Notice{To: mailbox.Address(name)})
+		o.queue(notice.Notice{To: mailbox.Address(name)})
 		if left := o.after(0); len(left) != 1 || !strings.Contains(left[0].LastError, test.want) {
 			t.Fatalf("%s: the outbox holds %+v, want an error with %q", name, left, test.want)
 		}
@@ -173,8 +174,8 @@ func TestARefusedAddressHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	server := mailbox.Start(t)
 	o := newOffice(t, server.Config())
-	o.queue(Notice{To: "left@" + mailbox.Domain, Expires: o.now.Add(time.Hour)})
-	o.queue(Notice{To: mailbox.Address("ann")})
+	o.queue(notice.Notice{To: "left@" + mailbox.Domain, Expires: o.now.Add(time.Hour)})
+	o.queue(notice.Notice{To: mailbox.Address("ann")})
 	o.after(0)
 	server.Await(mailbox.Address("ann"), "")
 	if left := o.after(time.Millisecond); len(left) != 1 || left[0].Attempts != 1 || !strings.Contains(left[0].LastError, "550") {
@@ -193,7 +194,7 @@ func TestRunIsNotHeldByAHungMailServer(t *testing.T) {
 	chat := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { posted <- true }))
 	defer chat.Close()
 	o := newOffice(t, "site.admins = ['a@example.org']\n[notices]\nfrom = 'b@example.org'\nsmtp = '"+hung.Addr().String()+"'\nwebhook_url = '"+chat.URL+"'")
-	o.queue(Notice{Admins: true})
+	o.queue(notice.Notice{Admins: true})
 
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -227,8 +228,8 @@ func TestWebhookKeepsOrderThroughAnOutage(t *testing.T) {
 	address := filepath.Join(t.TempDir(), "url")
 	must(t, os.WriteFile(address, []byte("\ufeff"+chat.URL+"/s3cret \r\n\r\n"), 0o600))
 	o := newOffice(t, "site.name = 'IHEP'\nnotices.webhook_url_file = '"+address+"'")
-	o.queue(Notice{Subject: "one", Body: "```<!channel>"})
-	o.queue(Notice{Subject: "two", Body: "text\n"})
+	o.queue(notice.Notice{Subject: "one", Body: "```<!channel>"})
+	o.queue(notice.Notice{Subject: "two", Body: "text\n"})
 
 	// The pauses are 15 s and 30 s.
 	for _, step := range []struct{ seconds, attempts int }{{0, 1}, {14, 1}, {1, 2}, {29, 2}, {1, 3}} {
@@ -244,7 +245,7 @@ func TestWebhookKeepsOrderThroughAnOutage(t *testing.T) {
 	}
 
 	chat.Close()
-	o.queue(Notice{Subject: "three"})
+	o.queue(notice.Notice{Subject: "three"})
 	if left := o.after(0); len(left) != 1 || left[0].LastError == "" || strings.Contains(left[0].LastError, "s3cret") {
 		t.Errorf("want an error without the URL; the outbox holds %+v", left)
 	}
@@ -253,7 +254,7 @@ func TestWebhookKeepsOrderThroughAnOutage(t *testing.T) {
 func TestAChangeThatFailsTellsNobody(t *testing.T) {
 	o := newOffice(t, "notices.webhook_url = 'https://chat.invalid/hook'")
 	err := o.Store.Update(func(tx *store.Tx) error {
-		must(t, Queue(tx, o.config, o.now, Notice{Subject: "changed"}))
+		must(t, notice.Queue(tx, o.config, o.now, notice.Notice{Subject: "changed"}))
 		return errors.New("no change after all")
 	})
 	if left := o.waiting(); err == nil || len(left) != 0 {
