@@ -135,7 +135,7 @@ func (t *Totals) addStored(n numbers) {
 	t.Estimated += n.next()
 	t.Cores += n.next()
 	t.Waited += n.next()
-	for range n.next() {
+	for steps := n.next(); steps > 0 && len(n) > 0; steps-- {
 		t.Waits.add(int(uint8(n.next())), n.next())
 	}
 }

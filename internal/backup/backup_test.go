@@ -1,0 +1,132 @@
+package backup
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/ledger"
+	"groupshare/internal/pool"
+	"groupshare/internal/store"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+const storedRuns = 300
+
+// openStore returns a store with runs of 5 March 2026.
+func openStore(t *testing.T) *store.Store {
+	s, err := store.Open(filepath.Join(t.TempDir(), "store"))
+	must(t, err)
+	t.Cleanup(func() { s.Close() })
+	start := time.Date(2026, 3, 5, 1, 0, 0, 0, time.UTC).Unix()
+	must(t, s.Update(func(tx *store.Tx) error {
+		return ledger.Update(tx, time.UTC, time.Unix(start, 0), func(book *ledger.Book) error {
+			for job := range uint32(storedRuns) {
+				book.Add(ledger.Entry{
+					Job: ledger.Job{Queued: uint32(start), Cluster: job}, Claim: history.Claim{Source: history.Epoch, Start: start, End: start + 60},
+					Submit: start, Group: book.Name("bes"), Owner: book.Name("cms"), Size: pool.Resources{CPUs: 1}, Units: 1,
+				})
+			}
+			return nil
+		})
+	}))
+	return s
+}
+
+func TestBackupAndRestore(t *testing.T) {
+	s, copied := openStore(t), filepath.Join(t.TempDir(), "copy")
+	if audit, err := Save(Stream(s), copied); err != nil || audit.Runs != storedRuns {
+		t.Fatalf("%+v, %v", audit, err)
+	}
+	if _, _, err := Restore(copied, s.Path(), "ann", time.Now()); !errors.Is(err, store.ErrInUse) {
+		t.Errorf("restoring over a store in use: %v", err)
+	}
+	if _, err := Save(strings.NewReader(""), s.Path()); !errors.Is(err, store.ErrInUse) {
+		t.Errorf("a backup over the store itself: %v", err)
+	}
+	must(t, errors.Join(s.Close(), os.WriteFile(s.Path(), []byte("damaged"), 0o600)))
+	_, kept, err := Restore(copied, s.Path(), "ann", time.Now())
+	must(t, err)
+	if old, _ := os.ReadFile(kept); string(old) != "damaged" {
+		t.Errorf("the old store was not kept: %q", old)
+	}
+	if audit, err := VerifyFile(s.Path()); err != nil || audit.Runs != storedRuns {
+		t.Errorf("%+v, %v", audit, err)
+	}
+}
+
+func TestABadCopyReplacesNothing(t *testing.T) {
+	whole, err := io.ReadAll(Stream(openStore(t)))
+	must(t, err)
+	zeroed := bytes.Clone(whole)
+	clear(zeroed[2*os.Getpagesize():])
+	dir := t.TempDir()
+	path := filepath.Join(dir, "copy")
+	must(t, os.WriteFile(path, []byte("yesterday's"), 0o600))
+	for name, copied := range map[string]io.Reader{
+		"broken off":   io.MultiReader(bytes.NewReader(whole), iotest.ErrReader(io.ErrUnexpectedEOF)),
+		"cut short":    bytes.NewReader(whole[:len(whole)/2]),
+		"zeroed pages": bytes.NewReader(zeroed),
+		"empty":        strings.NewReader(""),
+		"another file": strings.NewReader(strings.Repeat("<html>", 9999)),
+	} {
+		_, err := Save(copied, path)
+		left, _ := os.ReadDir(dir)
+		if text, _ := os.ReadFile(path); err == nil || string(text) != "yesterday's" || len(left) != 1 {
+			t.Errorf("%s: %v, and %d files are left", name, err, len(left))
+		}
+	}
+}
+
+func TestVerifyFindsTampering(t *testing.T) {
+	drop := func(b *bolt.Bucket, key, _ []byte) error { return b.Delete(key) }
+	flip := func(b *bolt.Bucket, key, value []byte) error {
+		value = bytes.Clone(value)
+		value[1] ^= 2
+		return b.Put(key, value)
+	}
+	for _, c := range []struct {
+		bucket string
+		spoil  func(b *bolt.Bucket, key, value []byte) error
+		want   string
+	}{
+		{"ledger-runs", drop, "2026-03-05: the day's totals differ from its runs"},
+		{"ledger-totals", drop, "2026-03: the month's totals differ"},
+		{"ledger-totals", drop, "2026-03-05: what the groups used and borrowed differs"},
+		{"ledger-runs", flip, "the ledger's run"},
+		{"ledger-totals", flip, "the ledger's total"},
+		{"ledger-names", flip, "the ledger's name"},
+		{"ledger-days", flip, "the ledger's day"},
+		{"ledger-days", drop, "the ledger's day"},
+	} {
+		s := openStore(t)
+		must(t, s.Update(func(tx *store.Tx) error {
+			bucket := tx.Bucket([]byte(c.bucket))
+			key, value := bucket.Cursor().First()
+			return c.spoil(bucket, key, value)
+		}))
+		audit, err := Verify(s)
+		got := strings.Join(audit.Faults, "\n")
+		if errors.Is(err, store.ErrDamaged) {
+			got = err.Error()
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, %v; want %q", c.bucket, got, err, c.want)
+		}
+	}
+}
