@@ -86,9 +86,6 @@ func (s *site) index(name string) int {
 }
 
 func (s *site) node(name string) *pool.Node { return &s.Nodes[s.index(name)] }
-func (s *site) directive(name string) *pool.Directive {
-	return &s.result.Nodes[s.index(name)].Directive
-}
 
 func (s *site) agree(group string, change func(*Terms)) {
 	terms := s.Terms[group]
