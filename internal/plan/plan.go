@@ -64,9 +64,12 @@ func (p *Planner) Plan(snapshot *pool.Snapshot, policy *Policy, state State, now
 	p.announceRooms()
 	for class := range p.classes {
 		p.serveDenied(class)
+	}
+	// Turns never hold back a shorter tier, so they cannot change where one waits.
+	p.limitReuse()
+	for class := range p.classes {
 		p.shareFairly(class)
 	}
-	p.limitReuse()
 
 	p.tally()
 	p.remember(&p.result.State)

@@ -8,37 +8,45 @@ func (p *Planner) limitReuse() {
 	if len(p.batches) == 0 {
 		return
 	}
-	// Most nodes are like their neighbour, and get the same answer.
-	var last likeness
-	var tiers pool.Names
-	for _, n := range p.managed {
-		if n.standing == unavailable {
-			continue
-		}
-		d := &p.result.Nodes[n.index].Directive
-		if like := likenessOf(n, d); like != last || n.restriction != nil || n.makesRoom {
-			var general bool
-			if tiers, general = p.tiersPassing(n, d); general && n.restriction == nil && !n.makesRoom {
-				last = like
-			} else {
-				last = likeness{}
+	for _, e := range p.estates {
+		// Most of an estate's nodes are alike, and get the same answer.
+		var buffer [8]answer
+		answers := buffer[:0]
+		for _, n := range e.nodes {
+			if n.standing != unavailable {
+				answers = p.limitReuseOn(n, answers)
 			}
 		}
-		d.NoReuse = tiers
 	}
 }
 
-// likeness is all that decides which jobs a node with no restriction and no room admits.
+// likeness is all that decides which jobs one of an estate's nodes admits, if it has no restriction and no room.
 type likeness struct {
-	estate                   *estate
-	turn                     *group
-	widest                   pool.Resources
 	guestWalltime, lendUntil int64
+	widest                   pool.Resources
 	needsGPU, open, setAside bool
 }
 
-func likenessOf(n *node, d *pool.Directive) likeness {
-	return likeness{n.estate, n.turn, n.Widest, d.GuestWalltime, d.LendUntil, d.GuestsNeedGPU, n.open(), n.setAside}
+type answer struct {
+	likeness
+	tiers pool.Names
+}
+
+func (p *Planner) limitReuseOn(n *node, answers []answer) []answer {
+	d := &p.result.Nodes[n.index].Directive
+	like := likeness{d.GuestWalltime, n.lendUntil, n.Widest, d.GuestsNeedGPU, n.open(), n.setAside}
+	plain := n.restriction == nil && !n.makesRoom
+	for i := range answers {
+		if plain && answers[i].likeness == like {
+			d.NoReuse = answers[i].tiers
+			return answers
+		}
+	}
+	var general bool
+	if d.NoReuse, general = p.tiersPassing(n, d); general && plain && len(answers) < cap(answers) {
+		answers = append(answers, answer{like, d.NoReuse})
+	}
+	return answers
 }
 
 // tiersPassing lists the tiers longer than the shortest that waits for the node.
@@ -62,7 +70,9 @@ func (p *Planner) tiersPassing(n *node, d *pool.Directive) (tiers pool.Names, ge
 			if b.tier >= shortest {
 				break
 			}
-			consider(b)
+			if !n.setAside || b.group.estates[n.estate.class].denied > 0 {
+				consider(b)
+			}
 		}
 	}
 	if shortest < 0 {
