@@ -216,7 +216,7 @@ func TooLarge(need pool.Resources, sizes []pool.Resources, kind string) string {
 			if most == 0 {
 				return fmt.Sprintf("no %s has %s, or any at all", kind, d.words(d.of(need)))
 			}
-			return fmt.Sprintf("no %s has %s: ask for %s at most", kind, d.words(d.of(need)), d.words(most))
+			return fmt.Sprintf("no %s has %s: ask for %s at most", kind, d.words(d.of(need)), strings.TrimSuffix(d.words(most), " of memory"))
 		}
 		if fit := slices.DeleteFunc(slices.Clone(sizes), func(r pool.Resources) bool { return d.of(r) < d.of(need) }); len(fit) < len(sizes) {
 			sizes, asked = fit, append(asked, d.words(d.of(need)))

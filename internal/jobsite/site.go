@@ -205,5 +205,10 @@ func decode(data []byte) (*Site, error) {
 			return nil, fmt.Errorf("the tiers of group %q are not the site's", g.Name)
 		}
 	}
+	for _, c := range s.Classes {
+		if min(c.MemPerCPU, c.MemPerGPU, c.CPUsPerGPU) < 1 {
+			return nil, fmt.Errorf("class %q lacks a billing share", c.Name)
+		}
+	}
 	return &s, nil
 }
