@@ -117,3 +117,16 @@ func parseGuarantee(value any) (Guarantee, error) {
 	}
 	return Guarantee{Count: n}, nil
 }
+
+// String writes the guarantee for a reader, as in "20%", "2 nodes" or "bws[001-024]".
+func (g Guarantee) String() string {
+	switch {
+	case len(g.Nodes) > 0:
+		return strings.Join(g.Nodes, ",")
+	case g.Percent > 0:
+		return fmt.Sprintf("%d%%", g.Percent)
+	case g.Count == 1:
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", g.Count)
+}

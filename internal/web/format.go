@@ -13,7 +13,33 @@ import (
 	"groupshare/internal/when"
 )
 
-func toFloat(n any) float64 { return reflect.ValueOf(n).Convert(reflect.TypeFor[float64]()).Float() }
+// toFloat takes an integer, a float or a pointer to one. A nil pointer is NaN, which is written as a dash.
+func toFloat(n any) float64 {
+	value := reflect.Indirect(reflect.ValueOf(n))
+	if !value.IsValid() {
+		return math.NaN()
+	}
+	return value.Convert(reflect.TypeFor[float64]()).Float()
+}
+
+// brief writes a number in few characters, as in "12.3k".
+func brief(n float64) string {
+	switch {
+	case n >= 999_500:
+		return number(n/1e6) + "M"
+	case n >= 10_000:
+		return number(n/1e3) + "k"
+	}
+	return number(n)
+}
+
+// hours writes a span that is given in hours, or a dash for none.
+func hours(h *float64) string {
+	if h == nil {
+		return "–"
+	}
+	return spanWords(time.Duration(*h * float64(time.Hour)))
+}
 
 // number writes an integer or a float for a reader.
 func number(n any) string { return strings.Replace(chart.Number(toFloat(n)), "-", "−", 1) }

@@ -62,6 +62,8 @@ func New(options Options) *Handler {
 		"GET /groups/{group}":   showGroup,
 		"GET /nodes":            showNodes,
 		"GET /nodes/{node}":     showNode,
+		"GET /accounting":       showAccounting,
+		"GET /accounting.csv":   downloadAccounting,
 		"GET /audit":            showAudit,
 		"GET /live":             awaitChange,
 		"POST /do/{action}":     act,

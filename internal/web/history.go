@@ -124,7 +124,7 @@ func (h *history) titled(title string, series ...chart.Series) template.HTML {
 
 // Utilisation stacks the pool's cores by their use.
 func (h *history) Utilisation() template.HTML {
-	return h.plot(250,
+	return h.plot(262,
 		h.series("Own use", chart.Area, ownColour, func(m *stats.Means) float64 { return m.OwnUse }),
 		h.series("Borrowed", chart.Area, borrowedColour, func(m *stats.Means) float64 { return m.Lent }),
 		h.series("Idle", chart.Area, idleColour, func(m *stats.Means) float64 { return m.IdleReserved + m.IdleShared }),
@@ -135,12 +135,12 @@ func (h *history) Utilisation() template.HTML {
 
 // Stranded shows the cores that idle while jobs wait.
 func (h *history) Stranded() template.HTML {
-	return h.plot(110, h.series("Idle while jobs wait", chart.Area, chart.Red, func(m *stats.Means) float64 { return m.Stranded }))
+	return h.plot(104, h.series("Idle while jobs wait", chart.Area, chart.Red, func(m *stats.Means) float64 { return m.Stranded }))
 }
 
 // Waiting shows the cores that waiting jobs ask for.
 func (h *history) Waiting() template.HTML {
-	return h.plot(110, h.series("Waiting", chart.Area, waitingColour, func(m *stats.Means) float64 { return m.Waiting }))
+	return h.plot(104, h.series("Waiting", chart.Area, waitingColour, func(m *stats.Means) float64 { return m.Waiting }))
 }
 
 // Demand stacks a group's running and waiting work against what it owns.

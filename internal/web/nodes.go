@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 )
 
 const (
-	pageSize = 100
 	// maxSteps bounds a node's history, and maxCordonRows the cordons that wait for an admin.
 	maxSteps      = 50
 	maxCordonRows = 20
@@ -23,11 +21,9 @@ const (
 
 type nodesPage struct {
 	*visit
+	pager
 	api.NodeList
 	Modes []pool.Mode
-	// First and Last number the rows shown. Previous and Next are queries, or empty at the ends.
-	First, Last    int
-	Previous, Next string
 	// Problem says why a search found nothing.
 	Problem  string
 	Recovery api.Recovery
@@ -57,13 +53,7 @@ func showNodes(v *visit) error {
 		return f.err
 	}
 	page.Recovery.Unknown = page.Recovery.Unknown[:min(len(page.Recovery.Unknown), maxCordonRows)]
-	page.First, page.Last = query.Offset+1, query.Offset+len(page.Nodes)
-	if query.Offset > 0 {
-		page.Previous = v.With("offset", strconv.Itoa(max(0, min(query.Offset, page.Total)-pageSize)))
-	}
-	if page.Last < page.Total {
-		page.Next = v.With("offset", strconv.Itoa(page.Last))
-	}
+	page.pager = v.pager(query.Offset, page.Total)
 	return v.render(http.StatusOK, "nodes", page)
 }
 

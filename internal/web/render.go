@@ -25,7 +25,7 @@ type pages map[string]*template.Template
 
 func parsePages() pages {
 	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"number": number, "count": count, "percent": percent, "sentence": sentence,
+		"number": number, "brief": brief, "hours": hours, "count": count, "percent": percent, "sentence": sentence,
 		"short": hostlist.Short, "compress": hostlist.Compress, "state": stateOf,
 	}).ParseFS(files, "templates/shared/*.html"))
 	all := pages{}
