@@ -69,10 +69,7 @@ func (l *Ledger) Record(runs []history.Run) (receipt Receipt, fresh []*history.R
 			receipt.Invalid++
 		}
 	}
-	// In the order of the store, a batch touches the fewest pages.
-	slices.SortStableFunc(valid, func(a, b *history.Run) int {
-		return cmp.Or(cmp.Compare(a.Job.Queued, b.Job.Queued), cmp.Compare(a.Job.Cluster, b.Job.Cluster), cmp.Compare(a.Job.Proc, b.Job.Proc))
-	})
+	slices.SortFunc(valid, func(a, b *history.Run) int { return inStoreOrder(a.Job, b.Job) })
 	counts := map[ledger.Verdict]*int{
 		ledger.Added: &receipt.Added, ledger.Replaced: &receipt.Replaced, ledger.Repeated: &receipt.Repeated,
 		ledger.Sealed: &receipt.Sealed, ledger.Trimmed: &receipt.Trimmed,
@@ -89,6 +86,11 @@ func (l *Ledger) Record(runs []history.Run) (receipt Receipt, fresh []*history.R
 		}
 	}
 	return receipt, fresh, nil
+}
+
+// inStoreOrder makes a batch touch the fewest pages.
+func inStoreOrder(a, b history.JobID) int {
+	return cmp.Or(cmp.Compare(a.Queued, b.Queued), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Proc, b.Proc))
 }
 
 func (l *Ledger) recordBatch(runs []*history.Run) ([]ledger.Verdict, error) {

@@ -24,7 +24,7 @@ type sighting struct {
 	seen bool
 }
 
-// marks holds the time of the last snapshot, and of the last statements.
+// marks holds the time of the last snapshot that showed a run.
 var marks = store.Table[time.Time]("ledger-marks")
 
 const observedMark = "observed"
@@ -50,23 +50,34 @@ func (l *Ledger) Observe(nodes []pool.Node, at time.Time) error {
 	defer l.writing.Unlock()
 	arrivals := l.findAgain(nodes, at)
 	departures := l.departures(nodes)
-	begun := make([]*sighting, len(arrivals))
-	err := l.update(func(tx *store.Tx, book *ledger.Book) error {
-		for _, s := range departures {
-			book.Finish(&s.Entry)
+	slices.SortFunc(arrivals, func(a, b arrival) int { return inStoreOrder(a.Job, b.Job) })
+	slices.SortFunc(departures, func(a, b sighting) int { return inStoreOrder(a.id, b.id) })
+	for batch := range slices.Chunk(departures, runsAtOnce) {
+		if err := l.finish(batch); err != nil {
+			return err
 		}
-		clerk := l.newClerk(book)
-		for i := range arrivals {
-			run := &arrivals[i]
-			e := clerk.entry(&run.Run)
-			begun[i] = &sighting{Entry: e, id: run.Job, node: run.Node, heard: run.heard, closed: book.Begin(&e)}
+	}
+	for batch := range slices.Chunk(arrivals, runsAtOnce) {
+		if err := l.begin(batch); err != nil {
+			return err
 		}
-		return marks.Put(tx, observedMark, at.UTC())
+	}
+	if len(l.running) == 0 {
+		return nil
+	}
+	return l.store.Update(func(tx *store.Tx) error { return marks.Put(tx, observedMark, at.UTC()) })
+}
+
+func (l *Ledger) finish(departures []sighting) error {
+	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
+		for i := range departures {
+			book.Finish(&departures[i].Entry)
+		}
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-
 	l.watching.Lock()
 	defer l.watching.Unlock()
 	for _, gone := range departures {
@@ -75,6 +86,25 @@ func (l *Ledger) Observe(nodes []pool.Node, at time.Time) error {
 			delete(l.running, gone.id)
 		}
 	}
+	return nil
+}
+
+func (l *Ledger) begin(arrivals []arrival) error {
+	begun := make([]*sighting, len(arrivals))
+	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
+		clerk := l.newClerk(book)
+		for i := range arrivals {
+			run := &arrivals[i]
+			e := clerk.entry(&run.Run)
+			begun[i] = &sighting{Entry: e, id: jobID(book, &e), node: run.Node, heard: run.heard, closed: book.Begin(&e)}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	l.watching.Lock()
+	defer l.watching.Unlock()
 	for _, s := range begun {
 		if l.find(s.id, s.Start) == nil { // a parallel job shows on several nodes
 			l.running[s.id] = append(l.running[s.id], s)

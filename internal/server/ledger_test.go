@@ -1,0 +1,94 @@
+package server
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"groupshare/internal/api"
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/notice"
+	"groupshare/internal/pool"
+	"groupshare/internal/statement"
+	"groupshare/internal/store"
+)
+
+// guestRun is ten hours of a two-core job of cms on a node of bes.
+func guestRun(job uint32, end time.Time) history.Run {
+	start := end.Add(-10 * time.Hour)
+	return history.Run{
+		Job: history.JobID{Schedd: "ap1", Cluster: job, Queued: uint32(start.Unix())}, User: "carl", Group: "cms", Node: "bes2",
+		Start: start, End: end, Size: pool.Resources{CPUs: 2}, Outcome: history.Completed, Source: history.Epoch,
+	}
+}
+
+func TestDeliveriesAndTheirGaps(t *testing.T) {
+	f := newFixture(t, coreConfig)
+	hour := func(h time.Duration) time.Time { return f.now().Add((h - 9) * time.Hour) }
+	deliver := func(through time.Time, runs []history.Run, gaps ...api.Gap) (had time.Time) {
+		ack, err := f.ledger.deliver(t.Context(), api.Caller{}, api.Delivery{Collector: api.Collector{Host: "ap1", Through: through}, Runs: runs, Gaps: gaps})
+		f.check(err)
+		return ack.Had
+	}
+	// A new agent has no gap before its first record, and one that lost its spool has.
+	deliver(hour(2), []history.Run{guestRun(1, hour(2))}, api.Gap{Until: hour(1), Reason: "deleted"})
+	for _, want := range []time.Time{hour(2), hour(6)} {
+		impossible := guestRun(3, hour(6))
+		impossible.Size.CPUs = 0
+		if had := deliver(hour(6), []history.Run{guestRun(2, hour(5)), impossible}, api.Gap{Until: hour(5), Reason: "deleted"}); !had.Equal(want) {
+			t.Errorf("the server had reached %v, want %v", had, want)
+		}
+	}
+	gaps, err := f.ledger.gaps(api.GapQuery{})
+	f.check(err)
+	if len(gaps) != 2 || gaps[1].Records != 1 || !cmp.Equal(gaps[0], api.Gap{Host: "ap1", From: hour(2), Until: hour(5), Reason: "deleted"}) {
+		t.Errorf("gaps: %+v", gaps)
+	}
+	conn := f.mux.Local(api.Caller{Name: "ann", Role: api.Viewer})
+	if report, err := api.GetReport.Call(t.Context(), conn, api.ReportQuery{}); err != nil || report.Total.LentCPUHours != 40 {
+		t.Errorf("%+v, %v", report.Total, err)
+	}
+	if _, err := api.GetReport.Call(t.Context(), conn, api.ReportQuery{By: "colour"}); api.StatusOf(err) != http.StatusBadRequest {
+		t.Errorf("by colour: %v", err)
+	}
+	if warnings := strings.Join(f.step(0).Warnings, "\n"); !strings.Contains(warnings, "the ledger may lack runs of ap1") {
+		t.Errorf("the status says %q", warnings)
+	}
+}
+
+func TestEachStatementIsSentOnceEvenAfterAnAbsence(t *testing.T) {
+	config := strings.ReplaceAll(coreConfig, "members", "owners = [\"owner@example.org\"]\nmembers") +
+		"[notices]\nsmtp = \"localhost:25\"\nfrom = \"pool@example.org\"\n"
+	f := newFixture(t, config)
+	f.check(f.ledger.sendStatements())
+	f.pool.now = time.Date(2027, 3, 2, 0, 0, 0, 0, time.UTC)
+	_, _, err := f.ledger.books.Record([]history.Run{guestRun(1, time.Date(2027, 2, 1, 4, 0, 0, 0, time.UTC))})
+	f.check(err)
+	for range 3 {
+		f.start(config, false)
+		f.check(f.ledger.sendStatements())
+	}
+	var subjects []string
+	f.check(f.store.View(func(tx *store.Tx) error {
+		waiting, err := notice.Waiting(tx)
+		for _, delivery := range waiting {
+			subjects = append(subjects, strings.TrimPrefix(delivery.Subject[strings.Index(delivery.Subject, "]"):], "] Statement of "))
+		}
+		return err
+	}))
+	if diff := cmp.Diff([]string{"bes for January 2027", "cms for January 2027", "bes for February 2027", "cms for February 2027"}, subjects); diff != "" {
+		t.Error(diff)
+	}
+
+	notices, err := f.ledger.statements(statement.MonthBefore(f.now()))
+	f.check(err)
+	got := strings.Join(strings.Fields(notices[1].Body+string(notices[1].Attachment.Data)), " ")
+	for _, want := range []string{"lent less borrowed -8.0 CPU-hours", "Borrowed from bes 8.0 CPU-hours", " carl,0,8,0,0,8,-8,"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in %s", want, got)
+		}
+	}
+}
