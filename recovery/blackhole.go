@@ -71,127 +71,76 @@ func (h *BlackHoles) Observe(settings *conf.BlackHoles, run Run, now time.Time) 
 // Suspects returns the users whose running jobs could now decide a case, so that only those need be observed.
 func (h *BlackHoles) Suspects(settings *conf.BlackHoles) map[string]bool {
 	users := map[string]bool{}
-	for _, trails := range h.failing {
-		if enough(settings, trails, settings.Failures) {
-			for user := range trails {
+	for node := range h.failing {
+		if failures := h.failuresOn(node); failures.enough(settings, settings.Failures) {
+			for user := range failures {
 				users[user] = true
 			}
+		}
+	}
+	for _, witnesses := range h.suspected {
+		for user := range witnesses {
+			users[user] = true
 		}
 	}
 	return users
 }
 
+func (h *BlackHoles) failuresOn(node string) testimony {
+	failures := testimony{}
+	for user, t := range h.failing[node] {
+		if len(t.failures) > 0 {
+			failures[user] = t.failures
+		}
+	}
+	return failures
+}
+
 // Find returns an alert for each new black hole, and one that takes back each suspicion that has proved wrong.
 // busy reports whether a node has jobs that run well: on mere suspicion, those are left to finish.
-func (h *BlackHoles) Find(settings *conf.BlackHoles, busy func(node string) bool, now time.Time) []Alert {
+func (h *BlackHoles) Find(settings *conf.BlackHoles, busy func(node string) bool, now time.Time) (alerts []Alert) {
 	if now.Sub(h.pruned) >= settings.Window.Duration/10 {
 		h.prune(now.Add(-settings.Window.Duration))
 		h.pruned = now
 	}
-	alerts := h.acquit()
-	for _, node := range slices.Sorted(maps.Keys(h.failing)) {
-		witnesses, proven := h.convict(settings, node)
-		if witnesses == nil {
-			continue
-		}
-		alert := Alert{key: key{blackHole, blackHole}, node: node, check: blackHole, severity: critical, ttl: settings.Window.Duration}
-		failures := 0
-		for user, t := range witnesses {
-			failures += len(t.failures)
-			if !proven {
-				put(&h.suspected, node, user, t.failures[0])
-			}
-		}
-		if proven {
-			delete(h.suspected, node)
-		} else if busy(node) {
-			alert.severity = "warning"
-		}
-		alert.message = fmt.Sprintf("%d jobs of %d users failed here in less than %s each, while their jobs ran well elsewhere",
-			failures, len(witnesses), settings.Fast)
-		alerts = append(alerts, alert)
-		for _, t := range h.failing[node] {
-			t.failures = nil
-		}
-		delete(h.failing, node)
-	}
-	return alerts
-}
-
-// convict returns, by user, the trails that show the node to be a black hole, or nil. The case is proven if the
-// users' jobs have run well elsewhere since the failures began. But a black hole can take every job of a user, so
-// that no such proof comes until it is closed: more failures then suffice, if the jobs ran well just before.
-func (h *BlackHoles) convict(settings *conf.BlackHoles, node string) (witnesses map[string]*trail, proven bool) {
-	if !enough(settings, h.failing[node], settings.Failures) {
-		return nil, false
-	}
-	sure, likely := map[string]*trail{}, map[string]*trail{}
-	for user, t := range h.failing[node] {
-		if len(t.failures) == 0 {
-			continue
-		}
-		good, bad, wasGood := h.elsewhere(user, node, t.failures[0])
-		if good > 0 && good >= 3*bad {
-			sure[user], likely[user] = t, t
-		} else if good == 0 && bad == 0 && wasGood {
-			likely[user] = t
-		}
-	}
-	switch {
-	case enough(settings, sure, settings.Failures):
-		return sure, true
-	case enough(settings, likely, settings.Failures*3/2):
-		return likely, false
-	}
-	return nil, false
-}
-
-// acquit clears the suspects whose witnesses' jobs have all gone on to fail elsewhere too: they were only the first
-// nodes to meet a failure of the whole pool.
-func (h *BlackHoles) acquit() (alerts []Alert) {
+	trial := &trial{settings, h.trails, map[string]*census{}}
 	for _, node := range slices.Sorted(maps.Keys(h.suspected)) {
-		innocent := true
-		for user, since := range h.suspected[node] {
-			good, bad, _ := h.elsewhere(user, node, since)
-			innocent = innocent && good == 0 && bad > 0
-		}
-		if innocent {
+		if trial.acquit(node, h.suspected[node]) {
 			alerts = append(alerts, Alert{key: key{blackHole, blackHole}, node: node, resolved: true})
 			delete(h.suspected, node)
 		}
 	}
+	for _, node := range slices.Sorted(maps.Keys(h.failing)) {
+		witnesses, proven := trial.convict(node, h.failuresOn(node))
+		if witnesses == nil {
+			continue
+		}
+		alert := Alert{
+			key: key{blackHole, blackHole}, node: node, check: blackHole, severity: critical, ttl: settings.Window.Duration,
+			message: fmt.Sprintf("%d jobs of %d users failed here in less than %s each, while their jobs ran well elsewhere",
+				witnesses.total(), len(witnesses), settings.Fast),
+		}
+		if !proven && busy(node) {
+			alert.severity = "warning"
+		}
+		alerts = append(alerts, alert)
+		h.closeCase(node, witnesses, proven)
+	}
 	return alerts
 }
 
-// elsewhere counts the other nodes on which a user's jobs have only run well since a time, and those on which one
-// has failed. Each node has one vote, so that a second black hole does not drown the rest. It also reports whether
-// the user's latest run elsewhere was good.
-func (h *BlackHoles) elsewhere(user, suspect string, since time.Time) (good, bad int, wasGood bool) {
-	var lastGood, lastBad time.Time
-	for node, t := range h.trails[user] {
-		switch {
-		case node == suspect:
-			continue
-		case !t.lastBad.Before(since):
-			bad++
-		case !t.lastGood.Before(since):
-			good++
-		}
-		lastGood, lastBad = latest(lastGood, t.lastGood), latest(lastBad, t.lastBad)
+// closeCase starts a node's count anew, and remembers a verdict that may have to be taken back.
+func (h *BlackHoles) closeCase(node string, witnesses testimony, proven bool) {
+	for _, t := range h.failing[node] {
+		t.failures = nil
 	}
-	return good, bad, lastGood.After(lastBad)
-}
-
-// enough reports whether the trails hold that many failures, of several users. A few must come from others than
-// the user with the most, so that a stray failure does not turn one user's broken batch into a verdict.
-func enough(settings *conf.BlackHoles, trails map[string]*trail, failures int) bool {
-	var users, total, most int
-	for _, t := range trails {
-		if n := len(t.failures); n > 0 {
-			users, total, most = users+1, total+n, max(most, n)
+	delete(h.failing, node)
+	delete(h.suspected, node)
+	if !proven {
+		for user, failures := range witnesses {
+			put(&h.suspected, node, user, failures[0])
 		}
 	}
-	return users >= settings.Users && total >= failures && total-most >= max(2, settings.Failures/4)
 }
 
 func (h *BlackHoles) prune(before time.Time) {

@@ -87,6 +87,11 @@ func TestBlackHoles(t *testing.T) {
 				w.see(Run{Node: "hole", User: "ann"}, time.Hour)
 			})
 		}, map[string]int{"hole": 10}},
+		"soon after a failure of the whole pool": {func(w *watch) {
+			times(30, func(int) { w.fail("good0", "ann", "bob"); w.fail("hole", "ann", "bob"); w.fail("good1", "ann", "bob") })
+			w.failures["hole"] = 0
+			times(20, func(int) { w.fail("hole", "ann", "bob"); w.succeed(2, "ann", "bob") })
+		}, map[string]int{"hole": 10}},
 		"two at once": {func(w *watch) {
 			times(20, func(int) { w.fail("hole", "ann", "bob"); w.fail("pit", "ann", "bob"); w.succeed(3, "ann", "bob") })
 		}, map[string]int{"hole": 10, "pit": 10}},
@@ -191,4 +196,18 @@ func TestSuspicionKillsNoJobAndIsTakenBackWhenThePoolFails(t *testing.T) {
 	failOn("b2")
 	r.want()
 	r.equal(0, r.records["b1.example.org"].Failures)
+}
+
+// BenchmarkPoolWideFailure is the worst search: five users' jobs fail on every one of 10,000 nodes.
+func BenchmarkPoolWideFailure(b *testing.B) {
+	w := newWatch(b)
+	times(150_000, func(i int) {
+		start := noon.Add(time.Duration(i) * 10 * time.Millisecond)
+		w.Observe(w.settings, Run{Node: fmt.Sprint(i / 5 % 10_000), User: fmt.Sprint(i % 5), Start: start, End: start, Failed: true}, start)
+	})
+	for b.Loop() {
+		if found := w.Find(w.settings, idle, noon.Add(25*time.Minute)); len(found) > 0 {
+			b.Fatalf("%d nodes would be removed", len(found))
+		}
+	}
 }

@@ -255,31 +255,44 @@ func TestCordonsByHand(t *testing.T) {
 func TestBlackHoleIsCaught(t *testing.T) {
 	t.Parallel()
 	nodes := nodesNamed(2, "bes1", "bes2", "bes3")
-	nodes[2].CPUs = 1
+	for i := range nodes {
+		nodes[i].Static = true
+	}
 	s := startRecoverySite(t, "", nodes)
-	// A job takes a second, and fails if it runs on the node that its second argument names.
+	// A job takes some seconds, and fails on the nodes that a pattern matches.
 	job := filepath.Join(s.Work, "job.sh")
-	check(t, s.WriteFile(job, "#!/bin/sh\nsleep 1\n[ \"$1\" != \"$2\" ]\n", 0o755))
-	jobs := func(n int, failsOn, where string) string {
-		return fmt.Sprintf("executable = %s\narguments = $$(Machine) %s\nrequirements = %s\nqueue %d", job, failsOn, where, n)
+	check(t, s.WriteFile(job, "#!/bin/sh\nsleep $1\ncase $2 in $3) exit 1; esac\n", 0o755))
+	jobs := func(n, seconds int, failsOn, where string) string {
+		return fmt.Sprintf("executable = %s\narguments = %d $$(Machine) %s\nrequirements = %s\nqueue %d", job, seconds, failsOn, where, n)
 	}
 	ended := func(constraint string) int {
 		rows, err := s.History(t.Context(), constraint, "ProcId")
 		check(t, err)
 		return len(rows)
 	}
+	removesNothing := func(jobs int) {
+		s.await("the broken jobs", func() error { return differs(jobs, ended("ExitCode == 1")) })
+		s.awaitCyclesFor(2 * time.Second)
+		check(t, differs(0, len(ask(s, api.ListNodeEvents, api.NodeEventQuery{}))))
+	}
 
-	t.Log("one user's broken jobs, all on one node, remove nothing")
-	s.submit("carl", jobs(22, "bes2", `Machine == "bes2"`))
-	s.await("the broken jobs", func() error { return differs(22, ended(`Owner == "carl"`)) })
-	s.awaitCyclesFor(2 * time.Second)
-	s.awaitCordons()
+	t.Log("one user's jobs that fail on one node alone remove nothing")
+	s.submit("carl", jobs(21, 0, "bes2", `Machine == "bes2"`))
+	s.submit("carl", jobs(2, 0, "bes2", `Machine == "bes3"`))
+	removesNothing(21)
+	s.awaitFinished(s.submit("carl", jobs(1, 0, "none", `Machine == "bes2"`)), 1) // which clears his failures there
 
-	s.submit("ann", jobs(60, "bes3", "true"))
-	s.submit("bob", jobs(60, "bes3", "true"))
+	t.Log("nor does a failure of everyone's jobs everywhere")
+	s.submit("ann", jobs(21, 0, "bes?", "SlotID == 1"))
+	s.submit("bob", jobs(21, 0, "bes?", "SlotID == 2"))
+	removesNothing(63)
+
+	// A claim stays with its user, so each needs a slot of its own on every node.
+	first := s.submit("ann", jobs(60, 2, "bes3", "SlotID == 1"))
+	s.submit("bob", jobs(60, 2, "bes3", "SlotID == 2"))
 	s.awaitCordons("bes3 black-hole black-hole active")
 	s.awaitModes(map[string]string{"bes3": "out"})
-	lost := ended(`Owner != "carl" && ExitCode == 1`)
+	lost := ended("ExitCode == 1 && ClusterId >= " + first)
 	if t.Logf("the black hole took %d jobs", lost); lost > 20 {
 		t.Error("that is more than 20")
 	}
