@@ -1,0 +1,139 @@
+package web_test
+
+import (
+	"encoding/csv"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"groupshare/accounting"
+	"groupshare/internal/api"
+	"groupshare/internal/chart"
+)
+
+func TestAnEmptySiteHasEveryPage(t *testing.T) {
+	s := startSite(t, nil, 0, "")
+	c := s.signedIn(t, s.admin)
+	for path, text := range map[string]string{
+		"": "No groups yet", "groups": "No groups yet", "nodes": "No node matches", "accounting": "Nothing was lent", "audit": "sign-in",
+	} {
+		c.get(path).expect(http.StatusOK, text).lacks("NaN", "Inf")
+	}
+	for _, path := range []string{"groups/bes", "nodes/n1", "decide/unknown", "nothing", "static/nothing"} {
+		c.get(path).expect(http.StatusNotFound)
+	}
+}
+
+func TestPagesShowThePool(t *testing.T) {
+	s := startSite(t, siteModel(), 4, "")
+	s.trouble()
+	c := s.signedIn(t, s.admin)
+	groups := ask(s, api.GetStatus, api.None{}).Groups
+	juno, busy := groups[slices.IndexFunc(groups, func(g api.GroupStatus) bool { return g.Group == "juno" })], 0
+	for _, g := range groups {
+		busy += g.OwnUse + g.Lent
+	}
+	c.get("").expect(http.StatusOK, chart.Number(float64(busy))+" of 12,992 cores", "A proposal asks juno to lend", "1 node is out.", "draining 1")
+	c.get("groups?sort=owned").expect(http.StatusOK, "Its work bes 80% 3,840")
+	// 20% of 60 nodes of 32 cores.
+	c.get("groups/juno").expect(http.StatusOK, "Guarantee 384 cores Approved ratio 40% Present ratio 40%", "The guarantee is 20%",
+		fmt.Sprintf("Now it lends %d cores", juno.Lent), "instead of 40%?", "Gone at the latest bes", "in the 4 d on record")
+	c.get("groups/bes").expect(http.StatusOK, "Standing approval 60% to 90%", "Reprocessing", "No guest runs there now")
+
+	c.get("nodes").expect(http.StatusOK, "1 to 100 of 406", "atlas001").lacks("lhaaso001")
+	c.get("nodes?offset=400").expect(http.StatusOK, "401 to 406 of 406", "lhaaso076").lacks("Next")
+	c.get("nodes?q=MEMORY").expect(http.StatusOK, "1 found", "bes003")
+	c.get("nodes?q="+url.QueryEscape("juno[001-003]")).expect(http.StatusOK, "3 found")
+	c.get("nodes?group=bes&mode=draining").expect(http.StatusOK, "1 found", "bes002")
+	c.get("nodes?q="+url.QueryEscape("juno[3")).expect(http.StatusOK, "a [ is not closed")
+	c.get("nodes/BES003").expect(http.StatusOK, "bes003.example.org", "Memory errors", "cordon: out")
+	c.get("audit?q=4711").expect(http.StatusOK, "Kernel update").lacks("Memory errors")
+	c.get("audit?group=juno").expect(http.StatusOK, "starting ratio 40%").lacks("starting ratio 80%")
+
+	s.pool.stop()
+	s.reread()
+	s.await("the mark of stale data", func() bool { return strings.Contains(c.get("nodes").text(), "Stale. The schedd ap1 last answered") })
+}
+
+func TestAccountingShowsThePeriod(t *testing.T) {
+	s := startSite(t, siteModel(), 4, "")
+	c := s.signedIn(t, s.admin)
+	start := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -3)
+	query, period := accounting.Query{From: start, Until: start.AddDate(0, 0, 2)}, fmt.Sprintf("?from=%s&to=%s", start.Format(time.DateOnly), start.AddDate(0, 0, 1).Format(time.DateOnly))
+	report, loans := ask(s, api.GetReport, api.ReportQuery{Query: query}), ask(s, api.ListLoans, query)
+
+	p := c.get("accounting"+period).expect(http.StatusOK, "Used "+chart.Number(report.Total.CPUHours))
+	for _, loan := range loans {
+		p.find(fmt.Sprintf(`title="(%s lent %s to %s)"`, loan.Lender, chart.Number(loan.CPUHours), loan.Borrower))
+	}
+	for link, rows := range map[string]int{p.find(`id="download" href="./([^"]+)"`): len(report.Rows), "accounting.csv" + period + "&matrix=yes": len(loans)} {
+		records, err := csv.NewReader(strings.NewReader(c.get(link).expect(http.StatusOK).html)).ReadAll()
+		if err != nil || rows == 0 || len(records) != rows+1 {
+			t.Errorf("%s has %d records and the error %v, want a header and %d rows", link, len(records), err, rows)
+		}
+	}
+	c.get("accounting?from=2027-02-01&to=2027-01-01").expect(http.StatusBadRequest, "not before its end")
+}
+
+func TestFormsWorkWithoutAScript(t *testing.T) {
+	s := startSite(t, tinyModel(), 4, "")
+	owner, admin := s.signedIn(t, s.token("ann", api.Owner, "juno")), s.signedIn(t, s.admin)
+	own := func(action string, fields ...string) page {
+		return owner.act(action, append(fields, "group", "juno", "back", "groups/juno")...)
+	}
+	id := owner.get("groups/juno").find(`id="proposal-(\d+)"`)
+	own("decide", "id", id, "decision", "reject", "why", "Busy soon").expect(http.StatusOK, "Rejected: juno goes on lending 34%.").lacks("instead of")
+	own("decide", "id", id, "decision", "approve").expect(http.StatusConflict)
+	own("ratio", "ratio", "67").expect(http.StatusOK, "The ratio of juno is now 67%.", "Present ratio 67%")
+	owner.get("groups/juno").lacks("is now 67%")
+	own("auto", "min", "40", "max", "90").expect(http.StatusOK, "Standing approval 40% to 90%")
+	own("auto-revoke").expect(http.StatusOK, "Standing approval none")
+	own("filler", "filler", "on").expect(http.StatusOK, "Filler on")
+	own("caution", "caution", "70").expect(http.StatusOK, "Caution 70")
+	from := time.Now().UTC().AddDate(0, 0, 9)
+	p := own("reserve", "from", from.Format("2006-01-02T15:04"), "until", "+12d", "nodes", "1").expect(http.StatusOK, "The return of 1 node is planned", from.Format("15:04"))
+	own("reserve-cancel", "id", p.find(`id="return-(\d+)"`)).expect(http.StatusOK, "Planned returns none")
+	own("reserve", "from", "+1m", "until", "+1h").expect(http.StatusOK).find(`<p class="(warn)">`) // its guests may outlast that
+
+	order := func(action string, fields ...string) page {
+		return admin.act(action, append(fields, "nodes", "cms[001-002]", "why", "<i>fans</i>", "back", "nodes/cms001")...)
+	}
+	order("cordon", "order", "drain", "deadline", "2h").expect(http.StatusOK, "cms[001-002]: draining.", "<i>fans</i>", "Evicts at")
+	order("cordon", "order", "out").expect(http.StatusOK, "cms[001-002]: out.")
+	order("release").expect(http.StatusOK, "cms[001-002]: in.", "nothing keeps this node out")
+	order("pause", "automation", "paused").expect(http.StatusOK, "Automatic removals are paused.")
+	admin.get("nodes").expect(http.StatusOK, "were paused by local admin")
+}
+
+func TestLiveAnswersAfterTheNextCycle(t *testing.T) {
+	s := startSite(t, tinyModel(), 0, "")
+	c := s.signedIn(t, s.admin)
+	live := func() string { return c.get("").find(`data-live="./([^"]+)"`) }
+	before := live()
+	go s.reread()
+	c.get(before).expect(http.StatusNoContent)
+	if after := live(); after == before {
+		t.Errorf("the wait at %s ended with no cycle", before)
+	}
+}
+
+func BenchmarkPages(b *testing.B) {
+	s := startSite(b, largeModel(), 365, "")
+	s.trouble()
+	c := s.signedIn(b, s.admin)
+	c.header.Set("Authorization", "Bearer "+s.admin) // for the metrics
+	for _, path := range append(pagesOf(largeModel()), "?span=week", "?span=month", "?span=year", "groups/bes?span=month", "groups/bes?span=year",
+		"nodes?q=minimum", "audit?q=nothing", "accounting?by=user", "accounting?by=node", "accounting?by=day", "accounting?from=-365d", "accounting.csv", "metrics") {
+		b.Run(strings.ReplaceAll("page "+path, "/", " "), func(b *testing.B) {
+			size := 0
+			for b.Loop() {
+				size = len(c.get(path).expect(http.StatusOK).html)
+			}
+			b.ReportMetric(float64(size)/1000, "kB")
+		})
+	}
+}
