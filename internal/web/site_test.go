@@ -18,6 +18,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/lab"
+	"groupshare/internal/lab/mailbox"
 	"groupshare/internal/pool"
 	"groupshare/internal/server"
 	"groupshare/internal/stats"
@@ -31,7 +32,7 @@ type site struct {
 	server *server.Server
 	pool   *modelPool
 	config *conf.Config
-	store *store.Store
+	store  *store.Store
 	url    string
 	api    api.Conn
 	// admin is an admin's token.
@@ -53,15 +54,15 @@ func ask[In, Out any](s *site, endpoint api.Endpoint[In, Out], in In) Out {
 }
 
 // startSite returns a site with some days of history. Its jobs run, and juno has a proposal open.
-// The settings are more lines of its config, with dotted keys.
+// The settings are more lines of its config.
 func startSite(t testing.TB, groups []modelGroup, days int, settings string) *site {
 	t.Helper()
 	var text strings.Builder
-	fmt.Fprintf(&text, "site = {name = 'Example site', time_zone = 'UTC', admins = ['admin@example.org']}\nserver.schedule = '@every 1h'\n%s\n", settings)
+	text.WriteString("site = {name = 'Example site', time_zone = 'UTC'}\nserver.schedule = '@every 1h'\n")
 	for _, g := range groups {
-		fmt.Fprintf(&text, "groups.%s = {nodes = ['%[1]s[001-%03d]'], ratio = %d, owners = ['%[1]s@example.org']}\n", g.name, g.nodes, g.ratio)
+		fmt.Fprintf(&text, "groups.%s = {nodes = ['%[1]s[001-%03d]'], ratio = %d, owners = [%q]}\n", g.name, g.nodes, g.ratio, mailbox.Address(g.name))
 	}
-	config, err := conf.Parse("site.toml", []byte(text.String()))
+	config, err := conf.Parse("site.toml", []byte(text.String()+settings))
 	check(t, err)
 	db, err := store.Open(filepath.Join(t.TempDir(), "groupshare.db"))
 	check(t, err)
