@@ -111,17 +111,21 @@ func (c *checker) checkClasses() {
 }
 
 // Names go unquoted into map files, lists, URLs and accounting groups, where a dot or a comma has a meaning.
-var safeName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
+var safeName = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+
+const maxNameLength = 32
 
 func (c *checker) checkName(key, name string) {
 	switch lower := strings.ToLower(name); {
 	case name == "":
 		c.fault(key, "a name is needed")
+	case len(name) > maxNameLength:
+		c.fault(key, "%.60q is longer than %d characters", name, maxNameLength)
 	case safeName.MatchString(name):
 	case safeName.MatchString(lower):
 		c.fault(key, "%q must be in lower case: write %q", name, lower)
 	default:
-		c.fault(key, "%.60q is not a safe name: use up to 32 of a-z, 0-9, _ and -, beginning with a letter", name)
+		c.fault(key, "%.60q is not a safe name: use a-z, 0-9, _ and -, beginning with a letter", name)
 	}
 }
 

@@ -7,10 +7,12 @@ import (
 	"groupshare/internal/hostlist"
 )
 
+const maxAccountLength = 128
+
 var (
 	// A user or Unix group is one word that no map file, ClassAd or command line reads as anything else.
-	safeAccount         = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127}$`)
-	safeUnixGroup       = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@\\ -]{0,127}$`)
+	safeAccount         = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`)
+	safeUnixGroup       = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@\\ -]*$`)
 	safeAccountingGroup = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
 )
 
@@ -63,7 +65,7 @@ func (c *checker) checkGroup(key string, g *Group) {
 
 func (c *checker) checkEach(key string, values []string, safe *regexp.Regexp, what string) {
 	for i, value := range values {
-		if !safe.MatchString(value) {
+		if len(value) > maxAccountLength || !safe.MatchString(value) {
 			c.fault(elementKey(key, i), "%.60q is not %s", value, what)
 		}
 	}

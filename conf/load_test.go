@@ -97,6 +97,7 @@ func TestLookups(t *testing.T) {
 		"the site's limit":              {c.Limit("juno", "short"), 72 * time.Hour},
 		"no limit":                      {c.Limit("bes", "long"), time.Duration(0)},
 		"names":                         {c.GroupNames(), []string{"bes", "cms", "juno"}},
+		"guarantees":                    {fmt.Sprint(c.Groups["bes"].Guarantee, c.Groups["juno"].Guarantee, c.Groups["cms"].Guarantee), "20% jn1 0 nodes"},
 		"zone":                          {c.Location().String(), "Asia/Shanghai"},
 		"a config that is made by hand": {(&Config{Groups: c.Groups}).OwnerOf("besgpu1"), "bes"},
 	} {
@@ -114,7 +115,8 @@ func TestParseReportsFaults(t *testing.T) {
 		{`site.name = "a\nb"`, `f:1:6: site.name: "a\nb" must be one line`},
 		{`[group.bes]`, `f:1:2: group: unknown key; did you mean "groups"?`},
 		{`[groups.BES]`, `f:1:9: groups.BES: "BES" must be in lower case: write "bes"`},
-		{`[groups."a.b"]`, `f:1:9: groups.a.b: "a.b" is not a safe name: use up to 32 of a-z, 0-9, _ and -, beginning with a letter`},
+		{`[groups."a.b"]`, `f:1:9: groups.a.b: "a.b" is not a safe name: use a-z, 0-9, _ and -, beginning with a letter`},
+		{`[groups.a2345678901234567890123456789012x]`, `f:1:9: groups.a2345678901234567890123456789012x: "a2345678901234567890123456789012x" is longer than 32 characters`},
 		{`groups.a = 3`, `f:1:8: groups.a: found 3, want a table, as in [groups.a]`},
 		{`groups.a.members = ["li wang"]`, `f:1:21: groups.a.members[0]: "li wang" is not a user's name: use letters, digits and _ . @ -, one user to each pair of quotes`},
 		{`groups.a.unix_groups = ["-s"]`, `f:1:25: groups.a.unix_groups[0]: "-s" is not the name of a Unix group`},

@@ -29,7 +29,7 @@ func act(v *visit) error {
 		return f.err
 	}
 	if f.warning != "" {
-		done = notice{done.Text + " " + sentence(f.warning), "warn"}
+		done = notice{done.Text + " " + v.Sentence(f.warning), "warn"}
 	}
 	v.h.notices.Store(v.session, done)
 	return v.redirect(v.Param("back"))
@@ -81,7 +81,7 @@ func cancelReturn(f *form) string {
 }
 
 func cordonNodes(f *form) string {
-	return describeOutcomes(submit(f, api.CordonNodes, api.CordonOrder{
+	return f.describe(submit(f, api.CordonNodes, api.CordonOrder{
 		Nodes: f.r.PostForm["nodes"], Action: recovery.Action(f.choice("order", "out", "drain")), Why: f.Param("why"),
 		DeadlineSeconds: uint32(f.span("deadline") / time.Second), From: f.time("from"), Until: f.time("until"),
 	}))
@@ -96,12 +96,12 @@ func releaseNodes(f *form) string {
 			f.warning = "a cordon remains: " + o.Why
 		}
 	}
-	return describeOutcomes(outcomes)
+	return f.describe(outcomes)
 }
 
 func confirmRemovals(f *form) string {
 	nodes := f.r.PostForm["nodes"]
-	return describeOutcomes(submit(f, api.ConfirmRemovals, api.Confirmation{Nodes: nodes, All: len(nodes) == 0, Why: f.Param("why")}))
+	return f.describe(submit(f, api.ConfirmRemovals, api.Confirmation{Nodes: nodes, All: len(nodes) == 0, Why: f.Param("why")}))
 }
 
 func pauseRecovery(f *form) string {
@@ -110,8 +110,8 @@ func pauseRecovery(f *form) string {
 	return "Automatic removals are " + f.Param("automation") + "."
 }
 
-// describeOutcomes says where nodes stand after an order.
-func describeOutcomes(outcomes []api.NodeOutcome) string {
+// describe says where nodes stand after an order.
+func (f *form) describe(outcomes []api.NodeOutcome) string {
 	byStatus := map[string][]string{}
 	for _, o := range outcomes {
 		byStatus[o.Status] = append(byStatus[o.Status], hostlist.Short(o.Node))
@@ -123,7 +123,7 @@ func describeOutcomes(outcomes []api.NodeOutcome) string {
 		}
 	}
 	if len(outcomes) == 1 && outcomes[0].Emptying != nil {
-		parts = append(parts, sentence(outcomes[0].Emptying.Summary))
+		parts = append(parts, f.Sentence(outcomes[0].Emptying.Summary))
 	}
 	if len(parts) == 0 {
 		return "No node was affected."

@@ -10,15 +10,17 @@ import (
 	"pgregory.net/rapid"
 
 	"groupshare/accounting"
+	"groupshare/conf"
 	"groupshare/internal/stats"
 )
 
 func TestFormats(t *testing.T) {
+	v := &visit{config: &conf.Config{Groups: map[string]*conf.Group{"bes": {}}}}
 	for _, test := range [][2]string{
 		{percent(0, 10), "0%"}, {percent(1, 1000), "<1%"}, {percent(999, 1000), "99%"}, {percent(2, 3), "67%"}, {percent(5, 5.0), "100%"}, {percent(0, 0), "–"},
 		{number(-1234), "−1,234"}, {number((*float64)(nil)), "–"}, {count(1, "core"), "1 core"}, {brief(12_345), "12.3k"}, {brief(999_999), "1M"},
 		{spanWords(90 * time.Minute), "1\u00a0h 30\u00a0min"}, {spanWords(400 * time.Millisecond), "0\u00a0s"},
-		{sentence("there is no group"), "There is no group."}, {sentence("bes lends?"), "bes lends?"}, {sentence(""), ""},
+		{v.Sentence("there is no group"), "There is no group."}, {v.Sentence("bes lends?"), "bes lends?"}, {v.Sentence("n1: gone"), "n1: gone."}, {v.Sentence(""), ""},
 	} {
 		if test[0] != test[1] {
 			t.Errorf("got %q, want %q", test[0], test[1])

@@ -6,8 +6,6 @@ import (
 	"reflect"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"groupshare/internal/chart"
 	"groupshare/internal/when"
@@ -66,14 +64,17 @@ func percent(part, whole any) string {
 	return fmt.Sprintf("%.0f%%", math.Round(share))
 }
 
-// sentence ends an error's text with a stop. It adds a capital only to a word that cannot be a group's or a node's name.
-func sentence(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	word, _, _ := strings.Cut(text, " ")
-	if strings.Contains(" a an the this that there it its no not nothing only too give say choose sign ", " "+word+" ") && text != "" {
-		text = string(unicode.ToUpper(first)) + text[size:]
+// Sentence gives a message a stop, and a capital unless it begins with a name.
+func (v *visit) Sentence(text string) string {
+	if text == "" {
+		return ""
 	}
-	if text != "" && !strings.ContainsAny(text[len(text)-1:], ".?!") {
+	word, _, _ := strings.Cut(text, " ")
+	word = strings.TrimRight(word, ":,")
+	if plain := word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == ""; plain && v.config.Groups[word] == nil {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	if !strings.ContainsAny(text[len(text)-1:], ".?!") {
 		text += "."
 	}
 	return text

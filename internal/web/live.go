@@ -77,5 +77,5 @@ func (v *visit) Stale() string {
 			causes = append(causes, name+" last answered "+v.Relative(source.LastGood))
 		}
 	}
-	return sentence(strings.Join(causes, "; "))
+	return v.Sentence(strings.Join(causes, "; "))
 }

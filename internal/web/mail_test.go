@@ -18,12 +18,12 @@ func TestMailedLinks(t *testing.T) {
 
 	t.Log("a proposal's link needs no sign-in, and shows only its proposal")
 	c, decide := newClient(t, s.url), link("proposal", "decide")
-	c.get(decide).expect(http.StatusOK, "Lend 67% instead of 34%?", owner, "bes waited").lacks("Accounting")
+	c.get(decide).expect(http.StatusOK, "Lend 67% instead of 34%?", owner, "Waited for").lacks("Accounting")
 	c.post(decide, "decision", "approve", "ratio", "150").expect(http.StatusBadRequest, "Approve 67%")
-	c.post(decide, "decision", "approve", "ratio", "70", "until", "+2d").expect(http.StatusOK, "Approved: juno lends 70% until", "then 34% again")
+	c.post(decide, "decision", "approve", "ratio", "60", "until", "+2d").expect(http.StatusOK, "Approved: juno lends 60% until", "then 34% again")
 	c.post(decide, "decision", "reject", "why", "twice").expect(http.StatusNotFound)
-	if terms := ask(s, api.GetTerms, api.TermsGroup{Group: "juno"}); terms.Ratio != 70 {
-		t.Errorf("the ratio is %d, want 70", terms.Ratio)
+	if terms := ask(s, api.GetTerms, api.TermsGroup{Group: "juno"}); terms.Ratio != 60 {
+		t.Errorf("the ratio is %d, want 60", terms.Ratio)
 	}
 
 	t.Log("a sign-in link works once, and opening it uses nothing up")

@@ -32,8 +32,8 @@ func tinyModel() []modelGroup {
 
 func siteModel() []modelGroup {
 	return []modelGroup{
-		{"atlas", 46, 80, 0.55}, {"bes", 120, 80, 1.85}, {"cepc", 34, 80, 1.4}, {"cms", 52, 80, 0.5},
-		{"hxmt", 18, 60, 0.45}, {"juno", 60, 40, 0.16}, {"lhaaso", 76, 80, 1.1},
+		{"atlas", 46, 80, 0.7}, {"bes", 100, 80, 2.2}, {"cepc", 34, 80, 0.9}, {"cms", 52, 80, 0.6},
+		{"hxmt", 18, 60, 0.45}, {"juno", 60, 40, 0.16}, {"lhaaso", 96, 80, 0.7},
 	}
 }
 
@@ -49,8 +49,9 @@ func (g modelGroup) node(i int) string { return fmt.Sprintf("%s%03d.example.org"
 
 func (g modelGroup) wants(place int, t time.Time) int {
 	days, phase := float64(t.Unix())/when.Day.Seconds(), float64(place*place)
+	swing := min(1.7, 1/g.demand) // the busiest always wait
 	wave := func(period float64) float64 { return math.Sin(2*math.Pi*days/period + phase) }
-	return int(float64(g.nodes*nodeCores) * g.demand * (1 + 0.22*wave(1) + 0.16*wave(5.3) + 0.1*wave(47) + 0.07*wave(0.23) + 0.03*wave(0.061)))
+	return int(float64(g.nodes*nodeCores) * g.demand * (1 + swing*(0.22*wave(1)+0.16*wave(5.3)+0.1*wave(47)+0.07*wave(0.23)+0.03*wave(0.061))))
 }
 
 // usageAt lends each group's spare shared cores to the groups that want more, in proportion.

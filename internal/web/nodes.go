@@ -42,7 +42,7 @@ func showNodes(v *visit) error {
 	}
 	page.NodeList = submit(f, api.ListNodes, query)
 	if status := api.StatusOf(f.err); status == http.StatusNotFound || status == http.StatusBadRequest {
-		page.Problem, f.err = sentence(f.err.Error()), nil
+		page.Problem, f.err = v.Sentence(f.err.Error()), nil
 	}
 	page.Recovery = submit(f, api.GetRecovery, api.None{})
 	if page.Recovery.Pool.Waiting > 0 {
@@ -111,7 +111,7 @@ func mergeSteps(changes []api.ModeChange, events []recovery.Event) []step {
 		if e.By != "" && e.By != e.Source {
 			by += " (" + e.By + ")"
 		}
-		why := strings.Join(slices.DeleteFunc([]string{e.Why, e.Detail}, func(s string) bool { return s == "" }), "; ")
+		why := strings.Join(slices.DeleteFunc([]string{e.Why, e.Detail}, func(s string) bool { return s == "" || s == e.Kind }), "; ")
 		steps = append(steps, step{e.Time, "cordon: " + e.Kind, why, by})
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return b.Time.Compare(a.Time) })

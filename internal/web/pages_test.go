@@ -38,14 +38,14 @@ func TestPagesShowThePool(t *testing.T) {
 		busy += g.OwnUse + g.Lent
 	}
 	c.get("").expect(http.StatusOK, chart.Number(float64(busy))+" of 12,992 cores", "A proposal asks juno to lend", "1 node is out.", "draining 1")
-	c.get("groups?sort=owned").expect(http.StatusOK, "Its work bes 80% 3,840")
+	c.get("groups?sort=owned").expect(http.StatusOK, "Its work bes 80% 3,200")
 	// 20% of 60 nodes of 32 cores.
 	c.get("groups/juno").expect(http.StatusOK, "Guarantee 384 cores Approved ratio 40% Present ratio 40%", "The guarantee is 20%",
 		fmt.Sprintf("Now it lends %d cores", juno.Lent), "instead of 40%?", "Gone at the latest bes", "in the 4 d on record")
 	c.get("groups/bes").expect(http.StatusOK, "Standing approval 60% to 90%", "Reprocessing", "No guest runs there now")
 
 	c.get("nodes").expect(http.StatusOK, "1 to 100 of 406", "atlas001").lacks("lhaaso001")
-	c.get("nodes?offset=400").expect(http.StatusOK, "401 to 406 of 406", "lhaaso076").lacks("Next")
+	c.get("nodes?offset=400").expect(http.StatusOK, "401 to 406 of 406", "lhaaso096").lacks("Next")
 	c.get("nodes?q=MEMORY").expect(http.StatusOK, "1 found", "bes003")
 	c.get("nodes?q="+url.QueryEscape("juno[001-003]")).expect(http.StatusOK, "3 found")
 	c.get("nodes?group=bes&mode=draining").expect(http.StatusOK, "1 found", "bes002")

@@ -145,7 +145,7 @@ func (v *visit) attention(proposals []api.Proposal, states []stateCount) []atten
 		items = append(items, attention{"ask", fmt.Sprintf("Proposals are open for %s.", count(len(others), "group")), "groups", "See them"})
 	}
 	for _, warning := range v.Status.Warnings {
-		items = append(items, attention{Tone: "warn", Text: sentence(strings.TrimSpace(warning))})
+		items = append(items, attention{Tone: "warn", Text: v.Sentence(strings.TrimSpace(warning))})
 	}
 	for _, s := range states {
 		if s.State == out || s.State == draining {

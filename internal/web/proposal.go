@@ -50,17 +50,17 @@ func (v *visit) viewProposal(p api.Proposal) (*proposalView, error) {
 }
 
 func evidenceBars(p api.Proposal) template.HTML {
-	label, hours, colour := "Idle at "+p.Group, p.Evidence.IdleCoreHours, outColour
+	label, hours, colour := "Idle beyond the guarantee", p.Evidence.IdleCoreHours, outColour
 	if p.To < p.From {
-		label, hours, colour = "Recalled by "+p.Group, p.Evidence.RecalledCoreHours, chart.Sky
+		label, hours, colour = "Recalled", p.Evidence.RecalledCoreHours, chart.Sky
 	}
-	categories, own, waited := []string{label}, []float64{hours}, []float64{0}
+	categories, own, waited := []string{p.Group}, []float64{hours}, []float64{0}
 	for _, w := range p.Evidence.Waited[:min(len(p.Evidence.Waited), maxWaiters)] {
-		categories, own, waited = append(categories, w.Group+" waited"), append(own, 0), append(waited, w.CoreHours)
+		categories, own, waited = append(categories, w.Group), append(own, 0), append(waited, w.CoreHours)
 	}
 	return chart.Bars{
 		Title: "Core-hours in that time", Categories: categories, Stacked: true,
-		Series: []chart.BarSeries{{Colour: colour, Values: own}, {Colour: waitingColour, Values: waited}},
+		Series: []chart.BarSeries{{Name: label, Colour: colour, Values: own}, {Name: "Waited for", Colour: waitingColour, Values: waited}},
 	}.HTML()
 }
 
@@ -99,7 +99,7 @@ func decide(v *visit) error {
 		decided = submit(f, api.ApproveByLink, api.LinkApproval{Secret: secret, Approval: f.approval()})
 	}
 	if status := api.StatusOf(f.err); status == http.StatusBadRequest || status == http.StatusConflict {
-		v.Notice = notice{sentence(f.err.Error()), "bad"}
+		v.Notice = notice{v.Sentence(f.err.Error()), "bad"}
 		return v.renderDecision(status)
 	} else if f.err != nil {
 		return f.err

@@ -25,8 +25,8 @@ type pages map[string]*template.Template
 
 func parsePages() pages {
 	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"number": number, "brief": brief, "hours": hours, "count": count, "percent": percent, "sentence": sentence,
-		"short": hostlist.Short, "compress": hostlist.Compress, "state": stateOf,
+		"number": number, "brief": brief, "hours": hours, "count": count, "percent": percent,
+		"short": hostlist.Short, "state": stateOf,
 	}).ParseFS(files, "templates/shared/*.html"))
 	all := pages{}
 	for _, name := range glob("templates/*.html") {

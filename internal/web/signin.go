@@ -71,7 +71,7 @@ func (v *visit) refuseSignIn(err error) error {
 	if !errors.Is(err, session.ErrBadToken) && !errors.Is(err, session.ErrRole) && !errors.Is(err, session.ErrBadLink) {
 		return err
 	}
-	v.Notice = notice{sentence(err.Error()), "bad"}
+	v.Notice = notice{v.Sentence(err.Error()), "bad"}
 	return v.renderSignIn(http.StatusForbidden, signInPage{})
 }
 

@@ -130,7 +130,7 @@ func (v *visit) fail(err error) {
 			err = errors.New("the server failed; its log says why")
 		}
 	}
-	v.Title, v.Live, v.Notice = http.StatusText(status), "", notice{sentence(err.Error()), "bad"}
+	v.Title, v.Live, v.Notice = http.StatusText(status), "", notice{v.Sentence(err.Error()), "bad"}
 	if err := v.render(status, "error", v); err != nil {
 		http.Error(v.w, v.Notice.Text, status)
 	}

@@ -89,8 +89,9 @@ async function refresh() {
   const began = actions;
   const response = await get(location.href);
   if (response.redirected) location.assign(response.url); // the session has ended
-  if (!response.ok) throw new Error(response.statusText);
   const page = await pageOf(response);
+  // A 404 of ours says that what the page showed is gone. Any other failure may pass.
+  if (!page.getElementById("main") || (!response.ok && response.status !== 404)) throw new Error(response.statusText);
   if (began === actions) show(page, ["main", "pulse"]);
 }
 
