@@ -48,7 +48,8 @@ func largeModel() []modelGroup {
 func (g modelGroup) node(i int) string { return fmt.Sprintf("%s%03d.example.org", g.name, i+1) }
 
 func (g modelGroup) wants(place int, t time.Time) int {
-	days, phase := float64(t.Unix())/when.Day.Seconds(), float64(place*place)
+	// Counting from now makes the load the same whenever a test runs.
+	days, phase := time.Until(t).Round(time.Minute).Hours()/24, float64(place*place)
 	swing := min(1.7, 1/g.demand) // the busiest always wait
 	wave := func(period float64) float64 { return math.Sin(2*math.Pi*days/period + phase) }
 	return int(float64(g.nodes*nodeCores) * g.demand * (1 + swing*(0.22*wave(1)+0.16*wave(5.3)+0.1*wave(47)+0.07*wave(0.23)+0.03*wave(0.061))))
