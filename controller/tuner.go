@@ -46,6 +46,9 @@ func (t *Tuner) Observe(from, until time.Time, usage map[string]pool.Usage) bool
 		}
 		w.latest = u
 		second := demandOf(u, wanted-u.WaitingToBorrow)
+		if second.withheld > 0 && t.clear(withheldShare(&second)) {
+			second.clearSeconds = 1
+		}
 		for n := max(start/width, last-slicesPerWindow); n <= last; n++ {
 			if overlap := min(end, (n+1)*width) - max(start, n*width); overlap > 0 {
 				w.at(n).add(&second, time.Duration(overlap).Seconds())
@@ -112,9 +115,13 @@ const (
 
 	partsToRaise    = 3
 	partsToWithdraw = 2
-	// A standing approval costs nobody's attention, so it acts sooner: after half a part, which is
-	// longer than the daily lull of a core that was given back.
-	slicesToTune = 6
+)
+
+// A standing approval costs nobody's attention, so one slice that is wanted nearly throughout raises the ratio.
+// It then falls only for cores that are recalled with no daily lull, which would undo the step.
+const (
+	standingWantedTime   = 0.9
+	standingRecalledTime = 23.0 / 24
 )
 
 // review holds the rules for one group at one moment. Those that return a ratio return the present
@@ -127,7 +134,7 @@ type review struct {
 
 // target returns the ratio that the demand calls for, and the number of slices that show it.
 func (r review) target() (ratio, slices int) {
-	if to := r.higher(partsToRaise, slicesPerPart); to != r.agreement.Ratio {
+	if to := r.higher(r.recent(partsToRaise*slicesPerPart), slicesPerPart); to != r.agreement.Ratio {
 		return to, partsToRaise * slicesPerPart
 	}
 	return r.lower(), slicesPerWindow
@@ -139,7 +146,10 @@ func (r review) withinBand() (ratio, slices int) {
 	if band == nil {
 		return present, 0
 	}
-	to, slices := r.higher(slicesToTune, 1), slicesToTune
+	to, slices := present, 1
+	if last := r.recent(1); last.sum().clearSeconds >= standingWantedTime*r.slice.Seconds() {
+		to = r.higher(last, 1)
+	}
 	if to == present {
 		to, slices = r.target()
 	}
@@ -150,10 +160,9 @@ func (r review) withinBand() (ratio, slices int) {
 	return allowed, slices
 }
 
-// higher asks for the spare cores if others wanted them in each of the latest runs of slices.
-func (r review) higher(runs, length int) int {
+// higher asks for the spare cores if others wanted them in each run of length slices.
+func (r review) higher(s stretch, length int) int {
 	present := r.agreement.Ratio
-	s := r.recent(runs * length)
 	if !r.each(s, length, withheldShare, r.clear) || !r.clear(s.level(spareShare, spareTime)) {
 		return present
 	}
@@ -168,7 +177,11 @@ func (r review) lower() int {
 	if !r.each(s, slicesPerPart, recalledShare, r.clear) {
 		return present
 	}
-	recalled := s.level(recalledShare, recalledTime)
+	share := recalledTime
+	if r.agreement.Standing != nil {
+		share = standingRecalledTime
+	}
+	recalled := s.level(recalledShare, share)
 	if !r.clear(recalled) {
 		return present
 	}
@@ -183,8 +196,8 @@ func (r review) causeIsGone() bool {
 	return r.minimumShare >= p.From || r.each(s, slicesPerPart, recalledShare, r.faint)
 }
 
-func (r review) clear(share float64) bool { return share > 1.5*float64(r.settings.Threshold) }
-func (r review) faint(share float64) bool { return share < 0.5*float64(r.settings.Threshold) }
+func (t *Tuner) clear(share float64) bool { return share > 1.5*float64(t.settings.Threshold) }
+func (t *Tuner) faint(share float64) bool { return share < 0.5*float64(t.settings.Threshold) }
 
 // recent returns the last n slices, or none if they begin before the agreement's Since or in a gap.
 func (r review) recent(n int) stretch {

@@ -119,9 +119,11 @@ func TestReview(t *testing.T) {
 		"the campaign ends":             {Agreement{Ratio: 80}, 30, until(7*tuningDay, busy, quiet), []string{"168h proposed 45", "216h withdrawn"}},
 		"a weaker cause still holds":    {Agreement{Ratio: 30}, 9, until(3*tuningDay, idle, steady(66, 500)), []string{"72h proposed 80"}},
 		"expiry needs new evidence":     {Agreement{Ratio: 30}, 14, idle, []string{"72h proposed 80", "240h lapsed to 30", "312h proposed 80"}},
-		"inside the band":               {Agreement{Ratio: 30, Standing: &Band{20, 90}}, 30, idle, []string{"12h tuned to 80"}},
-		"to the band's edge, then asks": {Agreement{Ratio: 30, Standing: &Band{20, 60}}, 9, idle, []string{"12h tuned to 60", "84h proposed 80"}},
+		"inside the band":               {Agreement{Ratio: 30, Standing: &Band{20, 90}}, 30, idle, []string{"2h tuned to 80"}},
+		"to the band's edge, then asks": {Agreement{Ratio: 30, Standing: &Band{20, 60}}, 9, idle, []string{"2h tuned to 60", "74h proposed 80"}},
 		"down to the edge, then asks":   {Agreement{Ratio: 80, Standing: &Band{50, 90}}, 15, busy, []string{"168h tuned to 50", "336h proposed 30"}},
+		"a short lull, and no band":     {Agreement{Ratio: 80}, 9, daily(20*time.Hour, busy, idle), []string{"168h proposed 45"}},
+		"a short lull, inside a band":   {Agreement{Ratio: 80, Standing: &Band{0, 100}}, 30, daily(20*time.Hour, busy, idle), nil},
 		"a band beyond the need":        {Agreement{Ratio: 30, Standing: &Band{60, 90}}, 9, steady(45, 500), []string{"72h proposed 55"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,7 +28,9 @@ type demand struct {
 	spare float64
 	// withheld is the part of spare that other groups were waiting for.
 	withheld float64
-	waiting  float64
+	// clearSeconds is the time for which withheld was clearly above the threshold.
+	clearSeconds float64
+	waiting      float64
 	// borrowable is the part of waiting that could run on other groups' nodes.
 	borrowable float64
 }
@@ -54,6 +56,7 @@ func (d *demand) add(o *demand, times float64) {
 	d.recalled += o.recalled * times
 	d.spare += o.spare * times
 	d.withheld += o.withheld * times
+	d.clearSeconds += o.clearSeconds * times
 	d.waiting += o.waiting * times
 	d.borrowable += o.borrowable * times
 }

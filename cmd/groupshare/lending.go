@@ -148,8 +148,8 @@ func (a *app) fillerCommand() *cobra.Command {
 func (a *app) cautionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "caution GROUP LEVEL|default", Short: "Trade others' waiting against how soon a group has its nodes back", Args: cobra.ExactArgs(2),
-		Long: "Set a group's caution, from 0 to 100. The higher it is, the more of the nodes that the group has lately\n" +
-			"needed take only guests of the shortest tier: it has them back in hours, not days, and others wait\n" +
+		Long: "Set a group's caution, from 0 to 100. That percentage of the cores that the group has lately\n" +
+			"needed takes only guests of the shortest tier: it has them back in hours, not days, and others wait\n" +
 			"somewhat longer. At 0 every shared node takes any guest with a limit.",
 	}
 	return a.changesTerms(cmd, func(args []string, why string) (api.Terms, error) {
