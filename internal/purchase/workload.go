@@ -1,0 +1,83 @@
+package purchase
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"sort"
+
+	"groupshare/internal/pool"
+)
+
+// Mix holds the hours that jobs of each shape have run.
+type Mix map[pool.Resources]float64
+
+// sampleSize is how many jobs stand for a mix.
+const sampleSize = 1000
+
+// sample returns jobs as one would find them running, each shape in proportion to its hours and evenly spread.
+func (m Mix) sample() []pool.Resources {
+	shapes := slices.SortedFunc(maps.Keys(m), func(a, b pool.Resources) int {
+		return cmp.Or(a.GPUs-b.GPUs, a.CPUs-b.CPUs, a.MemoryMB-b.MemoryMB)
+	})
+	upTo, total := make([]float64, len(shapes)), 0.0
+	for i, shape := range shapes {
+		total += m[shape]
+		upTo[i] = total
+	}
+	if total <= 0 {
+		return nil
+	}
+	jobs := make([]pool.Resources, sampleSize)
+	for i := range jobs {
+		_, at := math.Modf(float64(i+1) * math.Phi)
+		jobs[i] = shapes[sort.SearchFloat64s(upTo, at*total)]
+		jobs[i].CPUs = max(jobs[i].CPUs, 1)
+	}
+	return jobs
+}
+
+// packing is how a kind of node suits a mix.
+type packing struct {
+	// jobs is how many run at once on one node, on average.
+	jobs float64
+	// served is the share of the mix's core-time in jobs that fit the node at all.
+	served float64
+}
+
+// pack fills nodes from the queue, as a negotiator would, until every job that fits has been placed.
+func pack(sample []pool.Resources, size pool.Resources) packing {
+	fitting := slices.DeleteFunc(slices.Clone(sample), func(job pool.Resources) bool { return !size.Covers(job) })
+	if len(fitting) == 0 {
+		return packing{}
+	}
+	queue, nodes, placed := slices.Clone(fitting), 0, 0
+	var free pool.Resources
+	place := func(job pool.Resources) bool {
+		fits := free.Covers(job)
+		if fits {
+			free, placed = free.Minus(job), placed+1
+		}
+		return fits
+	}
+	for ; len(queue) > 0; nodes++ {
+		free = size
+		queue = slices.DeleteFunc(queue, place)
+	}
+	// The queue is endless in truth, so the last node is filled like the others.
+	for before := 0; before != placed; {
+		before = placed
+		for _, job := range fitting {
+			place(job)
+		}
+	}
+	return packing{jobs: float64(placed) / float64(nodes), served: coresOf(fitting) / coresOf(sample)}
+}
+
+func coresOf(jobs []pool.Resources) (cores float64) {
+	for _, job := range jobs {
+		cores += float64(job.CPUs)
+	}
+	return cores
+}
