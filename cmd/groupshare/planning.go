@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func (a *app) planningCommands() []*cobra.Command { return nil }
+func (a *app) planningCommands() []*cobra.Command {
+	return []*cobra.Command{a.allocateCommand(), a.awardsCommand(), a.weightsCommand()}
+}

@@ -12,8 +12,8 @@ import (
 const (
 	// MaxAsks is the most rows in a sheet of asks.
 	MaxAsks = 2000
-	// maxAmount bounds every score, ask and setting, so that no sum overflows.
-	maxAmount = 1e9
+	// MaxAmount bounds every score, ask and setting, so that no sum overflows.
+	MaxAmount = 1e9
 )
 
 // ReadAsks reads a sheet with the columns group, score and ask. It reports every faulty row.
@@ -36,7 +36,7 @@ func ReadAsks(name string, r io.Reader) (asks []Ask, notes []string, err error) 
 	var faults []error
 	amount := func(row sheet.Row, column string) float64 {
 		v, err := s.Number(row, column)
-		if err == nil && (v < 0 || v > maxAmount) {
+		if err == nil && (v < 0 || v > MaxAmount) {
 			err = s.Errorf(row.Line, "%s is %v, but must be from 0 to a billion", column, v)
 		}
 		faults = append(faults, err)

@@ -1,6 +1,7 @@
 package allocation
 
 import (
+	"slices"
 	"time"
 
 	"groupshare/internal/when"
@@ -9,6 +10,8 @@ import (
 const (
 	// HoursPerYear turns core-years into core-hours.
 	HoursPerYear = 365 * 24
+	// MaxYears is the longest period of an award.
+	MaxYears = 20
 	// rateWindow is the span over which the present rate of use is measured.
 	rateWindow = 7 * when.Day
 	// catchUp is how many times its even rate a group may claim after leaving its award unused.
@@ -33,6 +36,21 @@ type Day struct {
 	// End is the present for the day that is not over.
 	Start, End     time.Time
 	Lent, Borrowed float64
+}
+
+// MergeDays sorts days, and adds up those that are the same.
+func MergeDays(parts []Day) []Day {
+	slices.SortFunc(parts, func(a, b Day) int { return a.Start.Compare(b.Start) })
+	var days []Day
+	for _, part := range parts {
+		if n := len(days) - 1; n >= 0 && days[n].Start.Equal(part.Start) {
+			days[n].Lent += part.Lent
+			days[n].Borrowed += part.Borrowed
+		} else {
+			days = append(days, part)
+		}
+	}
+	return days
 }
 
 // The states of an award.

@@ -75,24 +75,24 @@ func (m Method) Check() error {
 	if !slices.Contains([]Variant{Progressive, Linear, ECDF, Decay, Bonus}, m.Variant) {
 		faults = append(faults, fmt.Errorf("variant is %q: choose progressive, linear, ecdf, decay or bonus", m.Variant))
 	}
-	within("min-score", m.MinScore, 0, maxAmount)
-	within("floor", m.Floor, 0, maxAmount)
+	within("min-score", m.MinScore, 0, MaxAmount)
+	within("floor", m.Floor, 0, MaxAmount)
 	if m.Round != 0 {
-		within("round", m.Round, 1e-6, maxAmount)
+		within("round", m.Round, 1e-6, MaxAmount)
 	}
 	within("base", m.Base, 0, 1)
-	within("base-score", m.BaseScore, 0, maxAmount)
-	within("slope", m.Slope, 0, maxAmount)
-	within("exempt", m.Exempt, 0, maxAmount)
-	within("ecdf-a", m.A, 0, maxAmount)
-	within("ecdf-b", m.B, -maxAmount, 1)
+	within("base-score", m.BaseScore, 0, MaxAmount)
+	within("slope", m.Slope, 0, MaxAmount)
+	within("exempt", m.Exempt, 0, MaxAmount)
+	within("ecdf-a", m.A, 0, MaxAmount)
+	within("ecdf-b", m.B, -MaxAmount, 1)
 	within("alpha", m.Alpha, 0, 1)
-	within("beta", m.Beta, 1e-6, maxAmount)
-	within("lambda", m.Lambda, 0, maxAmount)
-	within("bonus-size", m.BonusSize, 1e-6, maxAmount)
+	within("beta", m.Beta, 1e-6, MaxAmount)
+	within("lambda", m.Lambda, 0, MaxAmount)
+	within("bonus-size", m.BonusSize, 1e-6, MaxAmount)
 	knots := func(name string, list []Knot) {
 		for i, k := range list {
-			within("a threshold in "+name, k.From, 0, maxAmount)
+			within("a threshold in "+name, k.From, 0, MaxAmount)
 			within("a share in "+name, k.Value, 0, 1)
 			if i > 0 && k.From <= list[i-1].From {
 				faults = append(faults, fmt.Errorf("%s must be in rising order", name))

@@ -1,0 +1,99 @@
+package test
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"testing"
+
+	"groupshare/internal/api"
+	"groupshare/internal/lab"
+)
+
+const meritSite = `
+site.minimum_share = 0
+[groups.host]
+members = ["hana"]
+nodes = ["host*"]
+guarantee = 0
+ratio = 100
+[groups.heavy]
+members = ["hugo"]
+[groups.light]
+members = ["lena", "liam", "luis"]
+`
+
+const (
+	meritCores = 16
+	// meritRuns is how many jobs finish in the flood: six for each core.
+	meritRuns = 6 * meritCores
+)
+
+func TestBorrowingDividesByWeight(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, lab.SiteSpec{Site: meritSite, Spec: lab.Spec{Nodes: nodesNamed(meritCores/4, "host1", "host2", "host3", "host4")}})
+
+	t.Log("awards of 3000 and 800, over a floor of a tenth of the larger, make weights of 3 to 1")
+	asks := s.Work + "/asks.csv"
+	check(t, s.WriteFile(asks, "group,score,ask\nheavy,5,3000\nlight,5,800\n", 0o644))
+	s.admin("allocate", asks, "--variant", "linear", "--apply", "--from", "today", "--until", "+365d")
+	weights := ask(s, api.ListWeights, api.None{})
+	if ratio := weights[0].Total / weights[2].Total; math.Abs(ratio-3) > 0.01 {
+		t.Fatalf("the weights are %+v", weights)
+	}
+	for _, args := range [][]string{{"status"}, {"weights"}, {"awards"}, {"audit"}} {
+		if out := s.admin(args...); !strings.Contains(out, "heavy") || !strings.Contains(out, "300") {
+			t.Errorf("%s does not show the award:\n%s", args, out)
+		}
+	}
+
+	t.Log("both flood the host's nodes, the lighter with three users")
+	// The jobs are held until all are queued, so that the flood begins for both at once.
+	for user, jobs := range map[string]int{"hugo": 150, "lena": 50, "liam": 50, "luis": 50} {
+		s.submit(user, fmt.Sprintf("arguments = 8\nhold = true\nqueue %d", jobs))
+	}
+	_, err := s.Run(t.Context(), lab.Admin, "condor_release", "-all")
+	check(t, err)
+	var seconds map[string]float64
+	for finished := meritCores; finished <= meritRuns; finished += meritCores {
+		s.await(fmt.Sprint(finished, " jobs to finish"), func() (err error) {
+			seconds, err = meritBorrowed(s, finished)
+			return err
+		})
+	}
+	ratio := seconds["heavy"] / seconds["light"]
+	t.Logf("borrowed core-seconds: %v, which is %.2f to 1", seconds, ratio)
+	if !(math.Abs(ratio/3-1) <= 0.15) {
+		t.Error("that is not within 15% of 3 to 1")
+	}
+
+	t.Log("when the heavier stops, the lighter takes all")
+	_, err = s.Run(t.Context(), lab.Admin, "condor_rm", "-all")
+	check(t, err)
+	s.submit("lena", s.newGate().jobs(meritCores))
+	s.awaitRunning(map[string]int{"light on host1": 4, "light on host2": 4, "light on host3": 4, "light on host4": 4})
+
+	if out := s.admin("allocate", asks, "--capacity", "pool", "--floor", "0", "--format", "csv"); !strings.Contains(out, "heavy,5,3000,1") {
+		t.Errorf("the %d cores on offer were divided as\n%s", meritCores, out)
+	}
+}
+
+// meritBorrowed returns each group's core-seconds by HTCondor's own history, once that many jobs have finished.
+// A job that was killed would start again, and fails the test.
+func meritBorrowed(s site, jobs int) (map[string]float64, error) {
+	rows, err := s.History(s.t.Context(), "JobStatus == 4", "GsGroup", "RemoteWallClockTime", "NumJobStarts")
+	if err != nil || len(rows) < jobs {
+		return nil, fmt.Errorf("%d have finished (%v)", len(rows), err)
+	}
+	seconds := map[string]float64{}
+	for _, row := range rows {
+		ran, err := strconv.ParseFloat(row[1], 64)
+		check(s.t, err)
+		if starts, _ := strconv.Atoi(row[2]); starts > 1 {
+			s.t.Fatalf("a job of %s started %d times", row[0], starts)
+		}
+		seconds[row[0]] += ran
+	}
+	return seconds, nil
+}
