@@ -1,6 +1,7 @@
 package purchase
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,7 +50,7 @@ type WhatIf struct {
 }
 
 // Advise finds the best designs, and what each limit costs the buyer. The request must have passed its Check.
-func Advise(c *Catalogue, r Request) (*Advice, error) {
+func Advise(ctx context.Context, c *Catalogue, r Request) (*Advice, error) {
 	s, err := newSpace(c, r)
 	if err != nil {
 		return nil, err
@@ -64,6 +65,9 @@ func Advise(c *Catalogue, r Request) (*Advice, error) {
 	}
 	used, _ := s.usage(&best[0])
 	for _, l := range s.limitsSet() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		use := LimitUse{
 			Limit: l.String(), Unit: l.unit(&s.Site), Used: used[l], Allowed: r.Limits[l],
 			Relaxed: a.whatIf(l, r.Limits.relaxed(l, r.RelaxPercent)), Removed: a.whatIf(l, 0),

@@ -29,7 +29,7 @@ func adviseKentucky(t *testing.T, limits Limits, change ...func(*Request)) (*Adv
 	for _, each := range change {
 		each(&r)
 	}
-	return Advise(c, r)
+	return Advise(t.Context(), c, r)
 }
 
 func TestPowerBindsWhileRackAndCoolingAreSpare(t *testing.T) {

@@ -84,7 +84,7 @@ func FuzzCatalogue(f *testing.F) {
 			return
 		}
 		r := request("", Limits{Budget: 1e5, MostNodes: 20})
-		if a, err := Advise(c, r); err == nil && a.Designs[0].Price > 1e5+0.01 {
+		if a, err := Advise(t.Context(), c, r); err == nil && a.Designs[0].Price > 1e5+0.01 {
 			t.Errorf("%v is over the budget", a.Designs[0].Price)
 		}
 	})

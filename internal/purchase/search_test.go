@@ -176,7 +176,7 @@ func BenchmarkSearch(b *testing.B) {
 		})
 		b.Run(string(metric)+"/advice", func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Advise(c, r); err != nil {
+				if _, err := Advise(b.Context(), c, r); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -153,8 +153,7 @@ func (p *meritPart) changeAwards(ctx context.Context, change func(*store.Tx) err
 		return api.Conflictf("%v", err)
 	}
 	if err == nil {
-		// The change is stored whatever becomes of this cycle, whose failure the status reports.
-		_, _ = p.replan(ctx)
+		p.replan(ctx)
 	}
 	return err
 }
