@@ -24,7 +24,10 @@ func (a *app) condorConfigCommand() *cobra.Command {
 It needs no server and no pool, and the same config gives the same text.
 
 Install it so that HTCondor reads it after the site's own policy, to which it adds. A host with
-several roles takes the file of each. Generate it again after a change to the names of the tiers,
+several roles takes the file of each. Then run condor_reconfig; the first time, an access point also
+needs condor_restart -fast -daemon schedd, which its running jobs survive.
+
+Generate it again after a change to the names of the tiers,
 to site.enforce or to the htcondor section. Groups, members and limits need no new file.`,
 		Example: "  groupshare condor-config --role execute > /etc/condor/config.d/99-groupshare-execute.conf",
 		Args:    cobra.NoArgs,

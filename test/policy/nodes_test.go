@@ -12,31 +12,33 @@ import (
 
 func TestPlacement(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, groups, lab.Spec{Nodes: []lab.Node{{Name: "bes1"}, {Name: "bes2"}, {Name: "juno1"}, {Name: "juno2"}, {Name: "juno3"}}})
+	s := startSite(t, groups, lab.Spec{
+		Nodes: []lab.Node{{Name: "bes1", CPUs: 1}, {Name: "bes2"}, {Name: "juno1", CPUs: 1}, {Name: "juno2", CPUs: 2}, {Name: "juno3", CPUs: 2}},
+		Config: map[lab.Role]string{lab.Manager: `
+# The site's own rank likes juno1 best, then juno3.
+NEGOTIATOR_PRE_JOB_RANK = 1e9 * (Machine == "juno1") + 1e3 * (Machine == "juno3") - 1e5 * Cpus
+# As at a real site, a schedd has time to fill a node before the next cycle.
+NEGOTIATOR_CYCLE_DELAY = 10`},
+	})
 	filler := reserved("juno")
 	filler.GuestWalltime = 3 * 3600
-	for node, d := range map[string]pool.Directive{"bes1": shared("bes"), "bes2": reserved("bes"), "juno1": filler, "juno2": shared("juno"), "juno3": shared("juno")} {
-		s.direct(node, d)
-	}
-	times := func(n int, node string) []string { return slices.Repeat([]string{node}, n) }
+	s.directAll(map[string]pool.Directive{"bes1": shared("bes"), "bes2": reserved("bes"), "juno1": filler, "juno2": shared("juno"), "juno3": shared("juno")})
 
-	// A group fills its reserved node, then its lent one.
-	s.awaitPlaces(s.submit("alice", "GsTier = veryshort", "queue 4"), times(4, "bes2")...)
-	s.awaitPlaces(s.submit("alice", "GsTier = veryshort", "queue 2"), times(2, "bes1")...)
-
+	s.awaitPlaces(s.submit("alice", "queue 4"), times(4, "bes2")...)
 	// Like jobs stay one request to the negotiator.
 	equal(t, 1, len(slices.Compact(s.jobs("true", "AutoClusterId"))))
 
-	// Then it borrows: one node after the other, and a guaranteed node last.
-	next := s.submit("ann", "GsTier = veryshort", "queue 4")
-	s.awaitJobs(next, slices.Concat(times(2, "bes1"), times(2, "lent")), fmt.Sprintf(`replace("juno[23]", %s, "lent") ?: %[1]s`, "("+where+")"))
-	s.awaitJobs(s.submit("carol", "GsTier = veryshort", "queue 2"), times(2, "2"), "JobStatus")
-	borrowed := s.jobs(`regexp("@juno", RemoteHost)`, where)
-	equal(t, times(4, borrowed[0]), borrowed)
-
-	s.submit("alice", "queue 5")
-	s.awaitJobs("JobStatus == 1", []string{"short true"}, "GsTier", "LastRejMatchTime > 0")
-	s.awaitPlaces(s.submit("alice", "GsTier = veryshort"), "juno1")
+	must(t, s.Host("manager").Configure("95-quick", "NEGOTIATOR_CYCLE_DELAY = 1"))
+	must(t, s.Host("manager").Reconfig())
+	s.awaitSlots("bes2", "PartitionableSlot =!= true || Cpus == 0")
+	// Its own lent node comes next, then others' one after the other, and a guaranteed one last.
+	for _, step := range []struct {
+		node string
+		free int
+	}{{"bes1", 0}, {"juno3", 1}, {"juno3", 0}, {"juno2", 1}, {"juno2", 0}, {"juno1", 0}} {
+		s.awaitPlaces(s.submit("alice", "GsTier = veryshort"), step.node)
+		s.awaitSlots(step.node, fmt.Sprint("PartitionableSlot =!= true || Cpus == ", step.free))
+	}
 }
 
 // Each case is a job that one rule keeps off the node, and a neighbour that the node starts.
@@ -66,9 +68,9 @@ func TestDirectivesSteerANode(t *testing.T) {
 			refused, started := s.submit(c.refused[0], c.refused[1:]...), s.submit(c.started[0], c.started[1:]...)
 			s.awaitPlaces(started, "n1")
 			s.awaitRejected(refused)
-			s.admin("condor_rm", "-constraint", refused)
+			s.remove(refused)
 		})
 	}
 	// No change of directive has stopped a job.
-	s.awaitJobs("true", slices.Repeat([]string{"n1 1"}, 5), where, "NumShadowStarts")
+	s.awaitJobs("true", times(5, "n1 1"), where, "NumShadowStarts")
 }

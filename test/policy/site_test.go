@@ -129,18 +129,32 @@ func (s *site) publish(config string) {
 // direct gives a node a directive, and waits until all its slots show it in the collector.
 func (s *site) direct(node string, d pool.Directive) {
 	s.t.Helper()
-	lines := htcondor.CronLines(d)
-	s.await("the relay on "+node, func() error {
-		pipe, err := os.OpenFile(filepath.Join(agentDir(s.Host(node)), "pipe"), os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		_, err = pipe.WriteString(lines)
-		return errors.Join(err, pipe.Close())
-	})
-	shown := strings.NewReplacer(" = ", " =?= ", "\n- update:true\n", "", "\n", " && ").Replace(lines)
-	s.await(node+" to advertise its directive", func() error {
-		rows, err := s.Slots(s.t.Context(), "Machine == "+htcondor.Quote(node), shown)
+	s.directAll(map[string]pool.Directive{node: d})
+}
+
+func (s *site) directAll(directives map[string]pool.Directive) {
+	s.t.Helper()
+	for node, d := range directives {
+		s.await("the relay on "+node, func() error {
+			pipe, err := os.OpenFile(filepath.Join(agentDir(s.Host(node)), "pipe"), os.O_WRONLY, 0)
+			if err != nil {
+				return err
+			}
+			_, err = pipe.WriteString(htcondor.CronLines(d))
+			return errors.Join(err, pipe.Close())
+		})
+	}
+	for node, d := range directives {
+		shown := strings.NewReplacer(" = ", " =?= ", "\n- update:true\n", "", "\n", " && ").Replace(htcondor.CronLines(d))
+		s.awaitSlots(node, shown)
+	}
+}
+
+// awaitSlots waits until a condition is true of all the node's slots.
+func (s *site) awaitSlots(node, condition string) {
+	s.t.Helper()
+	s.await(node+" to show "+condition, func() error {
+		rows, err := s.Slots(s.t.Context(), "Machine == "+htcondor.Quote(node), condition)
 		if got := slices.Compact(joined(rows)); err == nil && !slices.Equal(got, []string{"true"}) {
 			return fmt.Errorf("its slots say %v", got)
 		}
@@ -190,22 +204,31 @@ func (s *site) admin(tool string, args ...string) string {
 	return out
 }
 
-// clear empties the queue, and waits until every slot is free.
-func (s *site) clear() {
+// remove takes jobs out of the queue.
+func (s *site) remove(constraint string) {
 	s.t.Helper()
-	if len(s.jobs("true", "ProcId")) > 0 {
-		// The tool fails if the last job has just left by itself.
-		_, _ = s.Run(s.t.Context(), lab.Admin, "condor_rm", "-all")
-	}
-	s.awaitJobs("true", nil, "ClusterId")
-	s.await("the slots to be free", func() error {
-		rows, err := s.Slots(s.t.Context(), `State != "Unclaimed" || DynamicSlot =?= true || Cpus < TotalSlotCpus`, "Name")
-		if len(rows) > 0 {
-			return fmt.Errorf("%v are not", rows)
+	s.admin("condor_rm", "-constraint", constraint)
+}
+
+// history waits until n jobs that meet a constraint have left the queue, and returns their lines in the order of their starts.
+func (s *site) history(constraint string, n int, expressions ...string) []string {
+	s.t.Helper()
+	var rows [][]string
+	s.await("the end of "+constraint, func() (err error) {
+		rows, err = s.History(s.t.Context(), constraint, append([]string{"JobCurrentStartDate"}, expressions...)...)
+		if err == nil && len(rows) != n {
+			return fmt.Errorf("%d of %d have ended", len(rows), n)
 		}
 		return err
 	})
+	slices.SortStableFunc(rows, func(a, b []string) int { return strings.Compare(a[0], b[0]) })
+	for i := range rows {
+		rows[i] = rows[i][1:]
+	}
+	return joined(rows)
 }
+
+func times(n int, line string) []string { return slices.Repeat([]string{line}, n) }
 
 // jobs returns a line for each job in the queue, with the values separated by spaces.
 func (s *site) jobs(constraint string, expressions ...string) []string {
@@ -236,10 +259,10 @@ func (s *site) awaitPlaces(constraint string, want ...string) {
 	s.awaitJobs(constraint, want, where)
 }
 
-// awaitRejected waits until the negotiator has tried a job and found no node for it.
-func (s *site) awaitRejected(job string) {
+// awaitRejected waits until the negotiator, from now on, has tried each job and found no node for it.
+func (s *site) awaitRejected(jobs ...string) {
 	s.t.Helper()
-	s.awaitJobs(job, []string{"idle true"}, where, fmt.Sprintf("LastRejMatchTime >= %d", time.Now().Unix()))
+	s.awaitJobs(strings.Join(jobs, " || "), times(len(jobs), "idle true"), where, fmt.Sprintf("LastRejMatchTime >= %d", time.Now().Unix()))
 }
 
 func (s *site) await(what string, check func() error) {

@@ -1,0 +1,132 @@
+package test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"groupshare/internal/api"
+	"groupshare/internal/lab"
+)
+
+// tiersAwait waits until a query's rows, each joined by spaces, are the wanted ones.
+func (s site) tiersAwait(query func() ([][]string, error), want ...string) {
+	s.t.Helper()
+	s.await(fmt.Sprintf("%q", want), func() error {
+		rows, err := query()
+		var got []string
+		for _, row := range rows {
+			got = append(got, strings.Join(row, " "))
+		}
+		if err == nil && !slices.Equal(got, want) {
+			return fmt.Errorf("got %q", got)
+		}
+		return err
+	})
+}
+
+// The scenario is that of the Magi cluster's documentation: two nodes, of which only A takes jobs with no
+// limit, and six whole-node jobs. Here a job ends when the test says, in the order of the published times.
+func TestTiersMagi(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, lab.SiteSpec{Spec: lab.Spec{Nodes: nodesNamed(2, "a", "b")}, Site: `
+[site]
+minimum_share = 50
+[groups.magi]
+members = ["alice", "bob"]
+nodes = ["a", "b"]
+guarantee = ["a"]`})
+	ctx := t.Context()
+	submit := func(user, tier string) {
+		s.submit(user, "GsTier = "+tier+"\nrequest_cpus = 2\narguments = 3600\nqueue")
+	}
+	running := func(want ...string) {
+		t.Helper()
+		s.tiersAwait(func() ([][]string, error) {
+			return s.Jobs(ctx, "JobStatus == 2 && time() > JobCurrentStartDate + 1", "ClusterId", "splitSlotName(RemoteHost)[1]")
+		}, want...)
+	}
+	end := func(node string) {
+		s.await("the job on "+node, func() error { return s.Host(node).Signal("sleep", syscall.SIGTERM) })
+	}
+
+	submit("alice", "long")
+	running("1 a")
+	submit("alice", "long")
+	submit("bob", "short")
+	running("1 a", "3 b")
+	submit("bob", "short")
+	submit("bob", "short")
+	submit("alice", "veryshort")
+	// In the scenario five minutes pass here.
+	s.tiersAwait(func() ([][]string, error) { return s.Slots(ctx, "DynamicSlot", "GsNoReuse") }, "short,long", "short,long")
+	s.tiersAwait(func() ([][]string, error) {
+		return s.Query(ctx, []string{"condor_status", "-submitters", "-constraint", "IdleJobs > 0"}, "IdleJobs")
+	}, "1", "2", "1")
+
+	end("a")
+	running("3 b", "6 a")
+	end("b")
+	running("4 b", "6 a")
+	end("a")
+	running("4 b", "5 a")
+	end("b")
+	running("5 a")
+	end("a")
+	running("2 a")
+}
+
+func TestTiersExtend(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, lab.SiteSpec{Spec: lab.Spec{Nodes: nodesNamed(2, "bes1")}, Site: `
+[groups.bes]
+nodes = ["bes1"]
+guarantee = 0
+ratio = 100
+[groups.juno]
+members = ["bob"]`})
+	ctx := t.Context()
+	s.submit("bob", "GsWalltime = 20\narguments = 3600\nqueue 2")
+	s.await("the controller to see the job", func() error {
+		_, err := s.Groupshare(ctx, "extend", "1.0", "--to", "1h", "--why", "writing its output")
+		return err
+	})
+	if _, err := s.As(ctx, "bob", "groupshare", "extend", "1.1", "--by", "1h", "--why", "mine too"); err == nil {
+		t.Error("a user stretched a limit")
+	}
+
+	// The extension survives the controller.
+	s.KillController()
+	check(t, s.StartController(ctx))
+	s.tiersAwait(func() ([][]string, error) {
+		return s.Jobs(ctx, "time() > JobCurrentStartDate + 23", "ProcId", "JobStatus", "HoldReasonSubCode")
+	}, "0 2 undefined", "1 5 4753")
+
+	extended := ask(s, api.ExtendJob, api.Extend{Job: "1.0", BySeconds: 3600, Why: "still writing"})
+	if extended.LimitSeconds != 7200 || time.Until(extended.EndsBy) < time.Hour {
+		t.Errorf("got %+v", extended)
+	}
+	s.await("the owner's promise to follow", func() error {
+		if got := ask(s, api.ListNodes, api.NodeQuery{}).Nodes[0].GuestsGoneBy; !got.Equal(extended.EndsBy) {
+			return fmt.Errorf("guests end by %v, not %v", got, extended.EndsBy)
+		}
+		return nil
+	})
+
+	var audited []string
+	for line := range strings.Lines(s.admin("audit", "--format", "csv")) {
+		if _, detail, found := strings.Cut(line, " of bob"); found {
+			audited = append(audited, strings.TrimSpace(detail))
+		}
+	}
+	slices.Sort(audited)
+	want := []string{`from 1h to 2h, as a guest of bes",still writing`, `from 20s to 1h, as a guest of bes",writing its output`}
+	if diff := cmp.Diff(want, audited); diff != "" {
+		t.Error(diff)
+	}
+}
