@@ -1,11 +1,12 @@
 package conf
 
 import (
+	"crypto/sha256"
 	"embed"
 	"fmt"
-	"regexp"
 	"strings"
 	"text/template"
+	"unicode"
 )
 
 // HTCondor says how the generated HTCondor config fits the site's own.
@@ -33,12 +34,15 @@ func defaultHTCondor() HTCondor {
 	}
 }
 
-// HTCondor splits a cron job's arguments at spaces, and expands $(...) everywhere.
-var safePath = regexp.MustCompile(`^/[^\s\pC"'$\\#,;]+$`)
+// safePath reports whether a path survives HTCondor, which splits a cron job's arguments at spaces and expands $(...) everywhere.
+func safePath(path string) bool {
+	return strings.HasPrefix(path, "/") && !strings.ContainsAny(path, ` "'$\#,;`) &&
+		!strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsPrint(r) })
+}
 
 func (s *HTCondor) check(c *checker) {
 	for key, path := range map[string]string{"binary": s.Binary, "agent_dir": s.AgentDir, "client_config": s.ClientConfig} {
-		if !safePath.MatchString(path) {
+		if !safePath(path) {
 			c.fault("htcondor."+key, `%q must be an absolute path with no space, quote or any of $ \ # , ;`, path)
 		}
 	}
@@ -51,7 +55,8 @@ var condorTemplates embed.FS
 // CondorConfig returns the HTCondor config for a role: "manager", "access" or "execute".
 // It does not depend on the groups, their members or their limits, which travel in MapFiles.
 func (c *Config) CondorConfig(role string) (string, error) {
-	if role != "manager" && role != "access" && role != "execute" {
+	daemon, known := map[string]string{"manager": "NEGOTIATOR", "access": "SCHEDD", "execute": "STARTD"}[role]
+	if !known {
 		return "", fmt.Errorf("%q is not a role: use manager, access or execute", role)
 	}
 	templates, err := template.New("").Funcs(template.FuncMap{"join": strings.Join}).ParseFS(condorTemplates, "condor/*.conf")
@@ -63,5 +68,11 @@ func (c *Config) CondorConfig(role string) (string, error) {
 		*Config
 		Role, MapFile string
 	}{c, role, mapFile})
-	return text.String(), err
+	if err != nil {
+		return "", err
+	}
+	fingerprint := sha256.Sum256([]byte(text.String()))
+	fmt.Fprintf(&text, "\n# By this, groupshare doctor tells whether the host has the present text.\n%[1]s = \"%[2]x\"\n%[3]s_ATTRS = $(%[3]s_ATTRS) %[1]s\n",
+		"GsConfig"+strings.ToUpper(role[:1])+role[1:], fingerprint[:6], daemon)
+	return text.String(), nil
 }

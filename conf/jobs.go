@@ -46,7 +46,7 @@ func defaultJobs() Jobs {
 }
 
 // A rule's fields are matched as one text, joined by "|".
-var safePattern = regexp.MustCompile(`^[^\s\pC|]{1,256}$`)
+var safePattern = regexp.MustCompile(`^[!-{}~]+$`)
 
 func (s *Jobs) check(c *checker) {
 	if s.DefaultTier != "" {
@@ -67,7 +67,7 @@ func (s *Jobs) check(c *checker) {
 }
 
 func (r JobRule) check(c *checker, key string) {
-	const want = "a pattern: use up to 256 characters, with no space or |"
+	const want = "a pattern: use printable ASCII, with no space or |"
 	if len(r.Accounts) == 0 {
 		c.fault(key+".accounts", `a rule needs the accounts that it trusts, such as ["cmspilot*"]`)
 	}
