@@ -18,7 +18,7 @@ type sighting struct {
 	node string
 	// heard is when the collector had last heard from its node by then.
 	heard int64
-	// closed says that its record has come, so that it accrues no more.
+	// closed says that its record or a later run's has come, so that it accrues no more.
 	closed bool
 	// seen is true while Observe has found the run in the snapshot at hand.
 	seen bool
@@ -71,7 +71,7 @@ func (l *Ledger) Observe(nodes []pool.Node, at time.Time) error {
 func (l *Ledger) finish(departures []sighting) error {
 	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
 		for i := range departures {
-			book.Finish(&departures[i].Entry)
+			book.Finish(departures[i].Entry)
 		}
 		return nil
 	})
@@ -106,7 +106,7 @@ func (l *Ledger) begin(arrivals []arrival) error {
 	l.watching.Lock()
 	defer l.watching.Unlock()
 	for _, s := range begun {
-		if l.find(s.id, s.Start) == nil { // a parallel job shows on several nodes
+		if find(l.running[s.id], s.Start) == nil { // a parallel job shows on several nodes
 			l.running[s.id] = append(l.running[s.id], s)
 		}
 	}
@@ -129,8 +129,12 @@ func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival)
 		for j := range node.Runs {
 			run := &node.Runs[j]
 			id, _ := history.ParseJobID(run.ID)
-			end := max(at.Unix(), run.Start.Unix())
-			if s := l.find(id, run.Start.Unix()); s != nil {
+			start, known := run.Start.Unix(), l.running[id]
+			end := max(at.Unix(), start)
+			if slices.ContainsFunc(known, func(s *sighting) bool { return s.Start > start }) {
+				continue // the job has started again, so this slot holds only what is left of it
+			}
+			if s := find(known, start); s != nil {
 				s.End, s.heard, s.seen = end, heard, true
 				continue
 			}
@@ -156,8 +160,8 @@ func heardBy(node *pool.Node, at time.Time) int64 {
 	return min(node.Heard.Unix(), at.Unix())
 }
 
-func (l *Ledger) find(id history.JobID, start int64) *sighting {
-	for _, s := range l.running[id] {
+func find(sightings []*sighting, start int64) *sighting {
+	for _, s := range sightings {
 		if s.Start == start {
 			return s
 		}
@@ -196,7 +200,7 @@ func (l *Ledger) stopAccruing(recorded []*history.Run) {
 	defer l.watching.Unlock()
 	for _, run := range recorded {
 		for _, s := range l.running[run.Job] {
-			s.closed = s.closed || run.Claim().Covers(s.Claim)
+			s.closed = s.closed || run.Start.Unix() > s.Start || run.Claim().Covers(s.Claim)
 		}
 	}
 }

@@ -83,3 +83,17 @@ func TestARunThatWasOnlyOutOfSightCountsOnce(t *testing.T) {
 	b.observe("03-15 12:00", "03-15 12:00", job)
 	b.expectHours(0, 0, 2)
 }
+
+func TestASlotLeftByAKilledShadowStopsAccruingWhenTheJobRunsAgain(t *testing.T) {
+	b, orphan, again := newBench(t), run(1, "bes", "c1", "03-15 10:00", "03-15 11:00"), run(1, "bes", "c1", "03-15 11:00", "03-15 11:30")
+	b.observe("03-15 11:00", "03-15 11:00", orphan, again)
+	b.observe("03-15 11:15", "03-15 11:15", orphan, again)
+	b.expectHours(1, 1, 0.25)
+	b.record(again)
+	for _, now := range []string{"03-15 11:31", "03-15 11:32", "03-15 11:33"} {
+		b.observe(now, now, orphan)
+		b.expectHours(1.5, 1, 0)
+	}
+	b.observe("03-15 11:40", "03-15 11:40")
+	b.expectHours(1.5, 1, 0)
+}

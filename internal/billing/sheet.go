@@ -10,47 +10,57 @@ import (
 // Sheet prices runs at one set of shares, with no store. A run that comes twice counts once.
 type Sheet struct {
 	shares Shares
-	// latest leads, for each job, to the chain of its items.
-	latest map[history.JobID]int
-	items  []item
+	// jobs leads to the last of each job's items, which are chained. They are kept small, for files of millions.
+	jobs   map[history.JobID]*item
+	payers map[payer]*payer
 	// Repeats counts the runs that came more than once.
 	Repeats int
 }
 
+type payer struct{ user, group string }
+
 type item struct {
-	job         history.JobID
-	user, group string
-	claim       history.Claim
-	units       int
-	gpu, void   bool
-	// previous is one more than the index of the job's item before, or zero.
-	previous int
+	history.Claim
+	*payer
+	previous  *item
+	units     int32
+	gpu, void bool
 }
 
 // NewSheet returns an empty sheet.
-func NewSheet(shares Shares) *Sheet { return &Sheet{shares: shares, latest: map[history.JobID]int{}} }
+func NewSheet(shares Shares) *Sheet {
+	return &Sheet{shares: shares, jobs: map[history.JobID]*item{}, payers: map[payer]*payer{}}
+}
 
 // Add prices a run.
 func (s *Sheet) Add(run *history.Run) {
-	price := s.shares.Price(run.Size)
-	next := item{job: run.Job, user: run.User, group: run.Group, claim: run.Claim(), units: price.Units, gpu: price.Unit == GPU}
-	if run.Job != (history.JobID{}) {
-		next.previous = s.latest[run.Job]
+	claim, last := run.Claim(), s.jobs[run.Job]
+	if run.Job != (history.JobID{}) && !s.makeRoom(claim, last) {
+		return
 	}
-	for i := next.previous; i > 0; i = s.items[i-1].previous {
-		if old := &s.items[i-1]; !old.void && old.claim.Covers(next.claim) {
+	who := payer{run.User, run.Group}
+	if s.payers[who] == nil {
+		s.payers[who] = new(who)
+	}
+	price := s.shares.Price(run.Size)
+	s.jobs[run.Job] = &item{Claim: claim, payer: s.payers[who], previous: last, units: int32(price.Units), gpu: price.Unit == GPU}
+}
+
+// makeRoom voids those of a job's items that a claim covers. It returns false if one of them covers the claim.
+func (s *Sheet) makeRoom(claim history.Claim, last *item) bool {
+	for old := last; old != nil; old = old.previous {
+		if !old.void && old.Covers(claim) {
 			s.Repeats++
-			return
+			return false
 		}
 	}
-	for i := next.previous; i > 0; i = s.items[i-1].previous {
-		if old := &s.items[i-1]; !old.void && next.claim.Covers(old.claim) {
+	for old := last; old != nil; old = old.previous {
+		if !old.void && claim.Covers(old.Claim) {
 			old.void = true
 			s.Repeats++
 		}
 	}
-	s.items = append(s.items, next)
-	s.latest[run.Job] = len(s.items)
+	return true
 }
 
 // Line is the bill of a job, a user or a group. The fields that it is not by are empty.
@@ -66,27 +76,17 @@ type Line struct {
 func (s *Sheet) Lines(by string) []Line {
 	var lines []Line
 	index := map[Line]int{}
-	for i := range s.items {
-		it := &s.items[i]
-		if it.void {
-			continue
-		}
-		key := Line{Job: it.job, User: it.user, Group: it.group}
-		switch by {
-		case "user":
-			key = Line{User: it.user}
-		case "group":
-			key = Line{Group: it.group}
-		}
-		at, seen := index[key]
-		if !seen {
-			at, index[key], lines = len(lines), len(lines), append(lines, key)
-		}
-		lines[at].Runs++
-		if bill := int64(it.units) * (it.claim.End - it.claim.Start); it.gpu {
-			lines[at].GPU += bill
-		} else {
-			lines[at].CPU += bill
+	for job, it := range s.jobs {
+		for ; it != nil; it = it.previous {
+			if it.void {
+				continue
+			}
+			key := it.line(by, job)
+			at, seen := index[key]
+			if !seen {
+				at, index[key], lines = len(lines), len(lines), append(lines, key)
+			}
+			lines[at].add(it)
 		}
 	}
 	slices.SortFunc(lines, func(a, b Line) int {
@@ -94,4 +94,23 @@ func (s *Sheet) Lines(by string) []Line {
 			cmp.Compare(a.Job.Queued, b.Job.Queued), cmp.Compare(a.User, b.User), cmp.Compare(a.Group, b.Group))
 	})
 	return lines
+}
+
+func (it *item) line(by string, job history.JobID) Line {
+	switch by {
+	case "user":
+		return Line{User: it.user}
+	case "group":
+		return Line{Group: it.group}
+	}
+	return Line{Job: job, User: it.user, Group: it.group}
+}
+
+func (l *Line) add(it *item) {
+	l.Runs++
+	if bill := int64(it.units) * (it.End - it.Start); it.gpu {
+		l.GPU += bill
+	} else {
+		l.CPU += bill
+	}
 }

@@ -21,12 +21,15 @@ var (
 	lastGap = store.Table[api.Gap]("ledger-last-gap")
 )
 
-const lastGapKey = "gap"
+const (
+	lastGapKey  = "gap"
+	longestPath = 4096
+)
 
 // deliver answers only once the runs are on disk.
 func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (ack api.DeliveryAck, err error) {
-	if host := in.Collector.Host; host == "" || len(host) > history.MaxName {
-		return ack, api.Invalidf("collector.host must be a name of 1 to %d bytes", history.MaxName)
+	if host := in.Collector.Host; host == "" || len(host) > history.MaxName || len(in.Collector.File) > longestPath {
+		return ack, api.Invalidf("collector.host must have 1 to %d bytes, and collector.file at most %d", history.MaxName, longestPath)
 	}
 	receipt, fresh, err := p.books.Record(in.Runs)
 	if err != nil {
@@ -43,13 +46,18 @@ func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (
 			in.Gaps = append(in.Gaps, api.Gap{From: slices.MinFunc(in.Runs, ends).End, Until: slices.MaxFunc(in.Runs, ends).End, Reason: reason, Records: count})
 		}
 	}
+	// One machine may run several schedds. The bare host is the key of a history that is off.
+	key := in.Collector.Host + in.Collector.File
 	err = p.store.Update(func(tx *store.Tx) error {
-		known, _, err := collectors.Get(tx, in.Collector.Host)
+		known, _, err := collectors.Get(tx, key)
 		ack.Had, in.Collector.Heard = known.Through, p.now().UTC()
 		if in.Collector.Through.Before(known.Through) {
 			in.Collector.Through = known.Through
 		}
-		return errors.Join(err, putGaps(tx, in, known.Through), collectors.Put(tx, in.Collector.Host, in.Collector))
+		if key != in.Collector.Host {
+			err = errors.Join(err, collectors.Delete(tx, in.Collector.Host))
+		}
+		return errors.Join(err, putGaps(tx, in, known.Through), collectors.Put(tx, key, in.Collector))
 	})
 	return ack, err
 }

@@ -29,12 +29,16 @@ func TestDeliveriesAndTheirGaps(t *testing.T) {
 	f := newFixture(t, coreConfig)
 	hour := func(h time.Duration) time.Time { return f.now().Add((h - 9) * time.Hour) }
 	deliver := func(through time.Time, runs []history.Run, gaps ...api.Gap) (had time.Time) {
-		ack, err := f.ledger.deliver(t.Context(), api.Caller{}, api.Delivery{Collector: api.Collector{Host: "ap1", Through: through}, Runs: runs, Gaps: gaps})
+		ack, err := f.ledger.deliver(t.Context(), api.Caller{}, api.Delivery{Collector: api.Collector{Host: "ap1", File: "/spool/epochs", Through: through}, Runs: runs, Gaps: gaps})
 		f.check(err)
 		return ack.Had
 	}
 	// A new agent has no gap before its first record, and one that lost its spool has.
 	deliver(hour(2), []history.Run{guestRun(1, hour(2))}, api.Gap{Until: hour(1), Reason: "deleted"})
+	second := api.Collector{Host: "ap1", File: "/spool2/epochs", Through: hour(8)}
+	if ack, err := f.ledger.deliver(t.Context(), api.Caller{}, api.Delivery{Collector: second}); err != nil || !ack.Had.IsZero() {
+		t.Errorf("a second schedd on the host: %+v, %v", ack, err)
+	}
 	for _, want := range []time.Time{hour(2), hour(6)} {
 		impossible := guestRun(3, hour(6))
 		impossible.Size.CPUs = 0
