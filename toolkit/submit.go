@@ -186,7 +186,10 @@ func (d *draft) wholeAsk() (ask pool.Job, certain bool) {
 		if f == nil {
 			continue
 		}
-		ask.Group, ask.Tier, ask.Limit = cmp.Or(ask.Group, f.Asks.Group), cmp.Or(ask.Tier, f.Asks.Tier), cmp.Or(ask.Limit, f.Asks.Limit)
+		ask.Group = cmp.Or(ask.Group, f.Asks.Group)
+		if ask.Tier == "" && ask.Limit == 0 {
+			ask.Tier, ask.Limit = f.Asks.Tier, f.Asks.Limit
+		}
 		ask.Size.CPUs = cmp.Or(ask.Size.CPUs, f.Asks.Size.CPUs)
 		ask.Size.MemoryMB = cmp.Or(ask.Size.MemoryMB, f.Asks.Size.MemoryMB)
 		ask.Size.GPUs = cmp.Or(ask.Size.GPUs, f.Asks.Size.GPUs)
@@ -210,6 +213,9 @@ func (d *draft) describe() ([]string, error) {
 			}
 			out.Text(stream.command, path)
 		}
+	}
+	if !script && (d.Tier != "" || d.Walltime > 0) {
+		out.ForgetLimit()
 	}
 	out.Ask(d.asks())
 	out.Number("request_disk", d.DiskMB*1024)

@@ -81,6 +81,12 @@ func (d *Description) Ask(job pool.Job) {
 	d.Number("request_gpus", job.Size.GPUs)
 }
 
+// ForgetLimit undoes the tier and the walltime that the description has asked for so far.
+func (d *Description) ForgetLimit() {
+	d.attribute("GsTier", "undefined")
+	d.attribute("GsWalltime", "undefined")
+}
+
 func (d *Description) attribute(name, expr string) { d.Raw("MY." + name + " = " + shield(expr, true)) }
 
 // Require adds conditions on the node to those that the description may already have.

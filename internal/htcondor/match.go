@@ -128,12 +128,15 @@ func (t *Tools) judge(ctx context.Context, schedd Schedd, batches map[likeness]*
 	var failures []error
 	began := t.now()
 	for _, b := range due {
-		if ctx.Err() != nil || t.now().Sub(began) > judgingTime {
+		if t.now().Sub(began) > judgingTime {
 			break
 		}
 		if job := jobs[b.newest]; job != nil {
 			// A job that cannot be judged suits every node, and is not tried again in this era.
 			nodes, err := t.suitableNodes(ctx, slots, job)
+			if ctx.Err() != nil {
+				return err
+			}
 			failures = append(failures, err)
 			b.known = &verdict{witness: b.newest, era: era, nodes: nodes}
 		}

@@ -1,0 +1,88 @@
+package test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"groupshare/internal/lab"
+	"groupshare/toolkit"
+)
+
+const whyConfig = `
+tiers = [{name = "veryshort", limit = "2s"}, {name = "short", limit = "3d"}, {name = "long"}]
+
+[site]
+minimum_share = 0
+
+[groups.bes]
+members = ["ann"]
+nodes = ["bes1", "bes2"]
+guarantee = ["bes1"]
+ratio = 100
+
+[groups.cms]
+nodes = ["cms1"]
+guarantee = 0
+ratio = 100
+
+[groups.juno]
+members = ["jo"]
+`
+
+// awaitWhy waits until the explanation of a job has these patterns, in order.
+func (u toolkitUser) awaitWhy(id string, patterns ...string) {
+	u.t.Helper()
+	want := regexp.MustCompile("(?s)" + strings.Join(patterns, ".*"))
+	u.await("why "+id, func() error {
+		if out := u.run("groupshare", "why", id); !want.MatchString(out) {
+			return fmt.Errorf("it says\n%s\nwant %q", out, patterns)
+		}
+		return nil
+	})
+}
+
+func TestWhy(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, lab.SiteSpec{Site: whyConfig, Spec: lab.Spec{Nodes: nodesNamed(2, "bes1", "bes2", "cms1")}})
+	ann, jo := toolkitLogin(s, "ann", "ann"), toolkitLogin(s, "jo", "jo")
+	whyImpossible(ann)
+
+	overrun := jo.submit("--tier", "veryshort", "sleep", "600")
+	jo.awaitWhy(overrun, "has been held", "reached its limit of 2 seconds", "tier short allows 3 days: `groupshare edit "+overrun+".0 --tier short`")
+	longer := jo.edit(overrun, "--tier", "short")
+	jo.awaitWhy(longer, "held on request", "groupshare release "+longer)
+	jo.run("groupshare", "rm", "--all")
+
+	// A guest is on bes2 when bes fills bes1 and wants more.
+	guest := jo.submit("--node", "bes2", "--cpus", "2", "sleep", "600")
+	jo.awaitState(guest, toolkit.Running)
+	jo.awaitWhy(guest, "is running on bes2")
+	ann.awaitState(ann.submit("--tier", "long", "--cpus", "2", "sleep", "600"), toolkit.Running)
+	waiting := ann.submit("--tier", "long", "--cpus", "2", "sleep", "600")
+	ann.awaitWhy(waiting, "has waited", "your group's 4 cores are busy", `bes1 \(guaranteed\)`,
+		"guests still use 2 cores on nodes that are recalled", `bes2 \(recalled\)`,
+		"2 shared cores are free but take jobs of 3 days at most",
+		"if it needs 3 days or less, 2 free cores would take it: `groupshare edit "+waiting+".0 --tier short`")
+	jo.awaitWhy(jo.submit("--node", "bes2", "sleep", "600"), "your group has no nodes", "2 other cores are busy, and are reserved for their owners", `bes2 \(recalled\)`)
+
+	// The collector alone tells most of it, and the advice works.
+	s.KillController()
+	ann.awaitWhy(waiting, "controller's reasons are left out", "your group's 4 cores are busy", "2 shared cores are free but take jobs of 3 days at most")
+	ann.awaitState(ann.edit(waiting, "--tier", "short"), toolkit.Running)
+	ann.awaitWhy(ann.submit("sleep", "600"), "your group's 4 cores are busy", "the 2 shared cores that would take it are busy", "wait: ")
+}
+
+func whyImpossible(u toolkitUser) {
+	for want, flags := range map[string][]string{
+		"no node has 100 GB of memory: ask for 8000 MB at most": {"--force", "--memory", "100G"},
+		`no node meets its requirement .*OpSys == "WINDOWS"\n`:  {"--set", `requirements = OpSys == "WINDOWS" && Cpus > 0`},
+		"none meets them all": {"--node", "bes1", "--set", `requirements = Machine == "cms1"`},
+		"(?i)disk":            {"--disk", "900T"},
+	} {
+		u.awaitWhy(u.submit(append(flags, "true")...), "it can never run here", want)
+	}
+	u.refused("no job 999 in the queue", "groupshare", "why", "999")
+	u.run("groupshare", "rm", "--all")
+}
