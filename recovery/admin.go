@@ -54,7 +54,7 @@ func (b *Book) Impose(nodes []string, order Order, now time.Time) error {
 		if order.Action == Bar {
 			c.ID = "bar " + strings.Join(c.Barred, ",")
 		}
-		kind, detail := string(c.Action), c.demand.String()
+		kind, detail := string(c.Action), c.words()
 		if order.From.After(now) {
 			c.State, c.Starts, c.Check = Planned, order.From.UTC(), "maintenance"
 			c.ID = "maintenance " + c.Starts.Format(time.RFC3339)
@@ -138,7 +138,7 @@ func (b *Book) Confirm(nodes []string, why, by string, now time.Time) (changed [
 	for _, r := range b.sorted() {
 		_, named := slices.BinarySearch(nodes, r.name)
 		waits := r.any(func(c *cordon) bool { return c.pending() && c.WaitsFor != waitsForAdmin })
-		if !(named && (waits || r.counted())) && !(nodes == nil && waits) {
+		if concerned := named && r.counted() || waits && (named || nodes == nil); !concerned {
 			continue
 		}
 		changed = append(changed, r.name)

@@ -45,7 +45,7 @@ type trail struct {
 // Observe takes in a run, in any order. A run that has ended must be given once only.
 func (h *BlackHoles) Observe(settings *conf.BlackHoles, run Run, now time.Time) {
 	fast := run.End.Sub(run.Start) < settings.Fast.Duration
-	if settings.Action == "ignore" || now.Sub(run.End) > settings.Window.Duration || fast && run.Running || !fast && run.Failed {
+	if settings.Action == ignore || now.Sub(run.End) > settings.Window.Duration || fast && run.Running || !fast && run.Failed {
 		return
 	}
 	t := h.trails[run.User][run.Node]

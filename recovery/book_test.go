@@ -179,6 +179,12 @@ func TestUnknownNodeIsListedAndCordonedWhenItJoins(t *testing.T) {
 	r.equal(0, len(r.Overview(r.now).Unknown))
 }
 
+func TestIgnoredAlertListsNoUnknownNode(t *testing.T) {
+	r := newRig(t, rulesTOML)
+	r.send("json", plain("webserver", "TestPage", "firing", ""))
+	r.equal(0, len(r.Overview(r.now).Unknown))
+}
+
 func TestAmbiguousNameCordonsNothing(t *testing.T) {
 	r := newRig(t, "")
 	r.machines = append(r.machines, Machine{Name: "b1.other.org", Group: "bes"})

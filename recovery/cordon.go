@@ -199,7 +199,7 @@ func (c *cordon) describe(zone *time.Location) string {
 	return text
 }
 
-func (d demand) String() string {
+func (d demand) words() string {
 	switch {
 	case d.Action == Bar:
 		return "bar " + strings.Join(d.Barred, ", ")

@@ -3,9 +3,11 @@ package recovery
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,8 +120,8 @@ type plainAlert struct {
 	Severity string            `json:"severity"`
 	Message  string            `json:"message"`
 	Labels   map[string]string `json:"labels"`
-	Time     time.Time         `json:"time"`
-	TTL      uint32            `json:"ttl_seconds"`
+	Time     string            `json:"time"`
+	TTL      json.Number       `json:"ttl_seconds"`
 }
 
 // parsePlain reads one alert or a list. People write these, so a misspelt field is a fault.
@@ -133,19 +135,44 @@ func parsePlain(body []byte) ([]Alert, error) {
 		return nil, err
 	}
 	alerts := make([]Alert, len(list))
-	for i, sent := range list {
-		resolved, err := isResolved(sent.Status)
-		if strings.TrimSpace(sent.Node) == "" || strings.TrimSpace(sent.Check) == "" {
-			err = errors.New("node and check are needed")
-		}
-		if err != nil {
+	for i := range list {
+		var err error
+		if alerts[i], err = list[i].alert(); err != nil {
 			return nil, fmt.Errorf("alert %d: %w", i+1, err)
-		}
-		alerts[i] = Alert{
-			key: key{ID: strings.ToLower(strings.TrimSpace(sent.Check))}, node: sent.Node, check: sent.Check,
-			severity: cmp.Or(sent.Severity, critical), message: sent.Message, labels: sent.Labels,
-			resolved: resolved, order: orderOf(sent.Time), ttl: time.Duration(sent.TTL) * time.Second,
 		}
 	}
 	return alerts, nil
+}
+
+func (p *plainAlert) alert() (alert Alert, err error) {
+	if strings.TrimSpace(p.Node) == "" || strings.TrimSpace(p.Check) == "" {
+		return alert, errors.New("node and check are needed")
+	}
+	seconds, err := cmp.Or(p.TTL, "0").Float64()
+	if err != nil || seconds < 0 || seconds > math.MaxInt32 {
+		return alert, fmt.Errorf("ttl_seconds is %.40s, want 0 to %d", p.TTL, math.MaxInt32)
+	}
+	sent, err := parseStamp(p.Time)
+	if err != nil {
+		return alert, err
+	}
+	resolved, err := isResolved(p.Status)
+	return Alert{
+		key: key{ID: strings.ToLower(strings.TrimSpace(p.Check))}, node: p.Node, check: p.Check,
+		severity: cmp.Or(p.Severity, critical), message: p.Message, labels: p.Labels,
+		resolved: resolved, order: orderOf(sent), ttl: time.Duration(seconds * float64(time.Second)),
+	}, err
+}
+
+// parseStamp reads RFC 3339, and what date(1) and Python make of it. No text is no time.
+func parseStamp(text string) (time.Time, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf(`time is %.60q, want one with its zone, such as "2027-01-05T14:00:00+08:00"`, text)
 }

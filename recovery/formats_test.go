@@ -113,7 +113,9 @@ func TestMalformedBodies(t *testing.T) {
 		{"json", "", "null", "node and check are needed"},
 		{"json", "", `{"node":"b1","check":"disk","state":"firing"}`, `unknown field "state"`},
 		{"json", "", "[" + good + "," + plain("b2", "disk", "bad", "") + "]", `alert 2: status is "bad"`},
-		{"json", "", plain("b1", "disk", "firing", `,"ttl_seconds":-1`), "ttl_seconds cannot be a JSON number -1"},
+		{"json", "", plain("b1", "disk", "firing", `,"ttl_seconds":-1`), "ttl_seconds is -1"},
+		{"json", "", plain("b1", "disk", "firing", `,"time":"2027-03-01T12:00:00"`), "want one with its zone"},
+		{"json", "", plain("b1", "disk", "firing", `,"labels":{"rack":7}`), "labels cannot be a JSON number"},
 		{"json", "a b", good, "is not a name"},
 		{"admin", "", good, "not a kind of monitor"},
 		{"alertmanager", "", "{}", `no list of "alerts"`},
@@ -134,6 +136,19 @@ func TestBodySavedOnWindows(t *testing.T) {
 	r := newRig(t, "")
 	r.send("json", "\uFEFF{\r\n\"Node\": \" B1 \",\r\n\"check\": \"disk\",\r\n\"status\": \"FIRING\"\r\n}\r\n")
 	r.want("b1 out")
+}
+
+func TestTimesAndNumbersAsScriptsWriteThem(t *testing.T) {
+	r := newRig(t, "")
+	for _, more := range []string{
+		`,"time":"2027-03-01T20:00:00+0800","ttl_seconds":60.0`, `,"time":"2027-03-01 12:00:00.000+00:00","ttl_seconds":"60"`,
+	} {
+		alerts, err := ParseAlerts("json", "", []byte(plain("b1", "disk", "firing", more)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.equal([]any{orderOf(noon), time.Minute}, []any{alerts[0].order, alerts[0].ttl})
+	}
 }
 
 func FuzzParseAlerts(f *testing.F) {

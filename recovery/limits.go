@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"groupshare/conf"
@@ -156,7 +155,11 @@ func (b *Book) tryAdmit(r *record, c *cordon, by string, now time.Time) {
 func (b *Book) admit(r *record, c *cordon, by string, now time.Time) {
 	r.countFailure()
 	c.enforce(c.request(), now.UTC())
-	b.note(r, c, string(c.Action), strings.TrimPrefix(c.demand.String()+", ", string(c.Action)+", ")+fmt.Sprintf("failure %d", r.Failures), by, now)
+	detail := fmt.Sprintf("failure %d", r.Failures)
+	if c.Action == Bar || c.Grace > 0 {
+		detail = c.words() + ", " + detail
+	}
+	b.note(r, c, string(c.Action), detail, by, now)
 }
 
 // countFailure counts one, unless the node is failing already: one fault often trips several checks.

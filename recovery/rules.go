@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	ignore   = "ignore"
 	critical = "critical"
 	// inconclusive is the severity of a check that could not run. Unless a rule acts on it, it changes nothing.
 	inconclusive = "unknown"
@@ -26,17 +27,26 @@ func (b *Book) judge(alert Alert) (demand, bool) {
 	case len(settings.Rules) == 0:
 		return demand{Action: Out}, alert.severity == critical
 	}
-	i := slices.IndexFunc(settings.Rules, func(rule conf.AlertRule) bool { return ruleMatches(&rule, alert) })
-	if i < 0 || settings.Rules[i].Action == "ignore" {
+	rule := b.ruleFor(alert)
+	if rule == nil || rule.Action == ignore {
 		return demand{}, false
 	}
-	rule := &settings.Rules[i]
 	barred := slices.Clone(rule.Groups)
 	if named := b.config.Canonical(alert.labels[rule.GroupLabel]); rule.GroupLabel != "" && b.config.Groups[named] != nil {
 		barred = append(barred, named)
 	}
 	want := demand{Action: Action(rule.Action), Barred: b.presentNames(barred), Grace: rule.Deadline.Duration}
 	return want, want.Action != Bar || len(barred) > 0
+}
+
+// ruleFor returns the first rule that matches, or nil.
+func (b *Book) ruleFor(alert Alert) *conf.AlertRule {
+	for i := range b.config.Recovery.Rules {
+		if rule := &b.config.Recovery.Rules[i]; ruleMatches(rule, alert) {
+			return rule
+		}
+	}
+	return nil
 }
 
 func ruleMatches(rule *conf.AlertRule, alert Alert) bool {

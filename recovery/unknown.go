@@ -43,7 +43,8 @@ func (b *Book) meetStranger(name string, failure error, alert Alert, by string, 
 	}
 	s := b.unknown[name]
 	if s == nil {
-		if len(b.unknown) >= maxStrangers {
+		// A rule to ignore is how a site says that an alert is not about its nodes.
+		if rule := b.ruleFor(alert); len(b.unknown) >= maxStrangers || rule != nil && rule.Action == ignore {
 			return
 		}
 		s = &stranger{UnknownNode: UnknownNode{Name: name, First: now.UTC()}}

@@ -139,7 +139,7 @@ func (a *app) downtimeCommand() *cobra.Command {
 	var query api.DowntimeQuery
 	cmd := &cobra.Command{
 		Use: "downtime", Short: "Report the time that nodes were out, draining or absent", Args: cobra.NoArgs,
-		Example: "  groupshare node downtime --by group,cause --from 2027-01-01 --until 2027-02-01",
+		Example: "  groupshare report downtime --by group,cause --from 2027-01-01 --until 2027-02-01",
 	}
 	cmd.Flags().StringSliceVar(&query.By, "by", []string{"node", "group", "cause"}, "the `COLUMNS` to sum by")
 	cmd.Flags().StringVar(&query.Group, "group", "", "only this group's nodes")
