@@ -65,10 +65,10 @@ func priceWords(size pool.Resources, classes []jobsite.Class) []string {
 
 func dominantWords(size pool.Resources, class jobsite.Class) string {
 	price := class.Price(size)
-	switch {
-	case price.SetBy == price.Unit:
+	switch price.SetBy {
+	case price.Unit:
 		return ""
-	case price.SetBy == billing.CPU:
+	case billing.CPU:
 		return fmt.Sprintf(". Its cores set the price: %d count as one GPU", class.CPUsPerGPU)
 	}
 	share := class.MemPerCPU
