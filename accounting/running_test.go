@@ -97,3 +97,13 @@ func TestASlotLeftByAKilledShadowStopsAccruingWhenTheJobRunsAgain(t *testing.T) 
 	b.observe("03-15 11:40", "03-15 11:40")
 	b.expectHours(1.5, 1, 0)
 }
+
+func TestANodesSlowClockMakesNoSecondRun(t *testing.T) {
+	b, job := newBench(t), run(1, "bes", "c1", "03-15 10:00", "03-15 11:00")
+	seen := job
+	seen.Start = at("03-15 09:55")
+	b.observe("03-15 10:59", "03-15 10:59", seen)
+	b.record(job)
+	b.observe("03-15 11:01", "03-15 11:01")
+	b.expectHours(1, 0, 0)
+}

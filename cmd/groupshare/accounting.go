@@ -59,10 +59,13 @@ func (a *app) readHistory(ctx context.Context, args []string, visit func(*histor
 			foreign = fmt.Errorf("%s holds no job ads: give HTCondor's history files, or the output of condor_history -long or -json", path)
 		}
 	}
-	if jobs == 0 {
-		return skipped, foreign
+	if jobs > 0 {
+		return skipped, nil
 	}
-	return skipped, nil
+	if foreign == nil {
+		a.notef("The files hold no records.")
+	}
+	return skipped, foreign
 }
 
 func (a *app) readHistoryFile(path string, progress io.Writer, visit func(*history.Record) error) error {

@@ -35,7 +35,14 @@ part that stood idle, and BUSY the utilisation of the group's nodes. WAIT is fro
 		if err != nil {
 			return err
 		}
-		return a.printReport(cmd, *format, q, report)
+		if err := a.printReport(cmd, *format, q, report); err != nil || *format != table.Text || *by != "group" {
+			return err
+		}
+		conn, err := a.connect()
+		if err != nil {
+			return err
+		}
+		return a.noteAwards(cmd.Context(), conn, q.Group)
 	}
 	cmd.AddCommand(a.matrixCommand(), a.runsCommand(), a.gapsCommand(), a.downtimeCommand())
 	return cmd

@@ -11,25 +11,24 @@ import (
 func (b *Book) Begin(e *Entry) (over bool) {
 	b.fail(b.running.Put(e.encode()))
 	others := b.runsOf(e)
-	if next(others, e) != nil {
+	recorded := func(old Entry) bool { return old.Source != history.Snapshots && old.Covers(e.Claim) }
+	if next(others, e) != nil || slices.ContainsFunc(others, recorded) {
 		return true
 	}
-	for i := range others {
-		if old := &others[i]; old.Source != history.Snapshots {
-			over = over || old.Covers(e.Claim)
-		} else if old.Start == e.Start {
-			b.remove(old) // it was only out of sight
-		}
+	if i := slices.IndexFunc(others, e.beganWith); i >= 0 {
+		b.remove(&others[i]) // it was only out of sight
 	}
-	return over
+	return false
 }
+
+func (e *Entry) beganWith(other Entry) bool { return e.Start == other.Start }
 
 // Finish enters a run that the snapshots no longer show, as an estimate, unless its record has come.
 func (b *Book) Finish(e Entry) {
 	b.fail(b.running.Delete(e.Key()))
 	others := b.runsOf(&e)
 	if later := next(others, &e); later != nil {
-		if slices.ContainsFunc(others, func(old Entry) bool { return old.Start == e.Start }) {
+		if slices.ContainsFunc(others, e.beganWith) {
 			return
 		}
 		e.End = min(e.End, later.Start)
@@ -37,9 +36,9 @@ func (b *Book) Finish(e Entry) {
 	b.Add(e)
 }
 
-// next returns the first of a job's runs that began after e, or nil.
+// next returns the first of a job's runs that began after e and is not e by another clock, or nil.
 func next(runs []Entry, e *Entry) *Entry {
-	if i := slices.IndexFunc(runs, func(run Entry) bool { return run.Start > e.Start }); i >= 0 {
+	if i := slices.IndexFunc(runs, func(run Entry) bool { return run.Start > e.Start && !run.Covers(e.Claim) }); i >= 0 {
 		return &runs[i]
 	}
 	return nil

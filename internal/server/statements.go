@@ -1,6 +1,7 @@
 package server
 
 import (
+	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -62,7 +63,14 @@ func (p *ledgerPart) statements(month accounting.Query) (notices []notice.Notice
 		if err != nil {
 			return nil, err
 		}
-		if worthSending {
+		awards, err := p.merit.awardLines(month.Group)
+		if err != nil {
+			return nil, err
+		}
+		if len(awards) > 0 {
+			n.Body += "\nAs of today:\n" + strings.Join(awards, "\n") + "\n"
+		}
+		if worthSending || len(awards) > 0 {
 			notices = append(notices, n)
 		}
 	}

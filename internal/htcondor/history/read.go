@@ -27,6 +27,8 @@ func Read(file io.Reader, visit func(*Record) error) error {
 		return readJSON(text, head[0] == '[', visit)
 	case head[0] == '<':
 		return errors.New("XML is not read: use condor_history -long or -json")
+	case bytes.IndexByte(head, '\r') >= 0 && bytes.IndexByte(head, '\n') < 0:
+		return errors.New(`its lines end in a bare CR: convert it with tr '\r' '\n'`)
 	case bytes.IndexByte(head, 0) >= 0 && !Sniff(head):
 		return errors.New("it is neither text nor gzipped text")
 	}

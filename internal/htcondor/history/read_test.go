@@ -130,6 +130,7 @@ func TestUnreadableFilesAreNamedAsSuch(t *testing.T) {
 	for text, want := range map[string]string{
 		`[{"ClusterId": 1}, {"Clus`:             "JSON ad 2, near byte 18: it is cut short",
 		`[{"ClusterId": 1}] 7`:                  "an array of job ads was expected",
+		"A = 1\rB = 2\r":                        "end in a bare CR",
 		"<?xml version":                         "XML is not read",
 		"\x00\x01":                              "neither text nor gzipped",
 		fixture(t, "history-25.json.gz")[:2000]: "cut short",
