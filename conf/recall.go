@@ -30,14 +30,14 @@ type Recall struct {
 
 func defaultRecall() Recall {
 	return Recall{
-		Hold:           Duration{5 * time.Minute},
+		Hold:           Duration{2 * time.Minute},
 		GiveUpAfter:    Duration{20 * time.Minute},
 		RoomAfter:      Duration{30 * time.Minute},
 		StarvedAfter:   Duration{24 * time.Hour},
 		RoomShare:      5,
-		RebalanceAfter: Duration{15 * time.Minute},
+		RebalanceAfter: Duration{5 * time.Minute},
 		Lease:          Duration{20 * time.Minute},
-		Caution:        25,
+		Caution:        15,
 		Memory:         Duration{24 * time.Hour},
 	}
 }

@@ -49,8 +49,9 @@ func (p *Planner) shareFairly(class int) {
 // market is the nodes of one class that take guests, and the groups that wait for them.
 type market struct {
 	*Planner
-	nodes     []*node
-	borrowers []borrower
+	// withheld are the nodes that have guests, but take no more.
+	nodes, withheld []*node
+	borrowers       []borrower
 	// byGroup is indexed by a group's place, and is nil for one that does not wait.
 	byGroup []*borrower
 	// neediest is the borrowers in order of how little of their target they have.
@@ -59,10 +60,15 @@ type market struct {
 }
 
 func (m *market) gather(p *Planner, class int) {
-	m.Planner, m.nodes, m.borrowers = p, m.nodes[:0], m.borrowers[:0]
+	m.Planner, m.withheld, m.borrowers = p, m.withheld[:0], m.borrowers[:0]
+	m.nodes = slices.Grow(m.nodes[:0], len(p.managed))
 	for _, n := range p.managed {
-		if n.estate.class == class && !n.makesRoom && !n.setAside && p.result.Nodes[n.index].Directive.GuestWalltime > 0 {
+		switch {
+		case n.estate.class != class:
+		case !n.makesRoom && !n.setAside && p.guestWalltime(n) > 0:
 			m.nodes = append(m.nodes, n)
+		case n.guestCores > 0:
+			m.withheld = append(m.withheld, n)
 		}
 	}
 	for _, g := range p.groups {

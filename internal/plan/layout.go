@@ -38,10 +38,10 @@ type group struct {
 	// estates is indexed by class.
 	estates []estate
 
-	terms      Terms
-	batches    []*batch
-	usage      pool.Usage
-	lastReason struct{ before, after string }
+	terms       Terms
+	batches     []*batch
+	usage       pool.Usage
+	turnReasons []turnReason
 }
 
 // estate is a group's nodes of one class, which may be none. Guarantee and ratio hold within it.
@@ -100,7 +100,7 @@ func (l *layout) arrange(snapshot *pool.Snapshot, config *conf.Config) {
 	for _, name := range slices.Sorted(maps.Keys(config.Groups)) {
 		l.addGroup(name, config.Groups[name])
 	}
-	l.nodes = make([]node, len(snapshot.Nodes))
+	l.nodes, l.managed = make([]node, len(snapshot.Nodes)), make([]*node, 0, len(snapshot.Nodes))
 	for i := range l.nodes {
 		l.addNode(i, &snapshot.Nodes[i])
 	}
@@ -115,7 +115,8 @@ func (l *layout) adopt(nodes []pool.Node) bool {
 	}
 	for i := range nodes {
 		n, fresh := &l.nodes[i], &nodes[i]
-		if n.name != fresh.Name || n.owner != fresh.Owner || n.class != fresh.Class {
+		if e := n.estate; n.name != fresh.Name || e == nil && fresh.Owner != "" ||
+			e != nil && (e.group.name != fresh.Owner || l.classes[e.class] != fresh.Class) {
 			return false
 		}
 		n.Node = fresh
@@ -162,8 +163,7 @@ func (l *layout) addGroup(name string, config *conf.Group) {
 
 func (l *layout) addNode(index int, fresh *pool.Node) {
 	n := &l.nodes[index]
-	n.Node, n.index = fresh, index
-	n.name, n.owner, n.class = fresh.Name, fresh.Owner, fresh.Class
+	n.Node, n.name, n.index = fresh, fresh.Name, index
 	g := l.groupCalled(fresh.Owner)
 	if g == nil {
 		l.unmanaged = append(l.unmanaged, n)

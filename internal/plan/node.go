@@ -25,18 +25,27 @@ const (
 )
 
 func (s standing) role() Role {
-	return [...]Role{"", Guaranteed, Kept, MinimumShare, Lent, Lent}[s]
+	switch s {
+	case guaranteed:
+		return Guaranteed
+	case kept:
+		return Kept
+	case minimum:
+		return MinimumShare
+	case lent, brief:
+		return Lent
+	}
+	return ""
 }
 
-func (s standing) recallable() bool { return s == lent || s == brief }
-func (s standing) isLent() bool     { return s >= minimum }
+func (s standing) isLent() bool { return s >= minimum }
 
 // node is a node of the snapshot with all that planning works out about it.
 type node struct {
 	*pool.Node
-	// name, owner and class are what the layout was built from.
-	name, owner, class string
-	index              int
+	// name is what the layout was built from.
+	name  string
+	index int
 	// estate is nil for a node that no group owns.
 	estate *estate
 	named  bool
@@ -55,8 +64,9 @@ type findings struct {
 	standing standing
 	// wanted says that the owner's waiting work needs the node now; held, that it does or lately did.
 	wanted, held bool
-	// returned says that a planned return is in force, and lendUntil is when the next one begins.
-	returned  bool
+	// returned says that a planned return is in force.
+	returned bool
+	// lendUntil is when the next planned return begins.
 	lendUntil int64
 	// offset says that the node would be held, were its owner not borrowing; setAside, that it is kept for denied owners.
 	offset, setAside, makesRoom bool

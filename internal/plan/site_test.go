@@ -56,7 +56,7 @@ func (s *site) configure(text string) {
 		s.Fatal(err)
 	}
 	config.Recall.Hold.Duration = 5 * time.Minute
-	config.Recall.RoomAfter.Duration = 30 * time.Minute
+	config.Recall.RebalanceAfter.Duration = 15 * time.Minute
 	s.Config = config
 }
 

@@ -1,6 +1,11 @@
 package plan
 
-import "groupshare/internal/pool"
+import (
+	"cmp"
+	"slices"
+
+	"groupshare/internal/pool"
+)
 
 // State is what one plan hands to the next. It is stored as JSON; the zero value is a first start.
 // It follows a group's renaming by itself, through the config's former names. Times are Unix seconds.
@@ -60,17 +65,22 @@ type RoomState struct {
 // recollect gives each node and estate what the last plan left for it.
 func (p *Planner) recollect(state State) {
 	last := state.Nodes
+	var turn *group
 	for i := range p.nodes {
 		n := &p.nodes[i]
-		for len(last) > 0 && last[0].Name != n.Name && last[0].Name < n.Name {
-			last = last[1:]
-		}
-		if len(last) == 0 || last[0].Name != n.Name {
-			continue
+		if len(last) == 0 || last[0].Name != n.name {
+			at, found := slices.BinarySearchFunc(last, n.name, func(s NodeState, name string) int { return cmp.Compare(s.Name, name) })
+			if last = last[at:]; !found {
+				continue
+			}
 		}
 		if n.estate != nil && n.estate.group.isCalled(last[0].Owner) {
-			n.was = pastOf(&last[0])
-			n.was.turn = p.groupCalled(last[0].Turn)
+			if n.was.read(&last[0]); last[0].Turn != "" {
+				if turn == nil || turn.name != last[0].Turn {
+					turn = p.groupCalled(last[0].Turn)
+				}
+				n.was.turn = turn
+			}
 		}
 		last = last[1:]
 	}
@@ -89,14 +99,14 @@ func (p *Planner) recollect(state State) {
 
 // past is a NodeState in the form that planning reads.
 type past struct {
-	standing               standing
-	held                   bool
 	spareSince, emptySince int64
 	turn                   *group
+	standing               standing
+	held                   bool
 }
 
-func pastOf(s *NodeState) past {
-	was := past{held: s.Held, spareSince: s.SpareSince, emptySince: s.EmptySince}
+func (was *past) read(s *NodeState) {
+	was.held, was.spareSince, was.emptySince = s.Held, s.SpareSince, s.EmptySince
 	switch s.Standing {
 	case Guaranteed:
 		was.standing = guaranteed
@@ -110,7 +120,6 @@ func pastOf(s *NodeState) past {
 			was.standing = brief
 		}
 	}
-	return was
 }
 
 // remember writes what the next plan needs of the nodes and the estates.

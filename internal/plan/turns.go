@@ -54,12 +54,10 @@ func (m *market) giveFree() {
 // guests have ended. A node stays with the borrower that had it, or that runs there, if it can.
 func (m *market) giveBusy() {
 	lendable := func(n *node) float64 { return float64(n.guestCores + n.Free.CPUs) }
-	// What a borrower holds on nodes that are not on offer counts towards its target.
-	for _, b := range m.neediest {
-		b.turns = float64(b.borrowed)
+	for _, n := range m.withheld {
+		m.countGuests(n)
 	}
 	for _, n := range m.nodes {
-		m.discountGuests(n)
 		if n.turn != nil {
 			m.borrowerOf(n.turn).turns += lendable(n)
 		}
@@ -90,11 +88,8 @@ func (m *market) giveBusy() {
 	}
 }
 
-// discountGuests takes the node's guests off their groups' turns.
-func (m *market) discountGuests(n *node) {
-	if n.guestCores == 0 {
-		return
-	}
+// countGuests counts the guests of a node that is not on offer towards their groups' targets.
+func (m *market) countGuests(n *node) {
 	g := n.tenant
 	for i := range n.Runs {
 		run := &n.Runs[i]
@@ -102,7 +97,7 @@ func (m *market) discountGuests(n *node) {
 			g = m.groupCalled(run.Group)
 		}
 		if b := m.borrowerOf(g); b != nil && g != n.estate.group {
-			b.turns -= float64(run.Size.CPUs)
+			b.turns += float64(run.Size.CPUs)
 		}
 	}
 }
@@ -144,8 +139,14 @@ func (m *market) announce() {
 
 // withTurn adds to a node's reason that it is this group's turn there. Thousands of nodes share a few such texts.
 func (g *group) withTurn(reason string) string {
-	if reason != g.lastReason.before {
-		g.lastReason.before, g.lastReason.after = reason, reason+"; borrowers compete, and it is "+g.name+"'s turn here"
+	for _, known := range g.turnReasons {
+		if known.before == reason {
+			return known.after
+		}
 	}
-	return g.lastReason.after
+	after := reason + "; borrowers compete, and it is " + g.name + "'s turn here"
+	g.turnReasons = append(g.turnReasons, turnReason{reason, after})
+	return after
 }
+
+type turnReason struct{ before, after string }

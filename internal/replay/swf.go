@@ -41,6 +41,7 @@ func readSWF(r io.Reader, trace *Trace) error {
 	reader := swfReader{trace: trace, groups: map[int64]string{}}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxLine)
+	lines.Split(anyLines)
 	number := 0
 	for lines.Scan() {
 		number++
@@ -52,6 +53,14 @@ func readSWF(r io.Reader, trace *Trace) error {
 		return fmt.Errorf("line %d: longer than %d bytes; this is neither an SWF trace nor an HTCondor history", number+1, maxLine)
 	}
 	return lines.Err()
+}
+
+// anyLines is bufio.ScanLines, but also takes a lone carriage return as the end of a line.
+func anyLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 type swfReader struct {
