@@ -13,7 +13,8 @@ type Recall struct {
 	RoomAfter Duration `toml:"room_after"`
 	// StarvedAfter is how long a job waits behind shorter tiers before a node is kept for its tier.
 	StarvedAfter Duration `toml:"starved_after"`
-	// RoomShare is the percentage of a group's nodes that may make room for such jobs at once. One always may.
+	// RoomShare is the percentage of a group's node-time that may go to making room for such jobs.
+	// A group too small for that to be a whole node makes room on one, with pauses.
 	RoomShare int `toml:"room_share"`
 	// RebalanceAfter is how long a reserved node stands empty before a lent one that its owner's jobs fill takes
 	// its place, and how long a group uses more cores than it owns before it recalls that many fewer.
@@ -37,7 +38,7 @@ func defaultRecall() Recall {
 		RoomShare:      5,
 		RebalanceAfter: Duration{5 * time.Minute},
 		Lease:          Duration{20 * time.Minute},
-		Caution:        15,
+		Caution:        20,
 		Memory:         Duration{24 * time.Hour},
 	}
 }
@@ -55,6 +56,8 @@ func (s *Recall) check(c *checker) {
 	atLeast("rebalance_after", s.RebalanceAfter, time.Second)
 	atLeast("lease", s.Lease, 4*time.Second)
 	atLeast("memory", s.Memory, time.Second)
-	c.checkPercent("recall.room_share", s.RoomShare)
+	if s.RoomShare < 1 || s.RoomShare > 100 {
+		c.fault("recall.room_share", "is %d; it must be from 1 to 100", s.RoomShare)
+	}
 	c.checkPercent("recall.caution", s.Caution)
 }

@@ -41,6 +41,7 @@ type group struct {
 	terms       Terms
 	batches     []*batch
 	usage       pool.Usage
+	roomPaused  bool
 	turnReasons []turnReason
 }
 

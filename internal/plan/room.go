@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"groupshare/internal/pool"
@@ -51,6 +52,7 @@ func (b *batch) is(job *pool.Job) bool {
 // makeRoomAtHome gives a few of the group's nodes to the oldest of its jobs that its own other jobs keep passing.
 // Recall alone would not help them.
 func (p *Planner) makeRoomAtHome(g *group, last []RoomState) {
+	p.payForRoom(g)
 	spare := max(1, len(g.nodes)*p.settings.RoomShare/100)
 	for _, b := range g.batches {
 		if spare == 0 {
@@ -60,6 +62,21 @@ func (p *Planner) makeRoomAtHome(g *group, last []RoomState) {
 			spare -= p.makeRoom(b, by, spare, g.nodes, last, func(n *node) bool { return p.canHost(n, b) })
 		}
 	}
+}
+
+// roomCredit is by how many node-seconds a group's rooms may run ahead of its share before they pause.
+const roomCredit = 3600
+
+// payForRoom finds whether the group may begin another room. A room idles cores and holds other jobs back,
+// and one node is far more than a small group's share.
+func (p *Planner) payForRoom(g *group) {
+	if len(g.estates) == 0 {
+		return
+	}
+	e := &g.estates[0]
+	share := float64(max(1, len(g.nodes))*p.settings.RoomShare) / 100
+	e.next.RoomDebt = max(0, e.was.RoomDebt+(float64(e.was.Rooms)-share)*float64(p.elapsed))
+	g.roomPaused = !p.reached(p.now + int64(math.Ceil((e.next.RoomDebt-roomCredit)/share)))
 }
 
 // makeRoomAbroad gives one lent node to the oldest starved job of each group that has no node of its own for it.
@@ -83,7 +100,8 @@ func (p *Planner) makeRoomAbroad(last []RoomState) {
 }
 
 // makeRoom takes as many nodes as the batch needs, up to most, and returns their number.
-// It keeps those that it had, and adds those that will fit a job soonest.
+// It keeps those that it had, and adds those that will fit a job soonest. In a pause, it only keeps
+// those whose job still waits.
 func (p *Planner) makeRoom(b *batch, by passed, most int, nodes []*node, last []RoomState, suits func(*node) bool) int {
 	taken, jobs := 0, b.Count
 	eligible := func(n *node) bool { return !n.makesRoom && suits(n) }
@@ -91,18 +109,22 @@ func (p *Planner) makeRoom(b *batch, by passed, most int, nodes []*node, last []
 		n.makesRoom = true
 		n.wanted = n.wanted || n.estate.group == b.group
 		p.rooms = append(p.rooms, room{n, b, by})
+		b.group.estates[0].next.Rooms++
 		taken++
 		jobs -= max(1, timesIn(b.Size, n.Total))
 		return taken < most && jobs > 0
 	}
 	for i := range last {
-		if !b.is(&last[i].Job) {
+		if !b.is(&last[i].Job) || b.group.roomPaused && last[i].Since != b.Since.Unix() {
 			continue
 		}
 		at, found := slices.BinarySearchFunc(nodes, last[i].Node, func(n *node, name string) int { return cmp.Compare(n.Name, name) })
 		if found && eligible(nodes[at]) && !take(nodes[at]) {
 			return taken
 		}
+	}
+	if b.group.roomPaused {
+		return taken
 	}
 	for _, candidate := range p.best(nodes, eligible, func(n *node) rank {
 		return rank{flags(n.standing == minimum), n.fitsAt(b.Size), int64(n.endlessCores)<<1 | flags(n.standing == guaranteed)}
@@ -150,7 +172,7 @@ func (p *Planner) announceRooms() {
 		}
 		decision.Reason = fmt.Sprintf("making room for a %d-core %s job of %s that others keep passing",
 			r.batch.Size.CPUs, r.batch.Tier, r.batch.group.name)
-		state = append(state, RoomState{Node: r.node.Name, Job: r.batch.Job, BySize: r.bySize, ByTier: r.byTier})
+		state = append(state, RoomState{Node: r.node.Name, Job: r.batch.Job, Since: r.batch.Since.Unix(), BySize: r.bySize, ByTier: r.byTier})
 	}
 	p.result.State.Rooms = state
 }

@@ -32,6 +32,20 @@ func TestRoomForAWideJob(t *testing.T) {
 	s.plan().expectAdmits(narrow, "y y y")
 }
 
+func TestASmallGroupPausesBetweenRooms(t *testing.T) {
+	s := newSite(t, "guarantee = 1").with("bes1")
+	narrow := job("bes", "short", 1)
+	s.run(narrow, "bes1")
+	s.queue(job("bes", "short", 4), 9)
+	s.queue(narrow, 100)
+	s.after(time.Hour).plan().after(2*time.Hour).plan().expectAdmits(narrow, "n")
+
+	// The first wide job starts. Two hours of room, less the hour of credit, are 5% of twenty.
+	s.Waiting[0].Since = s.Waiting[0].Since.Add(time.Second)
+	s.plan().after(18*time.Hour-time.Minute).plan().expectAdmits(narrow, "y")
+	s.after(2*time.Minute).plan().expectAdmits(narrow, "n")
+}
+
 func TestRoomForAStarvedTier(t *testing.T) {
 	s := newSite(t, "guarantee = 2").with("bes[1-2]")
 	flood, starved := job("bes", "veryshort", 4), job("bes", "long", 4)

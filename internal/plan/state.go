@@ -47,6 +47,10 @@ type GroupState struct {
 	Lately float64 `json:"lately,omitempty"`
 	// SurplusSince is since when it has used more cores than it owns.
 	SurplusSince int64 `json:"surplus_since,omitempty"`
+	// Rooms is how many nodes made room for its jobs at the last plan, and RoomDebt the node-seconds
+	// by which that has run ahead of its share. Both are kept with the first class.
+	Rooms    int     `json:"rooms,omitempty"`
+	RoomDebt float64 `json:"room_debt,omitempty"`
 	// Short is how many cores the group borrowed below its fair share at the last plan,
 	// and Owed the core-seconds that this has added up to.
 	Short float64 `json:"short,omitempty"`
@@ -57,6 +61,8 @@ type GroupState struct {
 type RoomState struct {
 	Node string   `json:"node"`
 	Job  pool.Job `json:"job"`
+	// Since is when the job that it is for began to wait.
+	Since int64 `json:"since"`
 	// BySize and ByTier say which jobs were passing it: narrower ones, or those of a shorter tier.
 	BySize bool `json:"by_size,omitempty"`
 	ByTier bool `json:"by_tier,omitempty"`

@@ -30,7 +30,7 @@ func (r recipe) swf() string {
 	for group, rate := range r.burstsADay {
 		for at := random.Float64() * 4 * day; at < end; at += random.ExpFloat64() * 4 * day {
 			for until := min(end, at+logUniform(1, 6)*day); at < until; at += random.ExpFloat64() * day / rate {
-				typical, cores := logUniform(300, 1.5*day), []int{1, 1, 1, 1, 2, 4, 8}[random.IntN(7)]
+				typical, cores := logUniform(300, 1.5*day), []int{1, 1, 1, 2, 4, 8, 8, 16, 64}[random.IntN(9)]
 				if random.IntN(100) == 0 {
 					typical = 4 * day
 				}

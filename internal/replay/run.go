@@ -164,7 +164,7 @@ func (w *world) nextCycle() int64 {
 		next = min(next, int64(w.ends[0]>>jobBits))
 	}
 	waiting := w.meter.started < w.submitted
-	if w.steering != nil && (waiting || next != forever) {
+	if w.steering != nil && (waiting || len(w.ends) > 0 || w.changed) {
 		next = min(next, w.steering.due())
 	}
 	if w.Policy == Evicting && waiting && w.changed {
