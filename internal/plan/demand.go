@@ -86,29 +86,8 @@ func (p *Planner) canHost(n *node, b *batch) bool {
 	return inTime && !r.Barred.Has(b.group.name)
 }
 
-// dropStalled leaves out the jobs that have long left a node empty that was theirs for the taking.
-// Something that we cannot see holds them back, and more nodes would not help.
-func (p *Planner) dropStalled() {
-	patience := seconds(p.settings.GiveUpAfter)
-	for i := range p.nodes {
-		n := &p.nodes[i]
-		if n.was.emptySince == 0 || len(n.Runs) > 0 || n.standing == unavailable {
-			continue
-		}
-		g := n.was.turn
-		if g == nil {
-			g = n.estate.group
-		}
-		if len(g.batches) == 0 || !p.reached(n.was.emptySince+patience) || p.snapshot.Stale {
-			continue
-		}
-		g.batches = slices.DeleteFunc(g.batches, func(b *batch) bool {
-			offered := g == n.estate.group && p.canHost(n, b) ||
-				b.CanRunOn(n.Node) && n.Advertised.Judge(&b.Job, p.clock) == pool.Admitted && n.Advertised.Mode != ""
-			return offered && p.reached(b.Since.Unix()+patience)
-		})
-	}
-
+// listGuests gathers the demand that may borrow.
+func (p *Planner) listGuests() {
 	p.guests = p.guests[:0]
 	for _, g := range p.groups {
 		for _, b := range g.batches {
@@ -118,17 +97,4 @@ func (p *Planner) dropStalled() {
 		}
 	}
 	slices.SortStableFunc(p.guests, func(a, b *batch) int { return a.tier - b.tier })
-}
-
-// emptySince times a node that runs nothing although it is kept for one group: its owner, or the borrower
-// whose turn it is. It is zero for any other node.
-func (p *Planner) emptySince(n *node) int64 {
-	switch {
-	case len(n.Runs) > 0 || n.standing == unavailable || n.makesRoom || n.open() && n.turn == nil:
-		return 0
-	case n.was.emptySince == 0 || n.turn != n.was.turn:
-		p.reached(p.now + seconds(p.settings.GiveUpAfter))
-		return p.now
-	}
-	return n.was.emptySince
 }

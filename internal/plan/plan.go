@@ -48,7 +48,8 @@ func (p *Planner) Plan(snapshot *pool.Snapshot, policy *Policy, state State, now
 		p.followOwner(e)
 	}
 	p.planReturns(state.Returns)
-	p.dropStalled()
+	p.dropStalled(state.Stalled)
+	p.listGuests()
 	p.rooms = p.rooms[:0]
 	for _, g := range p.groups {
 		p.makeRoomAtHome(g, state.Rooms)

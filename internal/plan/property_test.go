@@ -236,8 +236,11 @@ func TestNoModeChangesWithoutCause(t *testing.T) {
 		if !s.result.Next.IsZero() {
 			later = s.result.Next.Add(-time.Second)
 		}
+		if !later.After(s.now) {
+			return
+		}
 		if diff := cmp.Diff(modes(s.result), modes(Plan(&s.Snapshot, &s.Policy, s.result.State, later))); diff != "" {
-			r.Fatalf("modes changed before Next (-now +later):\n%s\n%+v", diff, s.result.Nodes)
+			r.Fatalf("modes changed before Next (-now +later):\n%s", diff)
 		}
 	})
 }

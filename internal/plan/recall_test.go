@@ -100,7 +100,10 @@ func TestJobsThatLeaveANodeEmptyAreNoDemand(t *testing.T) {
 	s.plan().after(19 * time.Minute).plan().expectRoles("guaranteed recalled recalled")
 	s.after(time.Minute).plan().after(5 * time.Minute).plan().expectRoles("guaranteed lent lent")
 
+	// Once one of them starts, the others count again.
 	s.run(job("bes", "short", 1), "bes1")
+	s.plan().expectRoles("guaranteed lent lent")
+	s.Waiting[0].Count--
 	s.plan().expectRoles("guaranteed recalled recalled")
 }
 

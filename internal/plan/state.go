@@ -15,8 +15,9 @@ type State struct {
 	// Nodes is sorted by name.
 	Nodes []NodeState `json:"nodes,omitempty"`
 	// Groups has an entry for each group and class of node that there is something to remember of.
-	Groups []GroupState `json:"groups,omitempty"`
-	Rooms  []RoomState  `json:"rooms,omitempty"`
+	Groups  []GroupState   `json:"groups,omitempty"`
+	Rooms   []RoomState    `json:"rooms,omitempty"`
+	Stalled []StalledState `json:"stalled,omitempty"`
 	// Returns holds the nodes chosen for each planned return, by ID.
 	Returns map[string][]string `json:"returns,omitempty"`
 }
@@ -66,6 +67,13 @@ type RoomState struct {
 	// BySize and ByTier say which jobs were passing it: narrower ones, or those of a shorter tier.
 	BySize bool `json:"by_size,omitempty"`
 	ByTier bool `json:"by_tier,omitempty"`
+}
+
+// StalledState is a batch of waiting jobs that is no demand until some time, or until its count changes.
+type StalledState struct {
+	Job   pool.Job `json:"job"`
+	Count int      `json:"count"`
+	Until int64    `json:"until"`
 }
 
 // recollect gives each node and estate what the last plan left for it.
@@ -138,6 +146,10 @@ func (p *Planner) remember(state *State) {
 		s.Held, s.SpareSince, s.EmptySince, s.Turn = n.held, n.spareSince, p.emptySince(n), ""
 		if n.turn != nil {
 			s.Turn = n.turn.name
+		}
+		// A node that is lent again may yet change places with a kept one.
+		if n.was.held && !n.held {
+			p.reached(p.now + 1)
 		}
 	}
 	state.Groups = state.Groups[:0]
