@@ -1,6 +1,7 @@
 package test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
+	"groupshare/internal/purchase"
 )
 
 const meritSite = `
@@ -69,13 +71,33 @@ func TestBorrowingDividesByWeight(t *testing.T) {
 	}
 
 	t.Log("when the heavier stops, the lighter takes all")
-	_, err = s.Run(t.Context(), lab.Admin, "condor_rm", "-all")
+	_, err = s.Run(t.Context(), "hugo", "condor_rm", "hugo")
 	check(t, err)
-	s.submit("lena", s.newGate().jobs(meritCores))
+	// These outlast the rest of its flood, so that the full nodes cannot be missed.
+	s.submit("lena", "priority = 1\n"+s.newGate().jobs(meritCores))
 	s.awaitRunning(map[string]int{"light on host1": 4, "light on host2": 4, "light on host3": 4, "light on host4": 4})
 
+	t.Log("the books of that run give a capacity to allocate, and a workload to buy for")
 	if out := s.admin("allocate", asks, "--capacity", "pool", "--floor", "0", "--format", "csv"); !strings.Contains(out, "heavy,5,3000,1") {
 		t.Errorf("the %d cores on offer were divided as\n%s", meritCores, out)
+	}
+	meritPurchase(s)
+}
+
+func meritPurchase(s site) {
+	quote := s.Work + "/quote.csv"
+	check(s.t, s.WriteFile(quote, "name,price,cores,memory_gb,watts\nnode,1000,64,1000,400\n", 0o644))
+	var advice purchase.Advice
+	s.await("the ledger to hold the flood", func() error {
+		out, err := s.Groupshare(s.t.Context(), "purchase", quote, "--budget", "2000", "--metric", "workload", "--for", "heavy", "--format", "json")
+		if err != nil {
+			return err
+		}
+		check(s.t, json.Unmarshal([]byte(out), &advice))
+		return differs(true, advice.Waiting.Buyer.Jobs > 2*meritCores)
+	})
+	if wait := advice.Waiting.Buyer; advice.Designs[0].Metric != 128 || wait.After >= wait.Before {
+		s.t.Errorf("two nodes of 64 cores run %v jobs at once, and change the wait by %+v", advice.Designs[0].Metric, wait)
 	}
 }
 

@@ -144,7 +144,11 @@ func (a *app) purchase(cmd *cobra.Command, f *purchaseFlags, file string) error 
 		if work, err = a.loadWorkload(cmd.Context(), f.workload, f.buyer != ""); err != nil {
 			return err
 		}
-		f.request.Mix = purchase.MixOf(work.trace)
+	}
+	if f.request.Metric == purchase.Workload {
+		if f.request.Mix = purchase.MixOf(work.trace); !f.request.Mix.HasMemory() {
+			a.notef("The recorded work states no memory, so it cannot tell how much to buy: give --memory-per-core.")
+		}
 	}
 	advice, err := purchase.Advise(cmd.Context(), catalogue, f.request)
 	if err != nil {

@@ -223,7 +223,7 @@ func (d *drawing) drawDots() {
 				d.class(i), x, y, cmp.Or(p.Label, s.Name), d.X.describe(p.X), d.Y.describe(p.Y))
 			if p.Marked {
 				anchor, offset := "start", 8
-				if x > 80 {
+				if x > 60 {
 					anchor, offset = "end", -8
 				}
 				d.add(`<text class="chart-mark" x="%.2f%%" y="%.2f%%" dx="%d" dy="-6" text-anchor="%s">%s</text>`, x, y, offset, anchor, p.Label)

@@ -13,7 +13,7 @@ import (
 type frontierPlot struct{ *Advice }
 
 func (f frontierPlot) HTML() template.HTML {
-	line := chart.Series{Name: "The best for the money, within the other limits", Kind: chart.Step}
+	line := chart.Series{Name: "The best for the money, within the other limits"}
 	for _, d := range f.frontier() {
 		line.Points = append(line.Points, chart.Point{X: d.price, Y: d.metric})
 	}

@@ -18,7 +18,7 @@ func (a *Advice) Report() chart.Report {
 			{Label: "Best design", Value: chart.Number(float64(best.Nodes)) + " nodes", Note: chart.Number(float64(best.Cores)) + " cores"},
 			{Label: "Performance", Value: chart.Number(best.Metric), Note: a.Unit},
 			{Label: "Price", Value: chart.Number(best.Price), Note: a.Currency},
-			{Label: "Running cost", Value: chart.Number(best.Yearly.Total), Note: fmt.Sprintf("a year, %s of the price", share(best.YearlyPercent))},
+			{Label: "Running cost", Value: chart.Number(best.Yearly.Total), Note: fmt.Sprintf("a year; %s of price", share(best.YearlyPercent))},
 			{Label: "Over its life", Value: chart.Number(best.LifeTotal), Note: fmt.Sprintf("in %v years", site.LifeYears)},
 		},
 		Sections: []chart.Section{a.rankingSection(), a.limitsSection()},
@@ -70,7 +70,7 @@ func (a *Advice) limitsSection() chart.Section {
 			binds, binding = "yes", append(binding, l.Limit)
 		}
 		uses.Rows = append(uses.Rows, []string{l.Limit, chart.Number(l.Used), chart.Number(l.Allowed), l.Unit, binds})
-		whatIf(fmt.Sprintf("%s %s %s", l.Limit, chart.Number(l.Relaxed.Allowed), l.Unit), l.Relaxed)
+		whatIf(l.Limit+" at "+chart.Number(l.Relaxed.Allowed), l.Relaxed)
 		if l.Binds {
 			whatIf("no "+l.Limit+" limit", l.Removed)
 		}

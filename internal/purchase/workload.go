@@ -13,6 +13,16 @@ import (
 // Mix holds the hours that jobs of each shape have run.
 type Mix map[pool.Resources]float64
 
+// HasMemory reports whether any job of the mix asks for memory.
+func (m Mix) HasMemory() bool {
+	for shape := range m {
+		if shape.MemoryMB > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // sampleSize is how many jobs stand for a mix.
 const sampleSize = 1000
 
