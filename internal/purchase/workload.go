@@ -62,27 +62,37 @@ func pack(sample []pool.Resources, size pool.Resources) packing {
 	if len(fitting) == 0 {
 		return packing{}
 	}
-	queue, nodes, placed := slices.Clone(fitting), 0, 0
-	var free pool.Resources
-	place := func(job pool.Resources) bool {
-		fits := free.Covers(job)
-		if fits {
-			free, placed = free.Minus(job), placed+1
-		}
-		return fits
+	smallest := size
+	for _, job := range fitting {
+		smallest = pool.Resources{CPUs: min(smallest.CPUs, job.CPUs), MemoryMB: min(smallest.MemoryMB, job.MemoryMB), GPUs: min(smallest.GPUs, job.GPUs)}
 	}
-	for ; len(queue) > 0; nodes++ {
-		free = size
-		queue = slices.DeleteFunc(queue, place)
+	var free pool.Resources
+	nodes, placed := 0, len(fitting)
+	for queue := slices.Clone(fitting); len(queue) > 0; nodes++ {
+		queue, free = fill(queue, size, smallest)
 	}
 	// The queue is endless in truth, so the last node is filled like the others.
-	for before := 0; before != placed; {
-		before = placed
-		for _, job := range fitting {
-			place(job)
-		}
+	for more := 1; more > 0; placed += more {
+		var left []pool.Resources
+		left, free = fill(slices.Clone(fitting), free, smallest)
+		more = len(fitting) - len(left)
 	}
 	return packing{jobs: float64(placed) / float64(nodes), served: coresOf(fitting) / coresOf(sample)}
+}
+
+// fill takes from the queue, in order, each job that fits what is still free. No job is less than smallest.
+func fill(queue []pool.Resources, free, smallest pool.Resources) ([]pool.Resources, pool.Resources) {
+	passed, next := 0, 0
+	for ; next < len(queue) && free.Covers(smallest); next++ {
+		if job := queue[next]; free.Covers(job) {
+			free = free.Minus(job)
+		} else {
+			queue[passed] = job
+			passed++
+		}
+	}
+	copy(queue[next-passed:], queue[:passed])
+	return queue[next-passed:], free
 }
 
 func coresOf(jobs []pool.Resources) (cores float64) {
