@@ -42,10 +42,11 @@ func (c *Config) MapFiles(facts SiteFacts) map[string]string {
 	for _, name := range c.GroupNames() {
 		m.putGroup(name, facts.Reserves[name])
 	}
-	m.putAccounts(facts.NegotiatorGroups)
+	tree := c.splitTree(facts.NegotiatorGroups)
+	m.putAccounts(tree)
 	m.putRules()
 	if c.HTCondor.OrderTiers {
-		m.putOrder(facts.NegotiatorGroups)
+		m.putOrder(tree)
 	}
 	return map[string]string{mapFile: m.text.String()}
 }
@@ -113,7 +114,7 @@ const (
 )
 
 // putAccounts says whose each accounting group is. The most specific name wins.
-func (m *mapWriter) putAccounts(negotiatorGroups []string) {
+func (m *mapWriter) putAccounts(tree quotaTree) {
 	owners := map[string]string{}
 	for _, name := range m.Jobs.CommonAccountingGroups {
 		owners[strings.ToLower(name)] = commonAccount
@@ -129,7 +130,7 @@ func (m *mapWriter) putAccounts(negotiatorGroups []string) {
 	for _, account := range longestFirst(slices.Collect(maps.Keys(owners))) {
 		put(account, owners[account])
 	}
-	for _, account := range m.siteGroups(negotiatorGroups) {
+	for _, account := range tree.own {
 		put(account, quotaAccount)
 	}
 }
@@ -149,15 +150,13 @@ func (m *mapWriter) putRules() {
 }
 
 // putOrder maps TIER:ACCOUNTINGGROUP to the job's new AccountingGroup. A job that has none asks for TIER::GROUP.USER.
-func (m *mapWriter) putOrder(negotiatorGroups []string) {
-	has := func(name string) bool { return slices.Contains(negotiatorGroups, name) }
-	site := m.siteGroups(negotiatorGroups)
-	if len(site) == 0 && slices.ContainsFunc(m.Tiers, func(t Tier) bool { return has(t.Name) }) {
+func (m *mapWriter) putOrder(tree quotaTree) {
+	if tree.ordered[""] {
 		m.putPattern("order", `^([^:]+)::?`+m.optionalTier()+`(.+)$`, `\1.\2`)
 	}
-	for _, name := range site {
+	for _, name := range tree.own {
 		within := `(?i)^([^:]+):(` + regexp.QuoteMeta(name) + `)\.`
-		if slices.ContainsFunc(m.Tiers, func(t Tier) bool { return has(name + "." + t.Name) }) {
+		if tree.ordered[strings.ToLower(name)] {
 			m.putPattern("order", within+m.optionalTier()+`(.+)$`, `\2.\1.\3`)
 		} else {
 			// This keeps the line of a parent from taking the job out of its subgroup.
@@ -166,12 +165,36 @@ func (m *mapWriter) putOrder(negotiatorGroups []string) {
 	}
 }
 
-// siteGroups leaves out the negotiator's groups that stand for tiers.
-func (m *mapWriter) siteGroups(negotiatorGroups []string) []string {
-	return longestFirst(slices.DeleteFunc(slices.Clone(negotiatorGroups), func(name string) bool {
-		last := name[strings.LastIndex(name, ".")+1:]
-		return !safeAccountingGroup.MatchString(name) || slices.ContainsFunc(m.Tiers, func(t Tier) bool { return t.Name == last })
-	}))
+// quotaTree is the negotiator's groups, told apart.
+type quotaTree struct {
+	// own lists the site's groups, the longest name first.
+	own []string
+	// ordered has, in lower case, the groups that our config gave a subgroup for each tier; "" is the top.
+	ordered map[string]bool
+}
+
+// splitTree does not go by a tier's name alone, since a site may have a "cms.long" of its own.
+func (c *Config) splitTree(groups []string) quotaTree {
+	tree := quotaTree{ordered: map[string]bool{}}
+	tree.own = slices.DeleteFunc(slices.Clone(groups), func(name string) bool { return !safeAccountingGroup.MatchString(name) })
+	parents := c.HTCondor.QuotaGroups
+	if len(groups) == len(c.Tiers) {
+		parents = []string{""}
+	}
+	for _, parent := range parents {
+		var ours []string
+		for _, tier := range c.Tiers {
+			if name := strings.TrimPrefix(parent+"."+tier.Name, "."); slices.Contains(groups, name) {
+				ours = append(ours, name)
+			}
+		}
+		if len(ours) == len(c.Tiers) {
+			tree.ordered[strings.ToLower(parent)] = true
+			tree.own = slices.DeleteFunc(tree.own, func(name string) bool { return slices.Contains(ours, name) })
+		}
+	}
+	tree.own = longestFirst(tree.own)
+	return tree
 }
 
 // optionalTier matches the tier that an earlier pass put into an AccountingGroup, as when a job is routed.

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -129,4 +130,70 @@ members = ["bob"]`})
 	if diff := cmp.Diff(want, audited); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestTiersStarveNoJobForEver(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, lab.SiteSpec{Spec: lab.Spec{Nodes: nodesNamed(1, "bes1")}, Site: `
+[recall]
+starved_after = "8s"
+[groups.bes]
+members = ["alice", "bob"]
+nodes = ["bes1"]`})
+	jobs := func(constraint string, expressions ...string) func() ([][]string, error) {
+		return func() ([][]string, error) { return s.Jobs(t.Context(), constraint, expressions...) }
+	}
+	// The flood lasts longer than any wait of this test.
+	s.submit("bob", "GsTier = veryshort\narguments = 2\nmax_idle = 3\nqueue 1000")
+	s.tiersAwait(jobs("JobStatus == 2", "GsTier"), "veryshort")
+	s.submit("alice", "GsTier = long\narguments = 3600\nqueue")
+	s.tiersAwait(jobs("JobStatus == 2", "GsTier", "JobCurrentStartDate - QDate >= 8"), "long true")
+}
+
+// BenchmarkTiersThroughput runs one queue of one tier on two like pools at once, one of them without
+// groupshare. With 5 s jobs and a 20 s negotiation cycle, nearly every start reuses a claim.
+func BenchmarkTiersThroughput(b *testing.B) {
+	const cores, jobs = 16, 320
+	spec := lab.Spec{
+		Nodes:  nodesNamed(cores/2, "bes1", "bes2"),
+		Config: map[lab.Role]string{lab.Manager: "NEGOTIATOR_INTERVAL = 20\nNEGOTIATOR_CYCLE_DELAY = 20"},
+	}
+	bare := newSite(b, lab.SiteSpec{Spec: spec})
+	check(b, bare.Pool.Start(b.Context()))
+	ours := startSite(b, lab.SiteSpec{Spec: spec, Site: "[groups.bes]\nmembers = [\"alice\"]\nnodes = [\"bes*\"]"})
+
+	for b.Loop() {
+		description := fmt.Sprintf("arguments = 5\nqueue %d", jobs)
+		bareCluster, ourCluster := bare.submit("alice", description), ours.submit("alice", description)
+		without, with := bare.tiersStartsPerMinute(bareCluster, jobs, cores), ours.tiersStartsPerMinute(ourCluster, jobs, cores)
+		b.ReportMetric(without, "bare-starts/min")
+		b.ReportMetric(with, "starts/min")
+		b.ReportMetric(100*with/without, "%-of-bare")
+	}
+}
+
+// tiersStartsPerMinute waits for a cluster to end. It counts from the moment at which the cores were first full.
+func (s site) tiersStartsPerMinute(cluster string, jobs, cores int) float64 {
+	var starts []int
+	// Two waits, each well within the lab's patience.
+	for _, left := range []int{jobs / 2, 0} {
+		s.tiersAwait(func() ([][]string, error) {
+			return s.Jobs(s.t.Context(), fmt.Sprintf("ClusterId == %s && ProcId < %d", cluster, jobs-left), "ProcId")
+		})
+	}
+	s.await("the history", func() error {
+		rows, err := s.History(s.t.Context(), "ClusterId == "+cluster, "JobCurrentStartDate")
+		starts = starts[:0]
+		for _, row := range rows {
+			if start, err := strconv.Atoi(row[0]); err == nil {
+				starts = append(starts, start)
+			}
+		}
+		if err == nil && len(starts) != jobs {
+			return fmt.Errorf("it has %d starts", len(starts))
+		}
+		return err
+	})
+	slices.Sort(starts)
+	return 60 * float64(jobs-cores) / float64(starts[jobs-1]-starts[cores-1])
 }

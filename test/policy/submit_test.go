@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -146,10 +147,30 @@ func testEdits(s *site) {
 	}
 	equal(s.t, []string{"bes"}, s.jobs(job, "GsGroup"))
 
+	// A job that passes for a factory's cluster ad skips the transform, and must not run either.
+	s.awaitPlaces(s.submit("alice", "+JobFactoryId = 1"), "held")
+
 	factory := s.submit("alice", "GsGroup = $(g)", "max_materialize = 3", "queue g in (bes, juno, bes)")
 	s.awaitJobs(factory, []string{
 		"bes idle undefined",
 		"undefined held groupshare: alice is not a member of juno. The groups of alice are: bes.",
 		"bes idle undefined",
 	}, "GsGroup", where, "HoldReason")
+}
+
+// BenchmarkSubmitting shows what the transform adds to a submission of 1,000 jobs.
+func BenchmarkSubmitting(b *testing.B) {
+	for _, with := range []bool{false, true} {
+		b.Run(fmt.Sprint("groupshare=", with), func(b *testing.B) {
+			var s *site
+			if with {
+				s = startSite(b, groups, lab.Spec{})
+			} else {
+				s = barePool(b, lab.Spec{})
+			}
+			for b.Loop() {
+				s.submit("alice", "hold = true", "queue 1000")
+			}
+		})
+	}
 }
