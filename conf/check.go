@@ -158,16 +158,16 @@ func (c *checker) checkPatterns(key string, patterns []string) *hostlist.Matcher
 	if err == nil {
 		return matcher
 	}
-	total := 0
-	for i, pattern := range patterns {
-		names, err := hostlist.Expand(pattern)
-		if err != nil {
+	total, placed := 0, false
+	for i := 0; i < len(patterns) && total <= hostlist.MaxNames; i++ {
+		names, err := hostlist.Expand(patterns[i])
+		if total += len(names); err != nil {
 			c.fault(elementKey(key, i), "%v", err)
+			placed = true
 		}
-		if total += len(names); total > hostlist.MaxNames {
-			c.fault(key, "the list stands for more than %d names", hostlist.MaxNames)
-			break
-		}
+	}
+	if !placed {
+		c.fault(key, "%v", err)
 	}
 	return nil
 }

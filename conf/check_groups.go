@@ -91,7 +91,11 @@ func (c *checker) checkOwnership(groups []string) {
 		}
 		c.checkGuarantee(key, group)
 	}
-	all, _ := hostlist.Compile(patterns) // each was expanded above
+	all, err := hostlist.Compile(patterns)
+	if err != nil {
+		c.fault("groups", "among the groups' nodes, %v", err)
+		return
+	}
 	reported := map[int]bool{}
 	for o := range all.Overlaps(func(a, b int) bool { return owners[a] != owners[b] }) {
 		rival, where := owners[o.First], c.file.Where(keys[o.First])

@@ -128,6 +128,8 @@ func TestParseReportsFaults(t *testing.T) {
 		{`groups.a.nodes = ["n[1-60000]", "m[1-60000]"]`, `f:1:33: groups.a.nodes[1]: the groups name more than 100000 nodes in all; use globs`},
 		{"groups.a.nodes = ['n*']\ngroups.b.nodes = ['n[1-3]']", `f:2:19: groups.b.nodes[0]: n1 is also claimed by a, in "n*" at f:1:19`},
 		{"groups.a.nodes = ['n*']\ngroups.b.nodes = ['*gpu']", `f:2:19: groups.b.nodes[0]: a node could match both "*gpu" and a's "n*" at f:1:19`},
+		{`groups.a.nodes = ["*[1-9999]"]`, `f:1:1: groups: among the groups' nodes, there are more than 2000 globs`},
+		{`classes = [{name = "a", nodes = ["n.r[1-9999]"]}, {name = "b"}]`, `f:1:25: classes[0].nodes: the host name n occurs more than 2000 times`},
 		{`groups.a = {retired = true, nodes = ["n"]}`, `f:1:29: groups.a.nodes: a retired group owns no nodes: give them to another group, or remove them`},
 		{"groups.a = {}\ngroups.b.former_names = ['a']", `f:2:26: groups.b.former_names[0]: "a" is already taken by groups.a at f:1:8`},
 		{"groups.a.accounting_groups = ['g']\ngroups.b.accounting_groups = ['G']", `f:2:31: groups.b.accounting_groups[0]: "g" is already taken by groups.a.accounting_groups[0] at f:1:31`},

@@ -137,6 +137,9 @@ func FuzzExpand(f *testing.F) {
 			return
 		}
 		m, err := Compile([]string{pattern})
+		if len(names) > maxAlike && len(names) <= MaxNames && err != nil {
+			return
+		}
 		if err != nil || len(names) > MaxNames {
 			t.Fatalf("%d names, and Compile gave %v", len(names), err)
 		}

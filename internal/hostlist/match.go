@@ -1,10 +1,14 @@
 package hostlist
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
 )
+
+// maxAlike bounds the globs, and the names of one host, because Overlaps compares each of them with every other.
+const maxAlike = 2000
 
 // Matcher tells which of some patterns a node matches. A nil one matches nothing.
 type Matcher struct {
@@ -13,6 +17,7 @@ type Matcher struct {
 	// prefixLengths holds the lengths of the keys of globs, so that a look-up tries only those.
 	prefixLengths []int
 	entries       []entry
+	globCount     int
 }
 
 // entry is one name or glob, and the index of the pattern that it came from.
@@ -36,23 +41,31 @@ func Compile(patterns []string) (*Matcher, error) {
 		}
 		for _, name := range names {
 			host, domain := split(name)
-			m.add(entry{host, domain, i})
+			if err := m.add(entry{host, domain, i}); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return m, nil
 }
 
-func (m *Matcher) add(e entry) {
+func (m *Matcher) add(e entry) error {
 	m.entries = append(m.entries, e)
 	n := strings.IndexAny(e.host, "*?")
 	if n < 0 {
-		m.names[e.host] = append(m.names[e.host], e)
-		return
+		if m.names[e.host] = append(m.names[e.host], e); len(m.names[e.host]) > maxAlike {
+			return fmt.Errorf("the host name %s occurs more than %d times", e.host, maxAlike)
+		}
+		return nil
+	}
+	if m.globCount++; m.globCount > maxAlike {
+		return fmt.Errorf("there are more than %d globs", maxAlike)
 	}
 	m.globs[e.host[:n]] = append(m.globs[e.host[:n]], e)
 	if !slices.Contains(m.prefixLengths, n) {
 		m.prefixLengths = append(m.prefixLengths, n)
 	}
+	return nil
 }
 
 // Match reports whether node matches any pattern.

@@ -24,6 +24,8 @@ import (
 // MaxSize is the size, in bytes, of the largest file that is read.
 const MaxSize = 4 << 20
 
+const maxFaults = 1000
+
 // File is a decoded file and the faults found in it so far.
 type File struct {
 	name       string
@@ -140,6 +142,9 @@ func (f *File) Unread(key string) bool { return f.holdsUnread[key] }
 
 // Where returns "file:line:column" for key, to name a second place in a message.
 func (f *File) Where(key string) string {
+	if len(f.faults) > maxFaults {
+		return f.name // no further message is kept, and counting columns takes time
+	}
 	line, column := f.place(key)
 	if line == 0 {
 		return f.name
@@ -154,8 +159,13 @@ func (f *File) Fault(key, format string, args ...any) {
 			return
 		}
 	}
-	line, column := f.place(key)
-	f.faults = append(f.faults, Fault{f.name, line, column, key, fmt.Sprintf(format, args...)})
+	switch {
+	case len(f.faults) < maxFaults:
+		line, column := f.place(key)
+		f.faults = append(f.faults, Fault{f.name, line, column, key, fmt.Sprintf(format, args...)})
+	case len(f.faults) == maxFaults:
+		f.faults = append(f.faults, Fault{File: f.name, Message: fmt.Sprintf("there are more than %d faults; here are some", maxFaults)})
+	}
 }
 
 // Err returns the Faults, or nil if there are none.
