@@ -93,9 +93,6 @@ func (p *groupPage) loadMerit() error {
 		p.Weight = &weights[i]
 	}
 	p.Awards = awards
-	if api.StatusOf(awardsErr) == http.StatusNotFound {
-		return nil
-	}
 	return errors.Join(awardsErr, weightsErr)
 }
 

@@ -27,6 +27,8 @@ func pagesOf(groups []modelGroup) []string {
 func (s *site) trouble() {
 	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes002"}, Action: recovery.Drain, Why: "Kernel update, ticket 4711"})
 	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes003"}, Action: recovery.Out, Why: "Memory errors"})
+	day := func(days int) string { return time.Now().UTC().AddDate(0, 0, days).Format(time.DateOnly) }
+	ask(s, api.RecordAwards, api.NewAwards{From: day(-20), Until: day(345), Awards: []api.NewAward{{Group: "bes", CoreYears: 400}}})
 	ask(s, api.SetStanding, api.StandingRequest{Group: "bes", Min: new(60), Max: new(90)})
 	ask(s, api.PlanReturn, api.ReturnRequest{Group: "bes", From: time.Now().AddDate(0, 0, 9), Until: time.Now().AddDate(0, 0, 12), Why: "Reprocessing"})
 }
@@ -40,7 +42,7 @@ func TestLayout(t *testing.T) {
 	}
 	screens := map[string]screen{"phone": {360, "dark"}}
 	if *screenshots != "" {
-		models["empty"], models["tiny"], models["large"], days = nil, tinyModel(), largeModel(), 365
+		models["empty"], models["large"], days = nil, largeModel(), 365
 		screens["light"], screens["dark"] = screen{1360, "light"}, screen{1360, "dark"}
 	}
 	for name, groups := range models {

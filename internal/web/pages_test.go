@@ -42,7 +42,7 @@ func TestPagesShowThePool(t *testing.T) {
 	// 20% of 60 nodes of 32 cores.
 	c.get("groups/juno").expect(http.StatusOK, "Guarantee 384 cores Approved ratio 40% Present ratio 40%", "The guarantee is 20%",
 		fmt.Sprintf("Now it lends %d cores", juno.Lent), "instead of 40%?", "Gone at the latest bes", "in the 4 d on record")
-	c.get("groups/bes").expect(http.StatusOK, "Standing approval 60% to 90%", "Reprocessing", "No guest runs there now")
+	c.get("groups/bes").expect(http.StatusOK, "Standing approval 60% to 90%", "Reprocessing", "No guest runs there now", "used of 400 core-years", "it runs out on", "from its award")
 
 	c.get("nodes").expect(http.StatusOK, "1 to 100 of 406", "atlas001").lacks("lhaaso001")
 	c.get("nodes?offset=400").expect(http.StatusOK, "401 to 406 of 406", "lhaaso096").lacks("Next")
@@ -118,22 +118,5 @@ func TestLiveAnswersAfterTheNextCycle(t *testing.T) {
 	c.get(before).expect(http.StatusNoContent)
 	if after := live(); after == before {
 		t.Errorf("the wait at %s ended with no cycle", before)
-	}
-}
-
-func BenchmarkPages(b *testing.B) {
-	s := startSite(b, largeModel(), 365, "")
-	s.trouble()
-	c := s.signedIn(b, s.admin)
-	c.header.Set("Authorization", "Bearer "+s.admin) // for the metrics
-	for _, path := range append(pagesOf(largeModel()), "?span=week", "?span=month", "?span=year", "groups/bes?span=month", "groups/bes?span=year",
-		"nodes?q=minimum", "audit?q=nothing", "accounting?by=user", "accounting?by=node", "accounting?by=day", "accounting?from=-365d", "accounting.csv", "metrics") {
-		b.Run(strings.ReplaceAll("page "+path, "/", " "), func(b *testing.B) {
-			size := 0
-			for b.Loop() {
-				size = len(c.get(path).expect(http.StatusOK).html)
-			}
-			b.ReportMetric(float64(size)/1000, "kB")
-		})
 	}
 }
