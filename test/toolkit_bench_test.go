@@ -44,22 +44,22 @@ func BenchmarkToolkitOverhead(b *testing.B) {
 }
 
 func toolkitRace(b *testing.B, u toolkitUser, ours, theirs []string) {
-	timed := func(cmd *exec.Cmd) float64 {
-		cmd.Dir = u.dir
-		began := time.Now()
-		if out, err := cmd.CombinedOutput(); err != nil {
-			b.Fatalf("%v: %v\n%s", cmd.Args, err, out)
-		}
-		return time.Since(began).Seconds() * 1000
-	}
-	var with, without []float64
+	var walls, cpus [2][]float64
 	for b.Loop() {
-		with = append(with, timed(u.UserCommand(b.Context(), u.name, ours[0], ours[1:]...)))
-		without = append(without, timed(u.Command(b.Context(), u.name, theirs[0], theirs[1:]...)))
+		for i, cmd := range []*exec.Cmd{u.UserCommand(b.Context(), u.name, ours[0], ours[1:]...), u.Command(b.Context(), u.name, theirs[0], theirs[1:]...)} {
+			cmd.Dir = u.dir
+			began := time.Now()
+			if out, err := cmd.CombinedOutput(); err != nil {
+				b.Fatalf("%v: %v\n%s", cmd.Args, err, out)
+			}
+			walls[i] = append(walls[i], time.Since(began).Seconds()*1000)
+			cpus[i] = append(cpus[i], (cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()).Seconds()*1000)
+		}
 	}
 	median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(with), "ms-ours")
-	b.ReportMetric(median(without), "ms-condor")
-	b.ReportMetric(100*(median(with)/median(without)-1), "%-added")
+	b.ReportMetric(median(walls[0]), "ms-ours")
+	b.ReportMetric(median(walls[1]), "ms-condor")
+	b.ReportMetric(100*(median(walls[0])/median(walls[1])-1), "%-added")
+	b.ReportMetric(median(cpus[0])-median(cpus[1]), "cpu-ms-added")
 }
