@@ -15,9 +15,9 @@ import (
 
 // clerk turns runs into entries: it finds each one's group, its node's owner and class, and its price.
 type clerk struct {
-	book      *ledger.Book
-	config    *conf.Config
-	nodeSizes map[string]pool.Resources
+	book   *ledger.Book
+	config *conf.Config
+	nodes  map[string]*nodeState
 
 	groups map[string]ledger.Name
 	places map[whereabouts]place
@@ -35,7 +35,7 @@ type place struct {
 }
 
 func (l *Ledger) newClerk(book *ledger.Book) *clerk {
-	return &clerk{book, l.config(), l.nodeSizes, map[string]ledger.Name{}, map[whereabouts]place{}}
+	return &clerk{book, l.config(), l.running.nodes, map[string]ledger.Name{}, map[whereabouts]place{}}
 }
 
 func (c *clerk) entry(run *history.Run) ledger.Entry {
@@ -61,7 +61,10 @@ func (c *clerk) name(text string) ledger.Name {
 func (c *clerk) place(run *history.Run) place {
 	key := whereabouts{run.Node, run.Owner, run.NodeSize}
 	if key.size.CPUs == 0 {
-		key.size = cmp.Or(c.nodeSizes[run.Node], pool.Resources{GPUs: run.Size.GPUs})
+		key.size = pool.Resources{GPUs: run.Size.GPUs}
+		if node := c.nodes[run.Node]; node != nil {
+			key.size = cmp.Or(node.size, key.size)
+		}
 	}
 	at, known := c.places[key]
 	if !known {

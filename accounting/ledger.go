@@ -22,17 +22,15 @@ type Ledger struct {
 	config func() *conf.Config
 	now    func() time.Time
 
-	// writing keeps the runs in memory in step with the store, and guards nodeSizes.
-	writing   sync.Mutex
-	nodeSizes map[string]pool.Resources
-	// watching guards running. It is never held while waiting for the store.
-	watching sync.RWMutex
-	running  map[history.JobID][]*sighting
+	// writing keeps the runs in memory in step with the store.
+	writing sync.Mutex
+	running sightings
 }
 
 // Open opens the ledger of a store, and creates it if there is none. config returns the config in force.
 func Open(s *store.Store, config func() *conf.Config, now func() time.Time) (*Ledger, error) {
-	l := &Ledger{store: s, config: config, now: now, nodeSizes: map[string]pool.Resources{}, running: map[history.JobID][]*sighting{}}
+	l := &Ledger{store: s, config: config, now: now}
+	l.running.index, l.running.nodes = map[history.JobID]int32{}, map[string]*nodeState{}
 	return l, l.update(l.loadRunning)
 }
 
@@ -105,7 +103,7 @@ func (l *Ledger) recordBatch(runs []*history.Run) ([]ledger.Verdict, error) {
 		return nil
 	})
 	if err == nil {
-		l.stopAccruing(runs)
+		l.running.stopAccruing(runs)
 	}
 	return verdicts, err
 }
@@ -113,7 +111,7 @@ func (l *Ledger) recordBatch(runs []*history.Run) ([]ledger.Verdict, error) {
 // possible keeps what no HTCondor writes out of the totals, where it would stay for ever.
 func possible(run *history.Run, now time.Time) bool {
 	const clockSkew = 24 * time.Hour
-	return run.Job != history.JobID{} && run.Source.Trust() > 0 &&
+	return run.Job != history.JobID{} && len(run.Job.Schedd) <= history.MaxName && run.Source.Trust() > 0 &&
 		run.Start.Unix() > 0 && run.Seconds() >= 0 && run.Seconds() <= history.LongestRun &&
 		run.End.Unix() < min(now.Add(clockSkew).Unix(), math.MaxUint32) &&
 		run.Size.Covers(pool.Resources{CPUs: 1}) && history.Largest().Covers(run.Size)

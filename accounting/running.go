@@ -1,7 +1,7 @@
 package accounting
 
 import (
-	"iter"
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,32 +11,23 @@ import (
 	"groupshare/internal/store"
 )
 
-// sighting is a run that the snapshots show. Its End is the last time that they did.
-type sighting struct {
-	ledger.Entry
-	id   history.JobID
-	node string
-	// heard is when the collector had last heard from its node by then.
-	heard int64
-	// closed says that its record or a later run's has come, so that it accrues no more.
-	closed bool
-	// seen is true while Observe has found the run in the snapshot at hand.
-	seen bool
-}
+// observed holds the time of the last snapshot that showed a run.
+var observed = store.Table[time.Time]("ledger-observed")
 
-// marks holds the time of the last snapshot that showed a run.
-var marks = store.Table[time.Time]("ledger-marks")
-
-const observedMark = "observed"
+const observedKey = "at"
 
 func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
-	observed, _, err := marks.Get(tx, observedMark)
+	at, _, err := observed.Get(tx, observedKey)
+	l.running.asOf = at.Unix()
 	for _, e := range book.Begun() {
-		e.End = max(e.End, observed.Unix())
-		s := &sighting{Entry: e, id: jobID(book, &e), node: book.Text(e.Node), heard: e.End, closed: book.Begin(&e)}
-		l.running[s.id] = append(l.running[s.id], s)
+		e.End = max(e.End, at.Unix())
+		l.running.add(jobID(book, &e), l.begin(book, e, book.Text(e.Node), e.End))
 	}
 	return err
+}
+
+func (l *Ledger) begin(book *ledger.Book, e ledger.Entry, node string, heard int64) sighting {
+	return sighting{Entry: e, accrues: !book.Begin(&e), node: l.running.node(node), last: e.End, heard: heard}
 }
 
 func jobID(book *ledger.Book, e *ledger.Entry) history.JobID {
@@ -49,173 +40,140 @@ func (l *Ledger) Observe(nodes []pool.Node, at time.Time) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	arrivals := l.findAgain(nodes, at)
-	departures := l.departures(nodes)
-	slices.SortFunc(arrivals, func(a, b arrival) int { return inStoreOrder(a.Job, b.Job) })
-	slices.SortFunc(departures, func(a, b sighting) int { return inStoreOrder(a.id, b.id) })
-	for batch := range slices.Chunk(departures, runsAtOnce) {
-		if err := l.finish(batch); err != nil {
+	for batch := range slices.Chunk(l.departures(at), runsAtOnce) {
+		if err := l.depart(batch); err != nil {
 			return err
 		}
 	}
+	l.running.advance(at.Unix())
 	for batch := range slices.Chunk(arrivals, runsAtOnce) {
-		if err := l.begin(batch); err != nil {
+		if err := l.arrive(batch, at); err != nil {
 			return err
 		}
 	}
-	if len(l.running) == 0 {
+	if len(l.running.index) == 0 {
 		return nil
 	}
-	return l.store.Update(func(tx *store.Tx) error { return marks.Put(tx, observedMark, at.UTC()) })
+	return l.store.Update(func(tx *store.Tx) error { return observed.Put(tx, observedKey, at.UTC()) })
 }
 
-func (l *Ledger) finish(departures []sighting) error {
-	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
-		for i := range departures {
-			book.Finish(departures[i].Entry)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	l.watching.Lock()
-	defer l.watching.Unlock()
-	for _, gone := range departures {
-		l.running[gone.id] = slices.DeleteFunc(l.running[gone.id], func(s *sighting) bool { return s.Start == gone.Start })
-		if len(l.running[gone.id]) == 0 {
-			delete(l.running, gone.id)
-		}
-	}
-	return nil
-}
-
-func (l *Ledger) begin(arrivals []arrival) error {
-	begun := make([]*sighting, len(arrivals))
-	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
-		clerk := l.newClerk(book)
-		for i := range arrivals {
-			run := &arrivals[i]
-			e := clerk.entry(&run.Run)
-			begun[i] = &sighting{Entry: e, id: jobID(book, &e), node: run.Node, heard: run.heard, closed: book.Begin(&e)}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	l.watching.Lock()
-	defer l.watching.Unlock()
-	for _, s := range begun {
-		if find(l.running[s.id], s.Start) == nil { // a parallel job shows on several nodes
-			l.running[s.id] = append(l.running[s.id], s)
-		}
-	}
-	return nil
-}
-
+// arrival is a run that is new to the snapshots.
 type arrival struct {
-	history.Run
-	heard int64
+	id   history.JobID
+	node *pool.Node
+	run  *pool.Run
+	// next is a later run of the same job, if the snapshot shows one too.
+	next *pool.Run
 }
 
 // findAgain brings the known runs up to date, and returns the new ones.
 func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival) {
-	l.watching.Lock()
-	defer l.watching.Unlock()
 	for i := range nodes {
 		node := &nodes[i]
-		l.nodeSizes[node.Name] = node.Total
-		heard := heardBy(node, at)
+		state, heard := l.running.node(node.Name), heardBy(node, at)
+		if state.size = node.Total; node.Trouble != pool.Gone {
+			state.alive = at.Unix()
+		}
 		for j := range node.Runs {
 			run := &node.Runs[j]
 			id, _ := history.ParseJobID(run.ID)
-			start, known := run.Start.Unix(), l.running[id]
-			end := max(at.Unix(), start)
-			if slices.ContainsFunc(known, func(s *sighting) bool { return s.Start > start }) {
-				continue // the job has started again, so this slot holds only what is left of it
+			switch known := l.running.find(id); {
+			case known == nil:
+				arrivals = append(arrivals, arrival{id: id, node: node, run: run})
+			case known.Start < run.Start.Unix():
+				known.displaced, arrivals = true, append(arrivals, arrival{id: id, node: node, run: run})
+			case known.Start == run.Start.Unix():
+				known.seen, known.last, known.heard = true, max(at.Unix(), known.Start), heard
 			}
-			if s := find(known, start); s != nil {
-				s.End, s.heard, s.seen = end, heard, true
-				continue
-			}
-			// A snapshot cannot tell whether the job ran before, so its wait is not counted.
-			seen := history.Run{
-				Job: id, User: run.User, Group: run.Group, Tier: run.Tier, Size: run.Size, Limit: run.Limit, Again: true,
-				Node: node.Name, Owner: node.Advertised.Owner, NodeSize: node.Total,
-				Submit: time.Unix(int64(id.Queued), 0), Start: run.Start, End: time.Unix(end, 0),
-				Outcome: history.Unknown, Source: history.Snapshots,
-			}
-			if possible(&seen, at) {
-				arrivals = append(arrivals, arrival{seen, heard})
-			}
+		}
+	}
+	slices.SortFunc(arrivals, func(a, b arrival) int {
+		return cmp.Or(inStoreOrder(a.id, b.id), cmp.Compare(a.id.Schedd, b.id.Schedd), a.run.Start.Compare(b.run.Start))
+	})
+	for i := 1; i < len(arrivals); i++ {
+		if arrivals[i].id == arrivals[i-1].id {
+			arrivals[i-1].next = arrivals[i].run
 		}
 	}
 	return arrivals
 }
 
 func heardBy(node *pool.Node, at time.Time) int64 {
-	if node.Heard.IsZero() {
-		return at.Unix()
-	}
-	return min(node.Heard.Unix(), at.Unix())
+	return min(cmp.Or(node.Heard, at).Unix(), at.Unix())
 }
 
-func find(sightings []*sighting, start int64) *sighting {
-	for _, s := range sightings {
-		if s.Start == start {
-			return s
+// departures returns the runs that are over, each ended at its last sign of life.
+func (l *Ledger) departures(at time.Time) (over []ledger.Entry) {
+	goneAfter := int64(l.config().Server.GoneAfter.Seconds())
+	for i := range l.running.all {
+		s := &l.running.all[i]
+		if s.node != nil && (!s.seen || s.displaced) {
+			e := s.Entry
+			// The collector goes on showing the jobs of a dead node.
+			if e.End = s.last; s.node.alive != at.Unix() || s.last-s.heard > goneAfter {
+				e.End = max(s.heard, s.Start)
+			}
+			over = append(over, e)
+		}
+		s.seen, s.displaced = false, false
+	}
+	slices.SortFunc(over, func(a, b ledger.Entry) int { return cmp.Compare(a.Queued, b.Queued) })
+	return over
+}
+
+func (l *Ledger) depart(over []ledger.Entry) error {
+	ids := make([]history.JobID, len(over))
+	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
+		for i := range over {
+			book.Finish(over[i])
+			ids[i] = jobID(book, &over[i])
+		}
+		return nil
+	})
+	if err == nil {
+		for _, id := range ids {
+			l.running.remove(id)
 		}
 	}
-	return nil
+	return err
 }
 
-// departures returns the runs that the snapshot no longer shows, each ended at its last sign of life.
-func (l *Ledger) departures(nodes []pool.Node) (gone []sighting) {
-	alive := make(map[string]bool, len(nodes))
-	for i := range nodes {
-		alive[nodes[i].Name] = nodes[i].Trouble != pool.Gone
-	}
-	goneAfter := int64(l.config().Server.GoneAfter.Seconds())
-	l.watching.Lock()
-	defer l.watching.Unlock()
-	for _, sightings := range l.running {
-		for _, s := range sightings {
-			if s.seen {
-				s.seen = false
+func (l *Ledger) arrive(arrivals []arrival, at time.Time) error {
+	var ids []history.JobID
+	var begun []sighting
+	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
+		clerk := l.newClerk(book)
+		for _, a := range arrivals {
+			run := a.soFar(at)
+			if !possible(&run, at) {
 				continue
 			}
-			last := *s
-			// The collector goes on showing the jobs of a dead node.
-			if !alive[s.node] || s.End-s.heard > goneAfter {
-				last.End = max(s.heard, s.Start)
-			}
-			gone = append(gone, last)
-		}
-	}
-	return gone
-}
-
-func (l *Ledger) stopAccruing(recorded []*history.Run) {
-	l.watching.Lock()
-	defer l.watching.Unlock()
-	for _, run := range recorded {
-		for _, s := range l.running[run.Job] {
-			s.closed = s.closed || run.Start.Unix() > s.Start || run.Claim().Covers(s.Claim)
-		}
-	}
-}
-
-// accruing yields the runs that go on now.
-func (l *Ledger) accruing() iter.Seq[*ledger.Entry] {
-	return func(yield func(*ledger.Entry) bool) {
-		l.watching.RLock()
-		defer l.watching.RUnlock()
-		for _, sightings := range l.running {
-			for _, s := range sightings {
-				if !s.closed && !yield(&s.Entry) {
-					return
-				}
+			if e := clerk.entry(&run); a.next != nil {
+				book.Finish(e)
+			} else {
+				ids, begun = append(ids, jobID(book, &e)), append(begun, l.begin(book, e, a.node.Name, heardBy(a.node, at)))
 			}
 		}
+		return nil
+	})
+	if err == nil {
+		for i, id := range ids {
+			l.running.add(id, begun[i])
+		}
+	}
+	return err
+}
+
+// soFar describes the run up to a snapshot, which cannot tell whether the job ran before: its wait is not counted.
+func (a arrival) soFar(at time.Time) history.Run {
+	end := at.Unix()
+	if a.next != nil {
+		end = min(end, a.next.Start.Unix())
+	}
+	return history.Run{
+		Job: a.id, User: a.run.User, Group: a.run.Group, Tier: a.run.Tier, Size: a.run.Size, Limit: a.run.Limit, Again: true,
+		Node: a.node.Name, Owner: a.node.Advertised.Owner, NodeSize: a.node.Total,
+		Submit: time.Unix(int64(a.id.Queued), 0), Start: a.run.Start, End: time.Unix(max(end, a.run.Start.Unix()), 0),
+		Outcome: history.Unknown, Source: history.Snapshots,
 	}
 }

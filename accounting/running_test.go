@@ -1,6 +1,8 @@
 package accounting
 
 import (
+	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -106,4 +108,22 @@ func TestANodesSlowClockMakesNoSecondRun(t *testing.T) {
 	b.record(job)
 	b.observe("03-15 11:01", "03-15 11:01")
 	b.expectHours(1, 0, 0)
+}
+
+func TestReportsRunBesideSnapshotsAndRecords(t *testing.T) {
+	b := newBench(t)
+	var work sync.WaitGroup
+	for job := range uint32(20) {
+		r := run(job+1, "bes", "c1", "03-15 10:00", "03-15 11:00")
+		node := pool.Node{Name: "c1", Runs: []pool.Run{{ID: r.Job.String(), Start: r.Start, Job: pool.Job{Group: r.Group, Size: r.Size}}}}
+		work.Go(func() {
+			_, reportErr := b.Report(Query{}, "group")
+			observeErr := b.Observe([]pool.Node{node}, r.End)
+			if _, _, err := b.Record([]history.Run{r}); errors.Join(reportErr, observeErr, err) != nil {
+				t.Error(reportErr, observeErr, err)
+			}
+		})
+	}
+	work.Wait()
+	b.expectHours(20, 0, 0)
 }

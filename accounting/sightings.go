@@ -1,0 +1,110 @@
+package accounting
+
+import (
+	"iter"
+	"sync"
+
+	"groupshare/internal/htcondor/history"
+	"groupshare/internal/ledger"
+	"groupshare/internal/pool"
+)
+
+// sightings holds the latest run of each job that the snapshots show. A large pool has hundreds of thousands, and
+// every report reads them all, so they lie side by side. Only the holder of Ledger.writing changes them.
+type sightings struct {
+	index map[history.JobID]int32
+	free  []int32
+	nodes map[string]*nodeState
+
+	// mu guards what reports read: asOf, the slice, and each sighting's Entry and accrues.
+	mu   sync.RWMutex
+	asOf int64
+	all  []sighting
+}
+
+type sighting struct {
+	ledger.Entry
+	accrues bool
+	// seen and displaced are set while a snapshot is being taken in. displaced says that the job has started again.
+	seen, displaced bool
+	// node is nil in a free place.
+	node *nodeState
+	// last is when a snapshot last showed the run, and heard when the collector had last heard from its node by then.
+	last, heard int64
+}
+
+type nodeState struct {
+	size pool.Resources
+	// alive is when a snapshot last showed the node as there.
+	alive int64
+}
+
+func (s *sightings) node(name string) *nodeState {
+	if s.nodes[name] == nil {
+		s.nodes[name] = new(nodeState)
+	}
+	return s.nodes[name]
+}
+
+// find returns a job's sighting, or nil. It is valid until the next add.
+func (s *sightings) find(id history.JobID) *sighting {
+	if i, found := s.index[id]; found {
+		return &s.all[i]
+	}
+	return nil
+}
+
+func (s *sightings) add(id history.JobID, seen sighting) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := len(s.free) - 1; last >= 0 {
+		s.index[id], s.all[s.free[last]], s.free = s.free[last], seen, s.free[:last]
+	} else {
+		s.index[id], s.all = int32(len(s.all)), append(s.all, seen)
+	}
+}
+
+func (s *sightings) remove(id history.JobID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i, found := s.index[id]; found {
+		s.all[i], s.free = sighting{}, append(s.free, i)
+		delete(s.index, id)
+	}
+}
+
+func (s *sightings) advance(to int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.asOf = to
+}
+
+// stopAccruing ends the accrual of the runs that some records close.
+func (s *sightings) stopAccruing(recorded []*history.Run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, run := range recorded {
+		if seen := s.find(run.Job); seen != nil {
+			claim := seen.Claim
+			claim.End = seen.last
+			seen.accrues = seen.accrues && run.Start.Unix() <= seen.Start && !run.Claim().Covers(claim)
+		}
+	}
+}
+
+// accruing yields the runs that go on, each up to the last snapshot.
+func (s *sightings) accruing() iter.Seq[*ledger.Entry] {
+	return func(yield func(*ledger.Entry) bool) {
+		s.mu.RLock()
+		defer s.mu.RUnlock()
+		var e ledger.Entry
+		for i := range s.all {
+			if s.all[i].accrues {
+				e = s.all[i].Entry
+				if e.End = max(e.Start, s.asOf); !yield(&e) {
+					return
+				}
+			}
+		}
+	}
+}
