@@ -1,6 +1,7 @@
 package health
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
 
 	"groupshare/conf"
 	"groupshare/internal/api"
@@ -145,6 +147,24 @@ func TestAlertForEachOfTenThousandNodesStopsAtTheCap(t *testing.T) {
 		"ann@example.org [groupshare] bes: 2000 nodes taken out",
 	}, s.mails())
 	s.equal([]string{"8000 nodes waiting to be removed; see `groupshare node cordons --state waiting`"}, Warnings(s.Summary(s.now)))
+}
+
+func TestAlertsThatArriveAtOnceStopAtTheCap(t *testing.T) {
+	s := newSite(t, 40)
+	s.wake = func() {}
+	var requests errgroup.Group
+	for _, node := range s.names() {
+		alerts := alertsFor(t, "firing", node)
+		requests.Go(func() error {
+			_, reported := s.Report(alerts, "prom", noon)
+			_, _, cycled := s.Cycle(s.reading, noon)
+			_, listed := s.Cordons(api.CordonQuery{}, noon)
+			return errors.Join(reported, cycled, listed)
+		})
+	}
+	s.must(requests.Wait())
+	s.restart()
+	s.equal(recovery.Limit{Nodes: 40, Limit: 8, Removed: 8, Waiting: 32}, s.Summary(noon).Pool)
 }
 
 func TestBurstIsToldOnceEvenAcrossARestart(t *testing.T) {
