@@ -15,7 +15,7 @@ func (p *Planner) recall(g *group) {
 	for _, n := range g.nodes {
 		// Filler stops for any waiting work, wherever that will run.
 		if n.standing == guaranteed {
-			n.wanted = g.terms.Filler && n.estate.waitingCores > 0
+			n.wanted = len(g.batches) > 0
 		}
 		if n.standing == lent || n.standing == guaranteed && g.terms.Filler {
 			p.hold(n)
