@@ -61,7 +61,7 @@ func (a *app) agentRole(o *agent.Options, use, short string, body func(context.C
 
 // connectAgent is connect, except that a token which cannot be read is a fault.
 func (a *app) connectAgent() (api.Conn, error) {
-	settings, err := a.clientSettings()
+	settings, err := a.clientSettings("")
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,12 @@ func (f *connectionFlags) register(root *cobra.Command) {
 
 // connect returns the connection to the server.
 func (a *app) connect() (api.Conn, error) {
-	settings, err := a.clientSettings()
+	return a.connectFor(envOr("GROUPSHARE_CONFIG", defaultConfig))
+}
+
+// connectFor is connect for a command that was given the site's config.
+func (a *app) connectFor(configPath string) (api.Conn, error) {
+	settings, err := a.clientSettings(configPath)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +55,7 @@ func call[In, Out any](a *app, cmd *cobra.Command, endpoint api.Endpoint[In, Out
 }
 
 // clientSettings lets flags win over the environment, and that over the files.
-func (a *app) clientSettings() (api.ClientSettings, error) {
+func (a *app) clientSettings(configPath string) (api.ClientSettings, error) {
 	settings, err := a.clientFile()
 	if err != nil {
 		return settings, err
@@ -64,8 +69,8 @@ func (a *app) clientSettings() (api.ClientSettings, error) {
 	case url != "" && settings.URL != "" && url != settings.URL:
 		// The file's token is for the file's server.
 		settings.Token, settings.TokenFile = "", ""
-	case url == "" && a.connection.clientConfig == "":
-		if local, err := localSettings(envOr("GROUPSHARE_CONFIG", defaultConfig)); err == nil {
+	case url == "" && a.connection.clientConfig == "" && os.Getenv("GROUPSHARE_CLIENT_CONFIG") == "":
+		if local, err := localSettings(configPath); err == nil {
 			return local, nil
 		}
 	}

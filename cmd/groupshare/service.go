@@ -8,7 +8,7 @@ import (
 )
 
 func (a *app) serviceCommands() []*cobra.Command {
-	return []*cobra.Command{a.serveCommand(), a.agentCommand(), a.tokenCommand(), a.confirmStoreCommand(), a.versionCommand()}
+	return []*cobra.Command{a.serveCommand(), a.agentCommand(), a.initCommand(), a.doctorCommand(), a.tokenCommand(), a.confirmStoreCommand(), a.versionCommand()}
 }
 
 func (a *app) versionCommand() *cobra.Command {

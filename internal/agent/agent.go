@@ -68,19 +68,19 @@ func repeat(ctx context.Context, o Options, what string, step func(api.Conn) err
 
 // follow hands apply each new value of a long poll. A value that apply fails on is fetched again.
 func follow[T any](ctx context.Context, o Options, endpoint api.Endpoint[api.Poll, api.News[T]], apply func(api.News[T]) error) {
-	have := ""
+	var have, problem string
 	repeat(ctx, o, endpoint.Path, func(conn api.Conn) error {
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
-		news, err := endpoint.Call(ctx, conn, api.Poll{Host: o.Host, Have: have, Version: version.String(), Clock: o.Now()})
+		news, err := endpoint.Call(ctx, conn, api.Poll{Host: o.Host, Have: have, Problem: problem, Version: version.String(), Clock: o.Now()})
 		if err != nil || news.Value == nil {
 			return err
 		}
 		if err := apply(news); err != nil {
-			have = ""
+			have, problem = "", err.Error()
 			return err
 		}
-		have = news.Tag
+		have, problem = news.Tag, ""
 		return nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -44,7 +45,7 @@ func Node(ctx context.Context, o Options, startd io.Writer) error {
 			return err
 		}
 		if err := saveDirective(path, news.Value); err != nil {
-			o.Log.Error("the directive is in force, but will not survive a reboot", "error", err)
+			return fmt.Errorf("the directive is in force, but will not survive a reboot: %w", err)
 		}
 		return nil
 	})

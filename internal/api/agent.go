@@ -23,6 +23,7 @@ type Poll struct {
 	Host    string    `json:"-" query:"host" doc:"The node's Machine attribute, or the access point's name"`
 	Have    string    `json:"-" query:"have" doc:"The tag of what the agent has"`
 	Version string    `json:"-" query:"version"`
+	Problem string    `json:"-" query:"problem" doc:"Why the agent could not apply the last news in full"`
 	Clock   time.Time `json:"-" query:"clock" doc:"The agent's time"`
 }
 
@@ -43,5 +44,6 @@ type AgentInfo struct {
 	Version     string    `json:"version"`
 	Heard       time.Time `json:"heard" doc:"When its last request began"`
 	Connected   bool      `json:"connected"`
+	Problem     string    `json:"problem,omitempty"`
 	SkewSeconds float64   `json:"skew_seconds" doc:"How far its clock is ahead of the server's"`
 }

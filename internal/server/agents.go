@@ -17,6 +17,7 @@ const (
 	// reconnectGrace covers the moment between two polls of a healthy agent.
 	reconnectGrace = 5 * time.Second
 	maxAgents      = 200_000
+	maxProblem     = 500
 	maxHostName    = 255
 )
 
@@ -54,6 +55,7 @@ func (a *agents) arrive(kind string, poll api.Poll, now func() time.Time) (leave
 		a.known[key] = state
 	}
 	state.polls++
+	state.Problem = strings.Clone(poll.Problem[:min(len(poll.Problem), maxProblem)])
 	state.Version, state.Heard = strings.Clone(poll.Version), now().UTC()
 	if !poll.Clock.IsZero() {
 		state.SkewSeconds = poll.Clock.Sub(state.Heard).Round(time.Second).Seconds()

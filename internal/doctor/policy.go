@@ -1,0 +1,69 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"groupshare/conf"
+	"groupshare/internal/htcondor"
+)
+
+// quotas looks at the site's own quota tree: the groups of the negotiator that are not our tiers.
+func (e *exam) quotas() {
+	var capped, unordered []string
+	for _, group := range e.Negotiation.Groups {
+		last := group.Name[strings.LastIndexByte(group.Name, '.')+1:]
+		if slices.ContainsFunc(e.Config.Tiers, func(t conf.Tier) bool { return t.Name == last }) {
+			continue
+		}
+		if group.Capped {
+			capped = append(capped, group.Name)
+		}
+		if !slices.ContainsFunc(e.Negotiation.Groups, func(g htcondor.QuotaGroup) bool {
+			return strings.HasPrefix(strings.ToLower(g.Name), strings.ToLower(group.Name)+".")
+		}) {
+			unordered = append(unordered, group.Name)
+		}
+	}
+	if len(capped) > 0 {
+		e.find(Warning, "If they should borrow, set GROUP_ACCEPT_SURPLUS, or raise their quotas above what they own.",
+			"the site's quotas cap %s, however many nodes are lent", strings.Join(capped, ", "))
+	}
+	if len(unordered) > 0 && e.Config.HTCondor.OrderTiers {
+		e.find(Warning, "List them in htcondor.quota_groups, which works for those that accept no surplus, or set htcondor.order_tiers = false.",
+			"shorter tiers do not go first within %s", strings.Join(unordered, ", "))
+	}
+}
+
+func (e *exam) preemption() {
+	if !e.Negotiation.ConsidersPreemption {
+		return
+	}
+	if rule := e.Negotiation.Preemption; rule != "" {
+		e.find(Warning, "Set PREEMPTION_REQUIREMENTS = false, unless you want that.", "the negotiator evicts jobs, guests included, when %s", rule)
+	}
+	var example string
+	ranked := e.hosts("execute", func(i htcondor.Installation) bool {
+		example = cmp.Or(example, i.Rank)
+		return i.Rank != ""
+	})
+	e.findOn(ranked, Fault, "Remove RANK there, or set NEGOTIATOR_CONSIDER_PREEMPTION = false. Recall gives owners their nodes back with no job killed.",
+		"RANK evicts a guest for a job that it prefers (%s)", example)
+}
+
+func (e *exam) groups() {
+	var ownerless []string
+	for _, name := range e.Config.GroupNames() {
+		group := e.Config.Groups[name]
+		if len(group.Nodes) > 0 && len(group.Owners) == 0 {
+			ownerless = append(ownerless, name)
+		}
+	}
+	if len(ownerless) > 0 {
+		e.find(Warning, "Give them owners in the config.", "nobody gets the proposals and statements of %s", strings.Join(ownerless, ", "))
+	}
+	if e.Config.Jobs.AtLimit == "warn" {
+		e.find(Warning, `Set jobs.at_limit = "hold" once users know their limits.`, "limits only warn, so a loan has no end")
+	}
+}
