@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Host is a node's Machine attribute, or an access point's name.
 	Host string
-	// Dir is where the agent keeps its files.
+	// Dir is where the agent keeps its files. A node with none keeps nothing.
 	Dir string
 	// EpochHistory is the schedd's file, on an access point.
 	EpochHistory string

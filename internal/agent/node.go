@@ -20,7 +20,6 @@ const directiveFile = "directive.json"
 
 // Node prints the node's directive for the startd, at once from disk and then at every change, until ctx ends.
 func Node(ctx context.Context, o Options, startd io.Writer) error {
-	path := filepath.Join(o.Dir, directiveFile)
 	var told *pool.Directive
 	tell := func(d *pool.Directive) error {
 		if told != nil && *told == *d {
@@ -31,9 +30,9 @@ func Node(ctx context.Context, o Options, startd io.Writer) error {
 		return err
 	}
 
-	last, err := readDirective(path)
+	last, err := readDirective(o.Dir)
 	if err != nil {
-		o.Log.Warn("ignoring the saved directive", "file", path, "error", err)
+		o.Log.Warn("ignoring the saved directive", "dir", o.Dir, "error", err)
 	} else if last != nil {
 		if err := tell(last); err != nil {
 			return err
@@ -44,7 +43,7 @@ func Node(ctx context.Context, o Options, startd io.Writer) error {
 		if err := tell(news.Value); err != nil {
 			return err
 		}
-		if err := saveDirective(path, news.Value); err != nil {
+		if err := saveDirective(o.Dir, news.Value); err != nil {
 			return fmt.Errorf("the directive is in force, but will not survive a reboot: %w", err)
 		}
 		return nil
@@ -53,8 +52,11 @@ func Node(ctx context.Context, o Options, startd io.Writer) error {
 }
 
 // readDirective returns nil if the node never had one.
-func readDirective(path string) (*pool.Directive, error) {
-	data, err := os.ReadFile(path)
+func readDirective(dir string) (*pool.Directive, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(filepath.Join(dir, directiveFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -67,13 +69,16 @@ func readDirective(path string) (*pool.Directive, error) {
 	return &d, nil
 }
 
-func saveDirective(path string, d *pool.Directive) error {
+func saveDirective(dir string, d *pool.Directive) error {
+	if dir == "" {
+		return nil
+	}
 	data, err := json.Marshal(d)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, append(data, '\n'), 0o644)
+	return atomicfile.Write(filepath.Join(dir, directiveFile), append(data, '\n'), 0o644)
 }

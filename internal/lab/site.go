@@ -20,6 +20,8 @@ type SiteSpec struct {
 	Binary string
 	// Site is the config, as TOML. It is laid over settings that make a site quick, and keep it in its folder.
 	Site string
+	// TLS has the controller serve HTTPS.
+	TLS bool
 }
 
 // Site is a pool with a controller, and with the generated HTCondor config, which starts the agents.
@@ -36,6 +38,7 @@ type Site struct {
 	ControllerEnv []string
 
 	settings   map[string]any
+	caFile     string
 	port       *Port
 	controller *Process
 }
@@ -74,15 +77,21 @@ func (s *Site) layOut(spec SiteSpec, home string) (err error) {
 		return err
 	}
 	s.URL = "http://" + s.port.Address
-	s.API = s.Connect(s.AdminToken)
 	if err := errors.Join(s.MakeDir(home), s.installProgram(spec.Binary)); err != nil {
 		return err
 	}
-	client := fmt.Sprintf("url = %q\ntoken_file = %q\n", s.URL, "agent.token")
+	if spec.TLS {
+		if err := s.useTLS(home); err != nil {
+			return err
+		}
+	}
+	s.API = s.Connect(s.AdminToken)
+	client := fmt.Sprintf("url = %q\nca_file = %q\n", s.URL, s.caFile)
 	return errors.Join(
+		s.WriteFile(filepath.Join(home, "client.toml"), client, 0o644),
 		s.WriteFile(filepath.Join(home, "admin.token"), s.AdminToken, 0o600),
 		s.WriteFile(filepath.Join(home, "agent.token"), rand.Text(), 0o600),
-		s.WriteFile(filepath.Join(home, "agent.toml"), client, 0o644),
+		s.WriteFile(filepath.Join(home, "agent.toml"), client+`token_file = "agent.token"`, 0o644),
 		s.WriteConfig(s.quickSettings(home)), s.WriteConfig(spec.Site))
 }
 
@@ -150,7 +159,7 @@ func (s *Site) AgentDir(host string) string { return filepath.Join(s.Host(host).
 
 // Connect returns a connection to the controller with a token, or with none if it is empty.
 func (s *Site) Connect(token string) api.Conn {
-	client, _ := api.NewClient(api.ClientSettings{URL: s.URL, Token: token}) // the URL is ours, and sound
+	client, _ := api.NewClient(api.ClientSettings{URL: s.URL, Token: token, CAFile: s.caFile}) // the URL is ours, and sound
 	return client
 }
 
@@ -162,7 +171,8 @@ func (s *Site) UserEnv(accessPoint, user string) []string {
 			env[i] = "PATH=" + s.Bin + ":" + path
 		}
 	}
-	return append(env, "GROUPSHARE_USER="+user, "GROUPSHARE_URL="+s.URL, "GROUPSHARE_AGENT_DIR="+s.AgentDir(accessPoint))
+	return append(env, "GROUPSHARE_USER="+user, "GROUPSHARE_URL="+s.URL, "GROUPSHARE_AGENT_DIR="+s.AgentDir(accessPoint),
+		"GROUPSHARE_CLIENT_CONFIG="+filepath.Join(filepath.Dir(s.ConfigFile), "client.toml"))
 }
 
 // UserCommand prepares groupshare or a hep_* command to run as a user of the first access point.

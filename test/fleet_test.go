@@ -1,0 +1,102 @@
+package test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"groupshare/internal/agent"
+	"groupshare/internal/api"
+	"groupshare/internal/lab"
+)
+
+// fleet runs the node agent's own code for many nodes, each with its own connection.
+type fleet struct {
+	site
+	size int
+
+	mu      sync.Mutex
+	drained []time.Time
+}
+
+func startFleet(s site, size int) *fleet {
+	f, token := &fleet{site: s, size: size}, s.token("fleet", api.Agent, "")
+	var running sync.WaitGroup
+	s.t.Cleanup(running.Wait)
+	for n := range size {
+		o := agent.Options{
+			Host: fmt.Sprintf("g%d-%d", n/nodesPerGroup, n%nodesPerGroup), Log: hclog.NewNullLogger(), Now: time.Now,
+			Connect: func() (api.Conn, error) { return s.Connect(token), nil },
+		}
+		running.Go(func() { _ = agent.Node(s.t.Context(), o, f) }) // f takes every write
+	}
+	return f
+}
+
+// Write is the startd of all the nodes.
+func (f *fleet) Write(lines []byte) (int, error) {
+	if bytes.Contains(lines, []byte(`GsMode = "draining"`)) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.drained = append(f.drained, time.Now())
+	}
+	return len(lines), nil
+}
+
+// awaitDrained returns when 99% of the nodes had been told to drain.
+func (f *fleet) awaitDrained() (at time.Time) {
+	f.await("the fleet to drain", func() error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if len(f.drained) < f.size {
+			return fmt.Errorf("%d have been told", len(f.drained))
+		}
+		at = f.drained[f.size*99/100-1]
+		return nil
+	})
+	return at
+}
+
+func (f *fleet) awaitConnected() {
+	f.await("the fleet to connect", func() error {
+		agents := slices.DeleteFunc(ask(f.site, api.ListAgents, api.None{}), func(a api.AgentInfo) bool { return !a.Connected || a.Host[0] != 'g' })
+		return differs(f.size, len(agents))
+	})
+}
+
+// BenchmarkAgentFootprint watches a real node's agent, over TLS, for two idle minutes.
+func BenchmarkAgentFootprint(b *testing.B) {
+	s := startSite(b, lab.SiteSpec{TLS: true, Site: twoGroups, Spec: lab.Spec{Nodes: nodesNamed(1, "bes1")}})
+	for kind, host := range map[string]string{"node": "bes1", "access": "ap1"} {
+		defer func(pid int, began time.Time, before time.Duration) {
+			b.ReportMetric(100*(cpuTime(b, pid)-before).Seconds()/time.Since(began).Seconds(), "%cpu-"+kind)
+			b.ReportMetric(procStatusMB(b, pid, "VmRSS"), "MB-resident-"+kind)
+			b.ReportMetric(procStatusMB(b, pid, "RssAnon"), "MB-private-"+kind)
+		}(s.Host(host).PIDs("groupshare")[0], time.Now(), cpuTime(b, s.Host(host).PIDs("groupshare")[0]))
+	}
+	for b.Loop() {
+		s.awaitCyclesFor(2 * time.Minute)
+	}
+}
+
+func cpuTime(b *testing.B, pid int) (total time.Duration) {
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	check(b, err)
+	for _, file := range threads {
+		stat, err := os.ReadFile(file)
+		check(b, err)
+		nanoseconds, err := strconv.ParseInt(strings.Fields(string(stat))[0], 10, 64)
+		check(b, err)
+		total += time.Duration(nanoseconds)
+	}
+	return total
+}

@@ -1,0 +1,139 @@
+package test
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"groupshare/internal/api"
+	"groupshare/internal/doctor"
+	"groupshare/internal/lab"
+)
+
+// TestTheWayInAndOut follows docs/admin.md on a pool with a policy, jobs and authentication of its own.
+func TestTheWayInAndOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, lab.SiteSpec{TLS: true, Spec: lab.Spec{
+		Tokens: true, Nodes: nodesNamed(2, "bes1", "bes2", "cms1", "cms2"),
+		Config: map[lab.Role]string{lab.Execute: "START = TARGET.Banned =!= true"},
+	}})
+	check(t, s.Pool.Start(t.Context()))
+	all, on := s.newGate(), func(node string) string { return `requirements = Machine == "` + node + `"` }
+	old := s.submit("ann", all.jobs(1, "accounting_group = bes", on("cms1")))
+	s.submit("carl", all.jobs(1, "accounting_group = cms", "+Banned = true"))
+	s.awaitRunning(map[string]int{"none on cms1": 1})
+
+	t.Log("init drafts the config, and the controller observes")
+	check(t, s.WriteConfig(s.admin("init"), []string{"site"}))
+	check(t, s.WriteConfig("groups.bes.owners = ['bes@example.org']\ngroups.cms.owners = ['cms@example.org']"))
+	check(t, s.StartController(t.Context(), "--observe"))
+	var planned []string
+	for _, node := range ask(s, api.ListNodes, api.NodeQuery{}).Nodes {
+		planned = append(planned, node.Owner+" "+string(node.Mode))
+	}
+	slices.Sort(planned)
+	check(t, differs([]string{"bes reserved", "bes shared", "cms reserved", "cms shared"}, planned))
+	s.awaitDoctor("warning condor-config manager", "warning condor-config ap1", "warning condor-config bes[1-2],cms[1-2]", "warning groups")
+
+	t.Log("one group: everyone else goes on as before")
+	check(t, s.WriteConfig("", []string{"groups", "cms"}))
+	s.StopController()
+	check(t, s.StartController(t.Context()))
+	check(t, s.Install(t.Context(), lab.Manager, lab.Access, lab.Execute))
+	s.reconfigAll()
+	check(t, errors.Join(s.AwaitDirectives(t.Context()), s.AwaitAccessPoints(t.Context())))
+	s.awaitDoctor("warning nodes cms[1-2]", "warning groups")
+	enrolled := s.submit("ann", all.jobs(1))
+	outsider := s.submit("carl", all.jobs(1, "accounting_group = cms", on("cms1")))
+	s.awaitRunning(map[string]int{"none on cms1": 2, "bes on bes1": 1})
+
+	t.Log("all groups, enforcing")
+	check(t, s.Reload(t.Context(), `
+site.enforce = true
+jobs.at_limit = "hold"
+groups.cms = {owners = ["cms@example.org"], members = ["carl"], nodes = ["cms[1-2]"], guarantee = ["cms1"], ratio = 50}`))
+	s.await("doctor to find the old config", func() error {
+		return differs(true, slices.Contains(s.doctor(), "fault condor-config bes[1-2],cms[1-2]"))
+	})
+	check(t, s.Install(t.Context(), lab.Manager, lab.Access, lab.Execute))
+	s.reconfigAll()
+	s.awaitDoctor()
+	s.await("a stranger to be refused", func() error {
+		_, err := s.Submit(t.Context(), "zed", all.jobs(1, "+Banned = true"))
+		return differs(true, err != nil && strings.Contains(err.Error(), "zed is in no group"))
+	})
+	guest := s.submit("carl", all.jobs(1, on("bes2")))
+	barred := s.submit("carl", all.jobs(1, on("bes1")))
+	s.awaitRunning(map[string]int{"none on cms1": 2, "bes on bes1": 1, "cms on bes2": 1})
+
+	t.Log("an upgrade of groupshare, and a restart of the manager's HTCondor")
+	program, err := os.ReadFile(s.Program())
+	check(t, errors.Join(err, s.WriteFile(s.Program(), string(program), 0o755)))
+	s.StopController()
+	check(t, errors.Join(s.Host("manager").Stop(t.Context()), s.Host("manager").Start(t.Context()), s.StartController(t.Context())))
+	s.awaitDoctor()
+
+	t.Log("the way out: the job that was barred starts, the site's own START still holds, and no job was stopped")
+	s.StopController()
+	check(t, errors.Join(s.Uninstall(lab.Execute), s.Uninstall(lab.Access), s.Uninstall(lab.Manager)))
+	s.reconfigAll()
+	stranger := s.submit("zed", all.jobs(1, on("cms2")))
+	s.await("the barred job and the stranger's to run", func() error {
+		running, err := s.Jobs(t.Context(), "JobStatus == 2", "ClusterId")
+		return errors.Join(err, differs(6, len(running)))
+	})
+	all.open()
+	for _, cluster := range []string{old, enrolled, outsider, guest, barred, stranger} {
+		s.awaitFinished(cluster, 1)
+	}
+	banned, err := s.History(t.Context(), "Banned =?= true", "ClusterId")
+	check(t, errors.Join(err, differs(nil, banned)))
+	s.await("the agents to end", func() error {
+		return differs(0, len(s.Host("bes1").PIDs("groupshare"))+len(s.Host("ap1").PIDs("groupshare")))
+	})
+}
+
+func TestDoctorFindsASitesOwnQuotasAndRank(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{
+		Nodes:  []lab.Node{{Name: "bes1", Config: `RANK = TARGET.AcctGroup =?= "bes"`}, {Name: "cms1"}},
+		Config: map[lab.Role]string{lab.Manager: "GROUP_NAMES = bes\nGROUP_QUOTA_bes = 4"},
+	}})
+	check(t, s.Host("cms1").Configure("95-site", "START = true\nGROUPSHARE_CLIENT_CONFIG = /nonexistent"))
+	check(t, errors.Join(s.Install(t.Context(), lab.Manager, lab.Access, lab.Execute), s.Pool.Start(t.Context()), s.StartController(t.Context())))
+	s.awaitDoctor("fault condor-config cms1", "fault agents cms1", "warning nodes bes[2-3]", "warning quotas", "warning quotas", "fault preemption bes1", "warning groups")
+}
+
+func (s site) reconfigAll() {
+	s.t.Helper()
+	for _, host := range s.Hosts {
+		check(s.t, host.Reconfig())
+	}
+}
+
+// doctor returns the findings that are not ok, each as "LEVEL CHECK HOSTS", and checks the exit status.
+func (s site) doctor() (problems []string) {
+	s.t.Helper()
+	out, err := s.Groupshare(s.t.Context(), "doctor", "--format", "json")
+	var findings []doctor.Finding
+	if json.Unmarshal([]byte(out), &findings) != nil {
+		s.t.Fatal(out, err)
+	}
+	for _, f := range findings {
+		if f.Level != doctor.OK {
+			problems = append(problems, strings.TrimSpace(string(f.Level)+" "+f.Check+" "+f.Hosts))
+		}
+	}
+	if faulty := strings.Contains(out, `"level": "fault"`); faulty != (err != nil) {
+		s.t.Fatalf("doctor ended with %v for %q", err, problems)
+	}
+	return problems
+}
+
+func (s site) awaitDoctor(want ...string) {
+	s.t.Helper()
+	s.await("doctor's findings", func() error { return differs(want, s.doctor()) })
+}

@@ -1,0 +1,197 @@
+package test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"groupshare/accounting"
+	"groupshare/internal/api"
+	"groupshare/internal/lab"
+)
+
+// soak is a busy site under faults.
+type soak struct {
+	site
+	random *rand.Rand
+	// ratios holds what bes's ratio may be: the last that was acknowledged, and any asked for since.
+	ratios    []int
+	submitted int
+}
+
+func envNumber(t *testing.T, name, fallback string) uint64 {
+	n, err := strconv.ParseUint(cmp.Or(os.Getenv(name), fallback), 10, 64)
+	check(t, err)
+	return n
+}
+
+// TestSoak kills the controller again and again, with another fault before each kill. `make soak` runs it at length.
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	kills, seed := envNumber(t, "GROUPSHARE_SOAK_KILLS", "6"), envNumber(t, "GROUPSHARE_SOAK_SEED", "1")
+	s := &soak{random: rand.New(rand.NewPCG(seed, 0)), ratios: []int{67}}
+	s.site = startSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{
+		Nodes: twoGroupNodes(), Config: map[lab.Role]string{lab.Access: "JOB_DEFAULT_LEASE_DURATION = 20"},
+	}})
+	faults := []func(){s.restartCollector, s.restartSchedd, s.restartNode, s.hangQuery, s.fillDisk, s.moveClock}
+	for kill := range int(kills) {
+		if kill%len(faults) == 0 {
+			s.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+		}
+		s.keepBusy()
+		faults[kill%len(faults)]()
+		s.killDuringChanges()
+		check(t, s.StartController(t.Context()))
+		s.checkPlan()
+	}
+	s.checkBooks()
+	t.Logf("%d kills, %d jobs", kills, s.submitted)
+}
+
+func (s *soak) keepBusy() {
+	for _, user := range []string{"carl", "ann"} {
+		idle, err := s.Jobs(s.t.Context(), `JobStatus == 1 && Owner == "`+user+`"`, "ProcId")
+		check(s.t, err)
+		if len(idle) < 2 && (user == "carl" || s.random.IntN(2) == 0) {
+			s.submit(user, fmt.Sprintf("arguments = %d\nqueue 6", 3+s.random.IntN(4)))
+			s.submitted += 6
+		}
+	}
+}
+
+func (s *soak) restart(host string) {
+	check(s.t, errors.Join(s.Host(host).Stop(s.t.Context()), s.Host(host).Start(s.t.Context())))
+}
+
+func (s *soak) restartCollector() { s.restart("manager") }
+func (s *soak) restartSchedd()    { s.restart("ap1") }
+func (s *soak) restartNode()      { s.restart(s.Hosts[2+s.random.IntN(4)].Name) }
+
+// hangQuery freezes the schedd under condor_q. Decisions must go through meanwhile.
+func (s *soak) hangQuery() {
+	check(s.t, s.Reload(s.t.Context(), `server.query_timeout = "2s"`))
+	check(s.t, s.Host("ap1").Signal("condor_schedd", syscall.SIGSTOP))
+	s.awaitStatusSays("no answer in 2s")
+	check(s.t, s.changeRatio(s.t.Context()))
+	check(s.t, s.Host("ap1").Signal("condor_schedd", syscall.SIGCONT))
+	check(s.t, s.WriteConfig("", []string{"server", "query_timeout"}))
+}
+
+// fillDisk makes every write of the controller to a file fail, as on a full disk.
+func (s *soak) fillDisk() {
+	limit := func(bytes uint64) {
+		// Only the account that a process runs as may surely do this.
+		_, err := s.Run(s.t.Context(), lab.Admin, "prlimit", "--pid", strconv.Itoa(s.ControllerPID()), fmt.Sprintf("--fsize=%d:", bytes))
+		check(s.t, err)
+	}
+	limit(0)
+	before := slices.Clone(s.ratios)
+	if err := s.changeRatio(s.t.Context()); err == nil || !strings.Contains(err.Error(), "nothing was stored") {
+		s.t.Fatalf("a change on a full disk: got %v", err)
+	}
+	s.ratios = before
+	s.awaitStatusSays("nothing was stored")
+	limit(unix.RLIM_INFINITY)
+	check(s.t, s.changeRatio(s.t.Context()))
+}
+
+// moveClock runs the controller for a while with its clock hours off.
+func (s *soak) moveClock() {
+	s.KillController()
+	s.ControllerEnv = []string{fmt.Sprintf("GROUPSHARE_CLOCK_SHIFT=%dh", []int{-26, -2, 2, 26}[s.random.IntN(4)])}
+	check(s.t, s.StartController(s.t.Context()))
+	s.ControllerEnv = nil
+	first := ask(s.site, api.GetStatus, api.None{}).Cycle
+	s.await("cycles by the wrong clock", func() error {
+		return differs(true, ask(s.site, api.GetStatus, api.None{}).Cycle.Sub(first) > 2*time.Second)
+	})
+}
+
+// changeRatio asks for a ratio other than the last, which lends one node or two.
+func (s *soak) changeRatio(ctx context.Context) error {
+	ratio := 34 + (s.ratios[len(s.ratios)-1]-34+11)%34
+	s.ratios = append(s.ratios, ratio)
+	_, err := api.SetRatio.Call(ctx, s.API, api.RatioRequest{Group: "bes", Ratio: &ratio})
+	if err == nil {
+		s.ratios = []int{ratio}
+	}
+	return err
+}
+
+// killDuringChanges kills the controller at a random moment of a stream of changes, each of which starts a cycle.
+func (s *soak) killDuringChanges() {
+	killed := make(chan struct{})
+	time.AfterFunc(time.Duration(s.random.Int64N(int64(300*time.Millisecond))), func() {
+		s.KillController()
+		close(killed)
+	})
+	for err := error(nil); err == nil; {
+		err = s.changeRatio(s.t.Context())
+	}
+	<-killed
+}
+
+func (s *soak) checkPlan() {
+	bes := ask(s.site, api.GetStatus, api.None{}).Groups[0]
+	healthy := bes.Owned - bes.Unavailable
+	switch {
+	case !slices.Contains(s.ratios, bes.Ratio):
+		s.t.Fatalf("the ratio is %d, and should be one of %v", bes.Ratio, s.ratios)
+	case bes.Guaranteed < min(2, healthy):
+		s.t.Fatalf("the guarantee is not met: %+v", bes)
+	case bes.Shared*100 > bes.Ratio*healthy:
+		s.t.Fatalf("bes lends more than it approved: %+v", bes)
+	}
+	s.ratios = []int{bes.Ratio}
+}
+
+func (s *soak) checkBooks() {
+	var finished [][]string
+	s.await("every job to finish", func() (err error) {
+		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0")
+		return errors.Join(err, differs(s.submitted, len(finished)))
+	})
+	want, borrowed := map[string]int{}, 0
+	for _, job := range finished {
+		want[job[0]] = 1
+		if job[1] != job[2] {
+			borrowed++
+			check(s.t, differs("shared", job[3]))
+		}
+	}
+	check(s.t, differs(true, borrowed > 0))
+
+	period := accounting.Query{From: time.Now().Add(-72 * time.Hour), Until: time.Now().Add(72 * time.Hour)}
+	s.await("each job to be in the ledger, completed once", func() error {
+		got := map[string]int{}
+		for _, entry := range ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Entries {
+			if entry.Outcome == "completed" {
+				got[entry.Job]++
+			}
+		}
+		return differs(want, got)
+	})
+	total := ask(s.site, api.GetReport, api.ReportQuery{Query: period}).Total
+	check(s.t, differs(total.LentCPUHours, total.BorrowedCPUHours))
+	s.admin("verify")
+
+	for _, host := range s.Hosts[2:] {
+		log, err := os.ReadFile(filepath.Join(host.Dir, "log", "StartLog"))
+		check(s.t, err)
+		if strings.Contains(string(log), "PREEMPT is TRUE") {
+			s.t.Errorf("the policy stopped a job on %s", host.Name)
+		}
+	}
+}
