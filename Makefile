@@ -15,7 +15,7 @@ COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev
 LDFLAGS := -s -w -X groupshare/internal/version.commit=$(COMMIT)
 WORKLOAD ?= peaks
 
-.PHONY: build demo test test-all lint unit bench soak docs dist clean
+.PHONY: build demo test test-all lint unit bench soak docs dist check-dist clean
 
 build:
 	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/groupshare ./cmd/groupshare
@@ -50,6 +50,18 @@ BENCH ?= .
 bench:
 	release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release \
 		go test -trimpath -p 1 -run '^$$' -bench '$(BENCH)' -timeout 3h ./...
+
+# SEED picks another course of events.
+KILLS ?= 100
+SEED ?= 1
+soak:
+	GROUPSHARE_SOAK_KILLS=$(KILLS) GROUPSHARE_SOAK_SEED=$(SEED) scripts/test-pools 25 -v -run '^TestSoak$$' ./test
+
+dist:
+	LDFLAGS='$(LDFLAGS)' scripts/dist
+
+check-dist: dist
+	scripts/check-dist
 
 # The references that are generated from the code.
 docs:

@@ -108,7 +108,7 @@ func TestWholeNodeJobStartsUnderAFlood(t *testing.T) {
 func TestSiteQuotasRetirementAndDrainWorkAsBefore(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{Nodes: twoGroupNodes(), Config: map[lab.Role]string{
-		lab.Manager: "GROUP_NAMES = bes, cms\nGROUP_QUOTA_bes = 5\nGROUP_QUOTA_cms = 3\nGROUP_ACCEPT_SURPLUS = false",
+		lab.Manager: "GROUP_NAMES = bes, cms\nGROUP_QUOTA_bes = 5\nGROUP_QUOTA_cms = 2\nGROUP_ACCEPT_SURPLUS = false",
 		lab.Execute: "MAXJOBRETIREMENTTIME = 3600",
 	}}})
 	own, guests := s.newGate(), s.newGate()
@@ -126,10 +126,11 @@ func TestSiteQuotasRetirementAndDrainWorkAsBefore(t *testing.T) {
 	s.await("a new guaranteed node", func() error { return differs("guaranteed", ask(s, api.GetNode, api.NodeName{Node: "bes2"}).Role) })
 	s.awaitModes(map[string]string{"bes1": "reserved", "bes2": "reserved", "bes3": "shared"})
 	s.submit("carl", guests.jobs(1, "accounting_group = cms", `requirements = Machine == "bes1"`))
+	s.awaitFinished(s.submit("carl", "accounting_group = cms\narguments = 1\nqueue"), 1)
 
-	t.Log("the quota holds: cms gets three cores of the four open to it")
+	t.Log("the quota holds: cms gets two cores of the four open to it")
 	s.submit("carl", guests.jobs(6, "accounting_group = cms"))
-	quota := map[string]int{"bes on bes1": 1, "cms on cms1": 2, "cms on bes3": 1}
+	quota := map[string]int{"bes on bes1": 1, "cms on cms1": 2}
 	s.awaitRunning(quota)
 	s.awaitFinished(s.submit("ann", "accounting_group = bes\narguments = 1\nrequirements = Machine == \"bes2\"\nqueue"), 1)
 	s.awaitRunning(quota)

@@ -176,7 +176,7 @@ func (s *soak) checkBooks() {
 	period := accounting.Query{From: time.Now().Add(-72 * time.Hour), Until: time.Now().Add(72 * time.Hour)}
 	s.await("each job to be in the ledger, completed once", func() error {
 		got := map[string]int{}
-		for _, entry := range ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Entries {
+		for _, entry := range ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Runs {
 			if entry.Outcome == "completed" {
 				got[entry.Job]++
 			}

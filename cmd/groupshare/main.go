@@ -38,7 +38,7 @@ func run(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// A second signal ends a command that does not watch its context.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, now: time.Now}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, now: clock()}
 	if status, called := a.runAsHepJob(ctx, argv); called {
 		return status
 	}
@@ -59,6 +59,14 @@ func run(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	a.notef("groupshare: %v", err)
 	return 1
+}
+
+// clock is the system's, shifted by GROUPSHARE_CLOCK_SHIFT, with which the soak run plays a clock that was set wrong.
+func clock() func() time.Time {
+	if shift, err := time.ParseDuration(os.Getenv("GROUPSHARE_CLOCK_SHIFT")); err == nil {
+		return func() time.Time { return time.Now().Add(shift) }
+	}
+	return time.Now
 }
 
 // markStart lets run tell cobra's complaints about the command line from a command's own failure.

@@ -17,13 +17,14 @@ var (
 
 // Status is the pool after the last cycle.
 type Status struct {
-	Site     string    `json:"site"`
-	TimeZone string    `json:"time_zone" doc:"The site's; empty if it is the server machine's own"`
-	Version  string    `json:"version"`
-	Now      time.Time `json:"now" doc:"The server's clock"`
-	Cycle    time.Time `json:"cycle" doc:"When the last cycle ran"`
-	Observe  bool      `json:"observe" doc:"The plan is shown, but no node is told"`
-	Enforce  bool      `json:"enforce"`
+	Site         string    `json:"site"`
+	TimeZone     string    `json:"time_zone" doc:"The site's; empty if it is the server machine's own"`
+	Version      string    `json:"version"`
+	Now          time.Time `json:"now" doc:"The server's clock"`
+	Cycle        time.Time `json:"cycle" doc:"When the last cycle ran"`
+	CycleSeconds float64   `json:"cycle_seconds" doc:"What the last reading of the pool and the last cycle took together"`
+	Observe      bool      `json:"observe" doc:"The plan is shown, but no node is told"`
+	Enforce      bool      `json:"enforce"`
 	// MinimumShare is in percent.
 	MinimumShare int           `json:"minimum_share"`
 	Groups       []GroupStatus `json:"groups"`

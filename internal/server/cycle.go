@@ -31,7 +31,7 @@ type cycle struct {
 	Index    *hostlist.Index
 	Sources  []api.Source
 	Warnings []string
-	// Took is the time that the reading and the planning needed.
+	// Took is the time that the reading and the cycle needed. It is set last.
 	Took time.Duration
 
 	// changes holds each node's history, in the snapshot's order.
@@ -109,9 +109,9 @@ func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
 		c.warnf("%v", err)
 	}
 	s.publish(c, r)
-	c.Took = r.took + s.now().Sub(c.Now)
 	s.recordParts(c)
 	s.addWarnings(c)
+	c.Took = r.took + s.now().Sub(c.Now)
 	return c, nil
 }
 

@@ -19,7 +19,7 @@ func (s *Server) status(ctx context.Context, _ api.Caller, _ api.None) (api.Stat
 		return api.Status{}, err
 	}
 	status := api.Status{
-		Site: c.Config.Site.Name, TimeZone: c.Config.Site.TimeZone, Version: version.String(), Now: s.now().UTC(), Cycle: c.Now.UTC(),
+		Site: c.Config.Site.Name, TimeZone: c.Config.Site.TimeZone, Version: version.String(), Now: s.now().UTC(), Cycle: c.Now.UTC(), CycleSeconds: c.Took.Seconds(),
 		Observe: c.Observe, Enforce: c.Config.Site.Enforce, MinimumShare: c.Config.Site.MinimumShare,
 		Groups: groupRows(c), Sources: c.Sources, Warnings: append([]string{}, c.Warnings...),
 	}

@@ -54,7 +54,7 @@ func differs[T any](want, got T) error {
 func (s site) awaitRunning(want map[string]int) {
 	s.t.Helper()
 	s.await(fmt.Sprint("the running jobs to be ", want), func() error {
-		slots, err := s.Slots(s.t.Context(), `Activity == "Busy" || Activity == "Retiring"`, `strcat(GsGroup ?: "none", " on ", Machine)`)
+		slots, err := s.Slots(s.t.Context(), `State == "Claimed" && (Activity == "Busy" || Activity == "Retiring")`, `strcat(GsGroup ?: "none", " on ", Machine)`)
 		got := map[string]int{}
 		for _, slot := range slots {
 			got[slot[0]]++
