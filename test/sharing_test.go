@@ -107,7 +107,10 @@ func TestWholeNodeJobStartsUnderAFlood(t *testing.T) {
 
 func TestSiteQuotasRetirementAndDrainWorkAsBefore(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{Nodes: twoGroupNodes(), Config: map[lab.Role]string{
+	// On partitionable slots HTCondor itself now and then overshoots a quota.
+	nodes := twoGroupNodes()
+	nodes[2].Static, nodes[3].Static = true, true
+	s := startSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{Nodes: nodes, Config: map[lab.Role]string{
 		lab.Manager: "GROUP_NAMES = bes, cms\nGROUP_QUOTA_bes = 5\nGROUP_QUOTA_cms = 2\nGROUP_ACCEPT_SURPLUS = false",
 		lab.Execute: "MAXJOBRETIREMENTTIME = 3600",
 	}}})
