@@ -23,15 +23,19 @@ func (s *Server) listNodes(ctx context.Context, _ api.Caller, query api.NodeQuer
 	if err != nil {
 		return api.NodeList{}, err
 	}
-	list := api.NodeList{Nodes: []api.Node{}}
+	var picked []int
 	for i := range c.Snapshot.Nodes {
-		if !picks(i) {
-			continue
+		if picks(i) {
+			picked = append(picked, i)
 		}
-		if list.Total >= query.Offset && (query.Limit <= 0 || len(list.Nodes) < query.Limit) {
-			list.Nodes = append(list.Nodes, c.nodeView(i))
-		}
-		list.Total++
+	}
+	page := picked[min(max(query.Offset, 0), len(picked)):]
+	if query.Limit > 0 {
+		page = page[:min(query.Limit, len(page))]
+	}
+	list := api.NodeList{Total: len(picked), Nodes: make([]api.Node, len(page))}
+	for at, i := range page {
+		list.Nodes[at] = c.nodeView(i)
 	}
 	return list, nil
 }

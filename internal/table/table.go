@@ -2,6 +2,8 @@
 package table
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -86,13 +88,15 @@ func writeText[T any](w io.Writer, rows []T, columns []Column[T]) error {
 	for _, row := range rows {
 		lines = append(lines, cells(columns, func(c Column[T]) string { return textCell(c.Value(row)) }))
 	}
-	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	// A tabwriter writes each cell by itself.
+	buffered := bufio.NewWriter(w)
+	aligned := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
 	for _, line := range lines {
 		if _, err := fmt.Fprintln(aligned, strings.Join(line, "\t")); err != nil {
 			return err
 		}
 	}
-	return aligned.Flush()
+	return cmp.Or(aligned.Flush(), buffered.Flush())
 }
 
 func cells[T any](columns []Column[T], cell func(Column[T]) string) []string {
