@@ -123,10 +123,9 @@ type Pruned struct {
 	Runs int `json:"runs" doc:"Runs that were deleted"`
 }
 
-// Prune seals the days that are older than the config keeps runs for, and deletes their runs.
+// Prune seals the days that are, as of now, older than the config keeps runs for, and deletes their runs.
 // It spares a day that has changed within the quiet time, so that old history can be imported in parts.
-func (l *Ledger) Prune(ctx context.Context, quiet time.Duration) (pruned Pruned, err error) {
-	now := l.now()
+func (l *Ledger) Prune(ctx context.Context, now time.Time, quiet time.Duration) (pruned Pruned, err error) {
 	err = l.update(func(_ *store.Tx, book *ledger.Book) error {
 		pruned.Days = book.Seal(now.Add(-l.config().Accounting.KeepRuns.Duration).Unix(), now.Add(-quiet).Unix())
 		return nil

@@ -215,10 +215,10 @@ func TestPruningSealsDaysAndKeepsTheirTotals(t *testing.T) {
 	b.configure(siteConfig + "[accounting]\nkeep_runs = \"30d\"")
 	old, across := run(1, "bes", "c1", "01-10 00:00", "01-10 02:00"), run(2, "bes", "c1", "02-12 23:00", "02-13 02:00")
 	b.record(old, across)
-	if pruned, err := b.Prune(t.Context(), time.Hour); err != nil || pruned != (Pruned{}) {
+	if pruned, err := b.Prune(t.Context(), b.now, time.Hour); err != nil || pruned != (Pruned{}) {
 		t.Fatalf("a day that was imported just now: %+v, %v", pruned, err)
 	}
-	if pruned, err := b.Prune(t.Context(), 0); err != nil || pruned != (Pruned{Days: 2, Runs: 1}) {
+	if pruned, err := b.Prune(t.Context(), b.now, 0); err != nil || pruned != (Pruned{Days: 2, Runs: 1}) {
 		t.Fatalf("%+v, %v", pruned, err)
 	}
 	got := b.record(old, across, run(3, "bes", "c1", "02-12 20:00", "02-13 01:00"), run(4, "bes", "c1", "01-05 00:00", "01-05 01:00"))

@@ -90,6 +90,7 @@ type Collector struct {
 	KeepsSeconds int64     `json:"keeps_seconds" doc:"How far back the history reached when HTCondor last deleted a part; zero if it never has"`
 	Through      time.Time `json:"through,omitzero" doc:"When the last record that was delivered was written"`
 	Heard        time.Time `json:"heard,omitzero" doc:"An agent reports each minute at least"`
+	Clock        time.Time `json:"clock,omitzero" doc:"The agent's own time at that moment"`
 }
 
 // Delivery is what an agent hands in. Sending it twice changes nothing.

@@ -188,6 +188,6 @@ func (c *collector) call(ctx context.Context, delivery api.Delivery) (api.Delive
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	delivery.Collector.Host, delivery.Collector.File = c.Host, c.File
+	delivery.Collector.Host, delivery.Collector.File, delivery.Collector.Clock = c.Host, c.File, c.Now().UTC()
 	return api.DeliverRuns.Call(ctx, c.conn, delivery)
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/store"
+	"groupshare/internal/when"
 	"groupshare/recovery"
 )
 
@@ -24,12 +26,19 @@ var (
 const (
 	lastGapKey  = "gap"
 	longestPath = 4096
+	mostSkew    = 12 * time.Hour
 )
 
 // deliver answers only once the runs are on disk.
 func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (ack api.DeliveryAck, err error) {
 	if host := in.Collector.Host; host == "" || len(host) > history.MaxName || len(in.Collector.File) > longestPath {
 		return ack, api.Invalidf("collector.host must have 1 to %d bytes, and collector.file at most %d", history.MaxName, longestPath)
+	}
+	// The books would refuse runs from the future for good. Refusing the delivery leaves them in the spool.
+	var skewed error
+	if ahead := in.Collector.Clock.Sub(p.now()); ahead > mostSkew {
+		skewed = api.Conflictf("its clock is %s ahead of the server's, so its runs wait until one of the two is set right", when.Roughly(ahead))
+		in = api.Delivery{Collector: api.Collector{Host: in.Collector.Host, File: in.Collector.File, Clock: in.Collector.Clock, Problem: skewed.Error()}}
 	}
 	receipt, fresh, err := p.books.Record(in.Runs)
 	if err != nil {
@@ -59,7 +68,23 @@ func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (
 		}
 		return errors.Join(err, putGaps(tx, in, known.Through), collectors.Put(tx, key, in.Collector))
 	})
-	return ack, err
+	return ack, cmp.Or(err, skewed)
+}
+
+// agreedNow is the server's time, unless no access point's clock has come near it. What cannot be undone goes by
+// this, so that a clock that jumps ahead neither seals days nor sends statements.
+func (p *ledgerPart) agreedNow() (time.Time, error) {
+	all, err := p.listCollectors(context.Background(), api.Caller{}, api.None{})
+	var latest time.Time
+	for _, collector := range all {
+		if collector.Clock.After(latest) {
+			latest = collector.Clock
+		}
+	}
+	if now := p.now(); latest.IsZero() || now.Sub(latest) < mostSkew {
+		return now, err
+	}
+	return latest, err
 }
 
 // putGaps stores a delivery's gaps. One with no start is from an agent that has no memory: it begins where the

@@ -74,7 +74,11 @@ func (p *ledgerPart) importRuns(_ context.Context, caller api.Caller, in api.Imp
 }
 
 func (p *ledgerPart) prune(ctx context.Context, who string, quiet time.Duration) (accounting.Pruned, error) {
-	pruned, err := p.books.Prune(ctx, quiet)
+	now, err := p.agreedNow()
+	if err != nil {
+		return accounting.Pruned{}, err
+	}
+	pruned, err := p.books.Prune(ctx, now, quiet)
 	if err == nil && pruned != (accounting.Pruned{}) {
 		err = p.auditLedger(who, "ledger-prune", fmt.Sprintf("sealed %d days and deleted %d runs", pruned.Days, pruned.Runs))
 	}

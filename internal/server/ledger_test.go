@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/notice"
@@ -94,5 +95,28 @@ func TestEachStatementIsSentOnceEvenAfterAnAbsence(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in %s", want, got)
 		}
+	}
+}
+
+func TestAWrongClockLosesNoRun(t *testing.T) {
+	f := newFixture(t, coreConfig)
+	right := f.now()
+	deliver := func() error {
+		delivery := api.Delivery{Collector: api.Collector{Host: "ap1", Clock: right, Through: right}, Runs: []history.Run{guestRun(1, right)}}
+		_, err := f.ledger.deliver(t.Context(), api.Caller{}, delivery)
+		return err
+	}
+	f.pool.now = right.Add(-26 * time.Hour)
+	if err := deliver(); api.StatusOf(err) != http.StatusConflict {
+		t.Errorf("with the server's clock behind: %v", err)
+	}
+	f.pool.now = right.AddDate(5, 0, 0)
+	f.check(deliver())
+	if pruned, err := f.ledger.prune(t.Context(), "ann", 0); err != nil || pruned.Days != 0 {
+		t.Errorf("with the server's clock ahead: %+v, %v", pruned, err)
+	}
+	f.pool.now = right
+	if runs, _, err := f.ledger.books.Runs(accounting.Query{}, "", 9); err != nil || len(runs) != 1 {
+		t.Errorf("%+v, %v", runs, err)
 	}
 }

@@ -21,9 +21,13 @@ const statementsKey = "since"
 // sendStatements queues the statements that are due, even if the server was down at the time, and never twice.
 func (p *ledgerPart) sendStatements() error {
 	config := p.config()
-	now := p.now().In(config.Location())
+	now, err := p.agreedNow()
+	if err != nil {
+		return err
+	}
+	now = now.In(config.Location())
 	var since time.Time
-	err := p.store.View(func(tx *store.Tx) (err error) {
+	err = p.store.View(func(tx *store.Tx) (err error) {
 		since, _, err = statementsSince.Get(tx, statementsKey)
 		return err
 	})
