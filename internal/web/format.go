@@ -31,6 +31,14 @@ func brief(n float64) string {
 	return number(n)
 }
 
+// headline writes a number that must fit a card on a phone.
+func headline(n float64) string {
+	if n < 1e6 {
+		return number(n)
+	}
+	return brief(n)
+}
+
 // hours writes a span that is given in hours, or a dash for none.
 func hours(h *float64) string {
 	if h == nil {

@@ -148,14 +148,14 @@ func (h *history) Demand() template.HTML {
 	return h.plot(200,
 		h.series("On its own nodes", chart.Area, ownColour, func(m *stats.Means) float64 { return max(0, m.Running-m.Borrowed) }),
 		h.series("Borrowed", chart.Area, borrowedColour, func(m *stats.Means) float64 { return m.Borrowed }),
-		h.series("Waiting", chart.Line, waitingColour, func(m *stats.Means) float64 { return m.Waiting }),
+		h.series("Waiting", chart.Area, waitingColour, func(m *stats.Means) float64 { return m.Waiting }),
 		h.series("Owned", chart.Dashed, outColour, func(m *stats.Means) float64 { return m.Owned }))
 }
 
 // Exchange sets what a group lent against what it borrowed.
 func (h *history) Exchange() template.HTML {
 	return h.plot(200,
-		h.series("Lent", chart.Area, lentColour, func(m *stats.Means) float64 { return m.Lent }),
-		h.series("Borrowed", chart.Line, borrowedColour, func(m *stats.Means) float64 { return m.Borrowed }),
-		h.series("Offered", chart.Dashed, outColour, func(m *stats.Means) float64 { return m.Shared }))
+		h.series("Offered", chart.Area, idleColour, func(m *stats.Means) float64 { return m.Shared }),
+		h.series("Lent", chart.Line, lentColour, func(m *stats.Means) float64 { return m.Lent }),
+		h.series("Borrowed", chart.Line, borrowedColour, func(m *stats.Means) float64 { return m.Borrowed }))
 }

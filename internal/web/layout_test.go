@@ -53,7 +53,7 @@ func TestLayout(t *testing.T) {
 			}
 			b := browser.Start(t)
 			b.SignIn(s.url, s.token("alice", api.Admin, ""))
-			for _, page := range pagesOf(groups) {
+			for _, page := range append(pagesOf(groups), "?span=week") {
 				b.Open(s.url + "/" + page)
 				for screenName, screen := range screens {
 					b.Emulate(screen.width, 800, screen.scheme)
@@ -61,7 +61,7 @@ func TestLayout(t *testing.T) {
 						t.Errorf("/%s is %s pixels too wide for the %s screen", page, over, screenName)
 					}
 					if *screenshots != "" {
-						b.Screenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%s.png", name, strings.ReplaceAll(page, "/", "-"), screenName)))
+						b.Screenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%s.png", name, strings.NewReplacer("/", "-", "?span=", "").Replace(page), screenName)))
 					}
 				}
 				if fields := b.Eval(`[...document.querySelectorAll("input:not([type=hidden]), select")].filter(f => !f.labels.length && !f.ariaLabel).map(f => f.name)`); fields != "" {

@@ -125,7 +125,7 @@ func drawCells(nodes []*api.Node, root string, named bool) template.HTML {
 
 // drawDots draws one path for each state, with the nodes sorted by state so that the shares can be seen.
 func drawDots(nodes []*api.Node) template.HTML {
-	const pitch = 8
+	const pitch = 7
 	columns := 12 * int(math.Ceil(math.Sqrt(float64(len(nodes)))/12))
 	counts := map[state]int{}
 	for _, n := range nodes {

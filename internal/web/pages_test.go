@@ -19,7 +19,7 @@ func TestAnEmptySiteHasEveryPage(t *testing.T) {
 	s := startSite(t, nil, 0, "")
 	c := s.signedIn(t, s.admin)
 	for path, text := range map[string]string{
-		"": "No groups yet", "groups": "No groups yet", "nodes": "No node matches", "accounting": "Nothing was lent", "audit": "sign-in",
+		"": "No groups yet", "groups": "No groups yet", "nodes": "No node matches", "accounting": "No run falls", "audit": "sign-in",
 	} {
 		c.get(path).expect(http.StatusOK, text).lacks("NaN", "Inf")
 	}
@@ -66,7 +66,8 @@ func TestAccountingShowsThePeriod(t *testing.T) {
 	query, period := accounting.Query{From: start, Until: start.AddDate(0, 0, 2)}, fmt.Sprintf("?from=%s&to=%s", start.Format(time.DateOnly), start.AddDate(0, 0, 1).Format(time.DateOnly))
 	report, loans := ask(s, api.GetReport, api.ReportQuery{Query: query}), ask(s, api.ListLoans, query)
 
-	p := c.get("accounting"+period).expect(http.StatusOK, "Used "+chart.Number(report.Total.CPUHours))
+	p := c.get("accounting"+period).expect(http.StatusOK, "in "+chart.Number(float64(report.Total.Runs))+" runs")
+	p.find(`Used</h2><p class="figure" title="(` + chart.Number(report.Total.CPUHours) + `)"`)
 	for _, loan := range loans {
 		p.find(fmt.Sprintf(`title="(%s lent %s to %s)"`, loan.Lender, chart.Number(loan.CPUHours), loan.Borrower))
 	}

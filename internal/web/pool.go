@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxPoolRows keeps the pool's page short; the page of groups has them all.
+	// maxPoolRows keeps the pool's page short. An owner's groups are added, and the page of groups has them all.
 	maxPoolRows = 12
 	// maxProposalItems is how many proposals are named one by one among the things that need attention.
 	maxProposalItems = 3
@@ -72,7 +72,8 @@ func showPool(v *visit) error {
 	page.Attention = v.attention(proposals, page.Map.Legend)
 	if len(page.Groups) > maxPoolRows {
 		page.sortBy("work")
-		page.Groups = page.Groups[:maxPoolRows]
+		own := slices.DeleteFunc(page.Groups[maxPoolRows:], func(g groupRow) bool { return !v.Caller.Owns(g.Group) })
+		page.Groups = page.Groups[:maxPoolRows+len(own)]
 	}
 	return v.render(http.StatusOK, "pool", page)
 }

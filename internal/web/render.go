@@ -25,7 +25,7 @@ type pages map[string]*template.Template
 
 func parsePages() pages {
 	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"number": number, "brief": brief, "hours": hours, "count": count, "percent": percent,
+		"number": number, "brief": brief, "headline": headline, "hours": hours, "count": count, "percent": percent,
 		"short": hostlist.Short, "state": stateOf,
 	}).ParseFS(files, "templates/shared/*.html"))
 	all := pages{}
