@@ -120,6 +120,10 @@ func TestBehindAProxy(t *testing.T) {
 
 			c := newClient(t, front.URL+"/batch/gs")
 			c.post("signin", "token", s.admin).expect(http.StatusOK, "Utilisation")
+			if !strips {
+				// An old browser sends only Origin, which differs from the Host that a proxy passes on.
+				c.header.Set("Origin", "http://batch.example.org")
+			}
 			c.act("ratio", "group", "bes", "ratio", "34", "back", "groups/bes").expect(http.StatusOK, "The ratio of bes is now 34%")
 			if top, _ := url.Parse(front.URL + "/batch/"); len(c.http.Jar.Cookies(top)) > 0 {
 				t.Error("the cookie is sent to the proxy's other services")

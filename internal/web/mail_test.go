@@ -9,15 +9,21 @@ import (
 	"groupshare/internal/lab/mailbox"
 )
 
+func mailSettings(mail *mailbox.Server) string {
+	return "server.public_url = 'http://batch.example.org'\n" + mail.Config()
+}
+
+// mailedLink returns the path of a link in a mail to juno's owner.
+func mailedLink(mail *mailbox.Server, subject, kind string) string {
+	return regexp.MustCompile(`http://batch.example.org/(` + kind + `/\S+)`).FindStringSubmatch(mail.Await(mailbox.Address("juno"), subject).Body)[1]
+}
+
 func TestMailedLinks(t *testing.T) {
 	mail, owner := mailbox.Start(t), mailbox.Address("juno")
-	s := startSite(t, tinyModel(), 4, "server.public_url = 'http://batch.example.org'\n"+mail.Config())
-	link := func(subject, kind string) string {
-		return regexp.MustCompile(`http://batch.example.org/(` + kind + `/\S+)`).FindStringSubmatch(mail.Await(owner, subject).Body)[1]
-	}
+	s := startSite(t, tinyModel(), 4, mailSettings(mail))
 
 	t.Log("a proposal's link needs no sign-in, and shows only its proposal")
-	c, decide := newClient(t, s.url), link("proposal", "decide")
+	c, decide := newClient(t, s.url), mailedLink(mail, "proposal", "decide")
 	c.get(decide).expect(http.StatusOK, "Lend 67% instead of 34%?", owner, "Waited for").lacks("Accounting")
 	c.post(decide, "decision", "approve", "ratio", "150").expect(http.StatusBadRequest, "Approve 67%")
 	c.post(decide, "decision", "approve", "ratio", "60", "until", "+2d").expect(http.StatusOK, "Approved: juno lends 60% until", "then 34% again")
@@ -31,7 +37,7 @@ func TestMailedLinks(t *testing.T) {
 	if stranger.expect(http.StatusOK, "a link is on its way").html != known.html {
 		t.Error("the answer tells an owner's address from a stranger's")
 	}
-	signIn := link("Sign in", "signin")
+	signIn := mailedLink(mail, "Sign in", "signin")
 	c.get(signIn).expect(http.StatusOK, "This link signs in "+owner)
 	secret := c.get(signIn).find(`name="link" value="(\w+)"`)
 	c.post("signin", "link", secret).expect(http.StatusOK, "Terms of lending", "Set ratio", "The ratio returns to 34%")

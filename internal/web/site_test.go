@@ -37,6 +37,7 @@ type site struct {
 	api    api.Conn
 	// admin is an admin's token.
 	admin string
+	stop  func()
 }
 
 func check(t testing.TB, err error) {
@@ -77,7 +78,8 @@ func startSite(t testing.TB, groups []modelGroup, days int, settings string) *si
 		stop()
 		seedHistory(t, db, groups, start)
 	}
-	t.Cleanup(s.run(time.Now))
+	s.stop = sync.OnceFunc(s.run(time.Now))
+	t.Cleanup(s.stop)
 	if days > 0 {
 		s.importRuns(groups, min(days, 30))
 		s.await("juno's proposal", func() bool { return len(ask(s, api.ListProposals, api.ProposalQuery{Group: "juno"})) > 0 })

@@ -112,12 +112,6 @@ func (b *Browser) Type(selector, text string) {
 	run(b, "typing into "+selector, chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
-// Press presses keys, wherever the focus is.
-func (b *Browser) Press(keys string) {
-	b.t.Helper()
-	run(b, "pressing keys", chromedp.KeyEvent(keys))
-}
-
 // Eval returns the value of a JavaScript expression, as text.
 func (b *Browser) Eval(expression string) string {
 	b.t.Helper()
