@@ -30,11 +30,13 @@ func (e extension) limit() time.Duration { return time.Duration(e.LimitSeconds) 
 // over reports whether the run has surely ended. That it is missing does not say so: a collector
 // that has just restarted knows no runs, and to drop the extension then would stop the job.
 func (e extension) over(c *cycle, id string) bool {
-	if c.Now.After(e.Start.Add(e.limit() + stoppedWithin)) {
-		return true
+	if i, found := c.find(e.Node); found {
+		runs := c.Snapshot.Nodes[i].Runs
+		if j := slices.IndexFunc(runs, func(r pool.Run) bool { return r.ID == id }); j >= 0 {
+			return runs[j].Start.After(e.Start)
+		}
 	}
-	i, found := c.find(e.Node)
-	return found && slices.ContainsFunc(c.Snapshot.Nodes[i].Runs, func(r pool.Run) bool { return r.ID == id && r.Start.After(e.Start) })
+	return c.Now.After(e.Start.Add(e.limit() + stoppedWithin))
 }
 
 // addExtensions hands the extensions to Plan, and forgets those whose run is over.

@@ -63,6 +63,7 @@ func TestAnExtensionLastsForItsRun(t *testing.T) {
 		want  pool.Extensions
 	}{
 		"the run goes on":            {time.Hour, func(start time.Time) []pool.Run { return []pool.Run{runOf(id, start, time.Hour)} }, granted},
+		"our clock jumps":            {24 * time.Hour, func(start time.Time) []pool.Run { return []pool.Run{runOf(id, start, time.Hour)} }, granted},
 		"the collector has lost it":  {time.Hour, func(time.Time) []pool.Run { return nil }, granted},
 		"the job has started again":  {time.Hour, func(start time.Time) []pool.Run { return []pool.Run{runOf(id, start.Add(time.Minute), time.Hour)} }, ""},
 		"the new limit is long past": {3 * time.Hour, func(time.Time) []pool.Run { return nil }, ""},

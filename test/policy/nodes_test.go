@@ -74,3 +74,11 @@ func TestDirectivesSteerANode(t *testing.T) {
 	// No change of directive has stopped a job.
 	s.awaitJobs("true", times(5, "n1 1"), where, "NumShadowStarts")
 }
+
+// The lab's nodes report every few seconds, which would hide a release that tells of a directive only then.
+func TestADirectiveArrivesWithHTCondorsOwnUpdateInterval(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, groups, lab.Spec{Nodes: []lab.Node{{Name: "n1", Config: "UPDATE_INTERVAL = 300"}}})
+	// The wait gives up before the five minutes are over.
+	s.direct("n1", shared("bes"))
+}

@@ -147,6 +147,11 @@ func testEdits(s *site) {
 	}
 	equal(s.t, []string{"bes"}, s.jobs(job, "GsGroup"))
 
+	local := s.submit("alice", "universe = local", "hold = true", "GsGroup = juno")
+	if _, err := s.Run(ctx, "alice", "condor_qedit", strings.TrimPrefix(local, "ClusterId == "), "JobUniverse", "5"); err == nil {
+		s.t.Error("alice gave a slot to a job whose group was never checked")
+	}
+
 	// A job that passes for a factory's cluster ad skips the transform, and must not run either.
 	s.awaitPlaces(s.submit("alice", "+JobFactoryId = 1"), "held")
 
