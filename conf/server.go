@@ -33,8 +33,10 @@ type Server struct {
 	// GoneAfter is how long a node may be absent from the collector before another takes its place.
 	// Keep it above HTCondor's UPDATE_INTERVAL.
 	GoneAfter Duration `toml:"gone_after"`
-	// ForgetScheddAfter is how long a schedd may be absent from the collector before its last queue stops counting as demand.
+	// ForgetScheddAfter is how long a schedd may fail to answer before its last queue stops counting, and the plan goes on without it.
 	ForgetScheddAfter Duration `toml:"forget_schedd_after"`
+	// IgnoreSchedds names schedds that are never asked, such as those that only flock in.
+	IgnoreSchedds []string `toml:"ignore_schedds"`
 	// MembersEvery is how often Unix groups are looked up again.
 	MembersEvery Duration `toml:"members_every"`
 	// ObeyWithin is how long a node may take to advertise its directive before it counts as unhealthy.

@@ -145,7 +145,9 @@ func TestSiteQuotasRetirementAndDrainWorkAsBefore(t *testing.T) {
 
 // BenchmarkDirectiveLatency is the time from a change of ratio until the collector shows it.
 func BenchmarkDirectiveLatency(b *testing.B) {
-	s := startSite(b, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{Nodes: twoGroupNodes()}})
+	s := startSite(b, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{
+		Nodes: twoGroupNodes(), Config: map[lab.Role]string{lab.Execute: "UPDATE_INTERVAL = 300"}, // HTCondor's default
+	}})
 	ratios, modes := []string{"0", "67"}, []string{"reserved", "shared"}
 	for i := 0; b.Loop(); i++ {
 		s.admin("ratio", "bes", ratios[i%2])

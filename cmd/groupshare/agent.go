@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"syscall"
@@ -32,10 +33,15 @@ func (a *app) agentCommand() *cobra.Command {
 
 func (a *app) agentRole(o *agent.Options, use, short string, body func(context.Context) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
-	cmd.Flags().StringVar(&o.Dir, "dir", defaultAgentDir, "the `DIRECTORY` where the agent keeps its files")
+	cmd.Flags().StringVar(&o.Dir, "dir", defaultAgentDir, "the `DIRECTORY` where the agent keeps its files and its log")
 	newLogger := a.logFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if o.Log, err = newLogger(); err != nil {
+		// HTCondor shows nobody the standard error of a cron job that runs on.
+		log := a.stderr
+		if !isTerminal(log) {
+			log = agent.LogFile{Path: filepath.Join(o.Dir, use+".log"), Fallback: a.stderr}
+		}
+		if o.Log, err = newLogger(log); err != nil {
 			return err
 		}
 		if o.Host == "" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/signal"
@@ -34,7 +35,7 @@ SIGHUP reloads the config, and a bad file leaves the running one in force.`,
 	configPath, newLogger := configFlag(cmd), a.logFlags(cmd)
 	observe := cmd.Flags().Bool("observe", false, "plan and show, but change nothing in the pool")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		log, err := newLogger()
+		log, err := newLogger(a.stderr)
 		if err != nil {
 			return err
 		}
@@ -43,14 +44,14 @@ SIGHUP reloads the config, and a bad file leaves the running one in force.`,
 	return cmd
 }
 
-func (a *app) logFlags(cmd *cobra.Command) func() (hclog.Logger, error) {
+func (a *app) logFlags(cmd *cobra.Command) func(io.Writer) (hclog.Logger, error) {
 	level := cmd.Flags().String("log-level", "info", "trace, debug, info, warn or error")
 	asJSON := cmd.Flags().Bool("log-json", false, "log one JSON object a line")
-	return func() (hclog.Logger, error) {
+	return func(output io.Writer) (hclog.Logger, error) {
 		if hclog.LevelFromString(*level) == hclog.NoLevel {
 			return nil, usagef("%q is no log level: choose trace, debug, info, warn or error", *level)
 		}
-		return hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(*level), Output: a.stderr, JSONFormat: *asJSON}), nil
+		return hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(*level), Output: output, JSONFormat: *asJSON}), nil
 	}
 }
 

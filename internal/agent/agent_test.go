@@ -118,3 +118,16 @@ func TestAnAgentEndsWithItsDaemon(t *testing.T) {
 	daemon.Close()
 	<-ctx.Done()
 }
+
+func TestALogStaysSmall(t *testing.T) {
+	var lost strings.Builder
+	log := LogFile{Path: filepath.Join(t.TempDir(), "node.log"), Fallback: &lost}
+	for _, text := range []string{strings.Repeat("x", maxLog+1), "one\n", "two\n"} {
+		if _, err := log.Write([]byte(text)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(log.Path); string(got) != "one\ntwo\n" || lost.Len() > 0 {
+		t.Errorf("got %.20q, %v", got, err)
+	}
+}

@@ -28,8 +28,10 @@ func NewClient(settings ClientSettings) (*Client, error) {
 		return nil, fmt.Errorf("the server's address %q is not an http or https URL", settings.URL)
 	}
 	transport := &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		Proxy:       http.ProxyFromEnvironment,
+		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		// An agent makes a new client after each failure, and the old one must not keep its connection.
+		IdleConnTimeout:       2 * time.Second,
 		TLSHandshakeTimeout:   time.Minute,
 		ResponseHeaderTimeout: 10 * time.Minute,
 	}

@@ -10,6 +10,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/hostlist"
 	"groupshare/internal/htcondor"
+	"groupshare/internal/members"
 )
 
 // Level says how much a finding matters.
@@ -36,6 +37,9 @@ type Facts struct {
 	Config *conf.Config
 	Now    time.Time
 
+	Members    map[string][]string
+	MembersErr error
+
 	Installations []htcondor.Installation
 	PoolErr       error
 
@@ -56,6 +60,7 @@ const recentGaps = 7 * 24 * time.Hour
 // Gather asks HTCondor and the server.
 func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, server api.Conn, now func() time.Time) *Facts {
 	f := &Facts{Config: config}
+	f.Members, f.MembersErr = members.Resolve(ctx, config)
 	f.Installations, f.PoolErr = tools.Installations(ctx)
 	f.Negotiation, f.NegotiatorErr = tools.Negotiation(ctx)
 

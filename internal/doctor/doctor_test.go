@@ -50,6 +50,7 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 			f.Negotiation.Groups = []htcondor.QuotaGroup{{Name: "bes", Capped: true}, {Name: "bes.short"}}
 		},
 		"fault preemption bes1": func(f *Facts) { f.Installations[2].Rank = `AcctGroup == "bes"` },
+		"warning groups":        func(f *Facts) { f.Config.Groups["bes"].UnixGroups = []string{"bes"} },
 		"warning preemption":    func(f *Facts) { f.Negotiation.Preemption = "RemoteUserPrio > 2 * SubmitterUserPrio" },
 
 		"fault sources; warning agents; warning epoch-history; warning clocks": func(f *Facts) { f.ServerErr = errors.New("refused") },

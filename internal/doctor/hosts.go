@@ -94,8 +94,8 @@ func (e *exam) agents() {
 			_, err := heard.Resolve(i.Host)
 			return i.Stamp != "" && err != nil
 		})
-		e.findOn(silent, Fault, fmt.Sprintf("Check %s and the url and token in %s there. The agent's errors are in HTCondor's StartLog or SchedLog.",
-			e.Config.HTCondor.Binary, e.Config.HTCondor.ClientConfig), "the %s agent is silent", kind)
+		e.findOn(silent, Fault, fmt.Sprintf("Check %s and the url and token in %s there. The agent's errors are in %s/%s.log. A schedd starts it only after a restart.",
+			e.Config.HTCondor.Binary, e.Config.HTCondor.ClientConfig, e.Config.HTCondor.AgentDir, kind), "the %s agent is silent", kind)
 		e.findOn(old, Warning, "Install the server's release there; the agent restarts by itself within a minute.",
 			"the %s agent is not at the server's version, %s", kind, e.Status.Version)
 	}

@@ -53,9 +53,16 @@ func (e *exam) preemption() {
 }
 
 func (e *exam) groups() {
+	if e.MembersErr != nil {
+		e.find(Fault, "See that `getent group NAME` works here.", "%v", e.MembersErr)
+	}
 	var ownerless []string
 	for _, name := range e.Config.GroupNames() {
 		group := e.Config.Groups[name]
+		if e.MembersErr == nil && len(group.UnixGroups) > 0 && len(e.Members[name]) == 0 {
+			e.find(Warning, "Users whose primary group it is are found only if the system can list all users (SSSD: enumerate = true).",
+				"the Unix groups of %s yield no member", name)
+		}
 		if len(group.Nodes) > 0 && len(group.Owners) == 0 {
 			ownerless = append(ownerless, name)
 		}

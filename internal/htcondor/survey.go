@@ -26,7 +26,7 @@ type Installation struct {
 func (t *Tools) Installations(ctx context.Context) ([]Installation, error) {
 	found := map[[2]string]Installation{}
 	for _, daemon := range []struct{ role, kind, stamp string }{
-		{"manager", "-negotiator", "GsConfigManager"}, {"access", "-schedd", "GsConfigAccess"}, {"execute", "-startd", "GsConfigExecute"},
+		{"manager", "-negotiator", "GsConfigManager"}, {"access", "-schedd", "GsConfigAccess"}, {"execute", "-slots", "GsConfigExecute"},
 	} {
 		cols := append(columns("toLower(Machine)", daemon.stamp, "Draining"), column{"Start", true}, column{"Rank", true})
 		err := t.query(ctx, status(daemon.kind, "-constraint", "DynamicSlot =!= true"), cols, func(r *row) {

@@ -62,12 +62,14 @@ func (s *Server) restore(tx *store.Tx) (err error) {
 	if s.cycles.state, _, err = planState.Get(tx, planStateKey); err != nil {
 		return err
 	}
-	if !s.observe {
+	// Directives that were only observed must not go out yet: nodes that showed them would make the store seem lost.
+	_, steering, err := steeringSince.Get(tx, steeringKey)
+	if steering && !s.observe {
 		for name, known := range s.roster.nodes {
 			s.directives.post(name, known.Directive)
 		}
 	}
-	return nil
+	return errors.Join(err, s.watcher.restore(tx))
 }
 
 // runCycle plans on a reading of the pool and publishes the result. Only one runs at a time.
@@ -98,7 +100,7 @@ func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
 		if s.roster.lost {
 			return nil
 		}
-		return errors.Join(planState.Put(tx, planStateKey, c.Result.State), s.roster.save(tx))
+		return errors.Join(planState.Put(tx, planStateKey, c.Result.State), s.roster.save(tx), r.save(tx))
 	})
 	if !planned {
 		return nil, err

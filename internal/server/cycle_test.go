@@ -35,6 +35,7 @@ func (f *fixture) wantWarning(c *cycle, text string) {
 }
 
 const (
+	recalled  = "guaranteed recalled recalled"
 	asPlanned = "guaranteed lent lent"
 )
 
@@ -85,13 +86,16 @@ func TestANodeThatDisobeysIsUnhealthyUntilItsAgentIsBack(t *testing.T) {
 	}
 }
 
-func TestAFailedSourceKeepsItsLastData(t *testing.T) {
+// recalling returns a server at which bes has recalled both its lent nodes.
+func recalling(t *testing.T) *fixture {
 	f := newFixture(t, coreConfig)
-	job := pool.Job{Group: "bes", Tier: "short", Limit: time.Hour, Size: pool.Resources{CPUs: 1}}
-	f.pool.waiting = []pool.Waiting{{Job: job, Count: 50, Since: f.pool.now}}
-	const recalled = "guaranteed recalled recalled"
+	f.pool.waiting = f.backlog("bes")
 	f.wantRoles(f.step(0), recalled)
+	return f
+}
 
+func TestAFailedSourceKeepsItsLastData(t *testing.T) {
+	f := recalling(t)
 	f.pool.waiting, f.pool.scheddError, f.pool.collectorErr = nil, errors.New("refused"), errors.New("timed out")
 	c := f.step(15 * time.Minute)
 	f.wantRoles(c, recalled)
@@ -113,6 +117,39 @@ func TestAFailedSourceKeepsItsLastData(t *testing.T) {
 	f.wantRoles(f.step(10*time.Minute), asPlanned)
 }
 
+func TestAScheddThatIsListedButMuteHoldsNoRecallForEver(t *testing.T) {
+	f := recalling(t)
+	f.pool.scheddError = errors.New("firewalled")
+	f.wantRoles(f.step(59*time.Minute), recalled)
+	f.step(2 * time.Minute)
+	c := f.step(10 * time.Minute)
+	f.wantRoles(c, asPlanned)
+	f.wantWarning(c, "firewalled")
+
+	f.start("server.ignore_schedds = ['ap1']\n"+coreConfig, false)
+	if c := f.step(0); len(c.Warnings) > 0 {
+		t.Errorf("an ignored schedd was asked: %q", c.Warnings)
+	}
+}
+
+func TestARebootOfTheManagerForgetsNoSchedd(t *testing.T) {
+	f := recalling(t)
+	f.pool.schedds, f.pool.scheddError, f.pool.started = nil, errors.New("not in the collector"), f.pool.now
+	f.start(coreConfig, false)
+	f.step(time.Minute)
+	f.wantRoles(f.step(10*time.Minute), recalled)
+}
+
+func TestAnAdOlderThanTheDirectiveIsNoDisobedience(t *testing.T) {
+	f := newFixture(t, coreConfig)
+	f.pool.nodes[0].Heard = f.step(0).Now
+	for range 4 {
+		f.pool.frozen = []pool.Node{f.pool.nodes[0]}
+		f.pool.frozen[0].Advertised = pool.Directive{}
+		f.wantRoles(f.step(time.Minute), asPlanned)
+	}
+}
+
 func TestObservingTellsNobody(t *testing.T) {
 	f := newFixture(t, coreConfig)
 	f.start(coreConfig, true)
@@ -122,6 +159,10 @@ func TestObservingTellsNobody(t *testing.T) {
 	f.step(0)
 	if len(f.directives.entries)+len(f.files.entries) > 0 {
 		t.Errorf("published %d directives and %d sets of files", len(f.directives.entries), len(f.files.entries))
+	}
+	f.start(coreConfig, false)
+	if c := f.step(0); c.Observe {
+		t.Errorf("the first cycle that steers: %q", c.Warnings)
 	}
 }
 

@@ -35,9 +35,11 @@ guarantee = 1
 
 // fakePool answers as its fields say, and holds the clock.
 type fakePool struct {
-	mu                        sync.Mutex
-	now, started              time.Time
-	nodes                     []pool.Node
+	mu           sync.Mutex
+	now, started time.Time
+	nodes        []pool.Node
+	// frozen is what the collector shows in place of the first nodes.
+	frozen                    []pool.Node
 	schedds                   []htcondor.Schedd
 	waiting                   []pool.Waiting
 	collectorErr, scheddError error
@@ -52,7 +54,9 @@ func (p *fakePool) clock() time.Time {
 func (p *fakePool) Collector(context.Context) (htcondor.CollectorInfo, error) {
 	return htcondor.CollectorInfo{Started: p.started, Schedds: p.schedds}, p.collectorErr
 }
-func (p *fakePool) Nodes(context.Context) ([]pool.Node, error)         { return slices.Clone(p.nodes), nil }
+func (p *fakePool) Nodes(context.Context) ([]pool.Node, error) {
+	return slices.Concat(p.frozen, p.nodes[len(p.frozen):]), nil
+}
 func (p *fakePool) NegotiatorGroups(context.Context) ([]string, error) { return nil, nil }
 func (p *fakePool) Waiting(context.Context, htcondor.Schedd) ([]pool.Waiting, error) {
 	return p.waiting, p.scheddError
@@ -139,11 +143,23 @@ func (f *fixture) poll() {
 // serve runs the cycles that handlers ask for, and returns the server's URL.
 func (f *fixture) serve() string {
 	f.step(0)
-	var running sync.WaitGroup
-	running.Go(func() { f.keepCycling(f.t.Context()) })
+	f.t.Cleanup(f.keepCyclingUntilStopped())
 	web := httptest.NewServer(f.Server)
-	f.t.Cleanup(func() { web.Close(); running.Wait() })
+	f.t.Cleanup(web.Close)
 	return web.URL
+}
+
+func (f *fixture) keepCyclingUntilStopped() (stop func()) {
+	ctx, cancel := context.WithCancel(f.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { f.keepCycling(ctx) })
+	return func() { cancel(); running.Wait() }
+}
+
+// backlog is 50 one-core jobs.
+func (f *fixture) backlog(group string) []pool.Waiting {
+	job := pool.Job{Group: group, Tier: "short", Limit: time.Hour, Size: pool.Resources{CPUs: 1}}
+	return []pool.Waiting{{Job: job, Count: 50, Since: f.pool.now}}
 }
 
 func (f *fixture) token(name string, role api.Role, group string) string {

@@ -69,7 +69,9 @@ func (k *knownNode) seen(node pool.Node, p *presence) {
 	case k.behindSince.IsZero():
 		k.behindSince = p.now
 	}
-	behind := !k.behindSince.IsZero() && p.now.Sub(k.behindSince) >= p.obeyWithin
+	// Some releases of HTCondor show a change only with the node's next periodic ad, so only a later ad counts.
+	heardSince := node.Heard.IsZero() || node.Heard.After(k.behindSince)
+	behind := !k.behindSince.IsZero() && p.now.Sub(k.behindSince) >= p.obeyWithin && (heardSince || !p.agentConnected(node.Name))
 	// A dead agent's last directive may equal the present one by chance; that is no recovery.
 	still := k.Node.Trouble == pool.Disobedient && p.steering && k.Directive.Mode != "" && (!following || !p.agentConnected(node.Name))
 	if behind || still {

@@ -15,6 +15,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor"
 	"groupshare/internal/pool"
+	"groupshare/internal/store"
 )
 
 // PoolReader is what the server needs from HTCondor.
@@ -37,10 +38,10 @@ type reading struct {
 	collectorStarted time.Time
 	waiting          []pool.Waiting
 	// stale says that nodes or waiting is old.
-	stale            bool
-	negotiatorGroups []string
-	sources          []api.Source
-	took             time.Duration
+	stale                     bool
+	schedds, negotiatorGroups []string
+	sources                   []api.Source
+	took                      time.Duration
 }
 
 // watcher reads the pool, and keeps the last data of a source that fails.
@@ -58,10 +59,11 @@ type watcher struct {
 
 // queue is a schedd with its last answer.
 type queue struct {
-	schedd  htcondor.Schedd
-	source  api.Source
-	listed  time.Time
-	waiting []pool.Waiting
+	schedd htcondor.Schedd
+	source api.Source
+	// listed is when the collector last listed it, and answered when it last answered or was first known.
+	listed, answered time.Time
+	waiting          []pool.Waiting
 }
 
 func newWatcher(reader PoolReader, log hclog.Logger, now func() time.Time) *watcher {
@@ -88,7 +90,7 @@ func (w *watcher) read(ctx context.Context, settings *conf.Server) {
 			w.ask(ctx, settings, &q.source, func(ctx context.Context) error {
 				waiting, err := w.reader.Waiting(ctx, q.schedd)
 				if err == nil {
-					q.waiting = waiting
+					q.waiting, q.answered = waiting, w.now()
 				}
 				return err
 			})
@@ -100,9 +102,12 @@ func (w *watcher) read(ctx context.Context, settings *conf.Server) {
 	}
 	r.sources, r.stale, r.negotiatorGroups = []api.Source{w.collector, w.negotiator}, w.collector.Stale, w.negotiatorGroups
 	for _, name := range slices.Sorted(maps.Keys(w.queues)) {
-		r.stale = r.stale || w.queues[name].source.Stale
-		r.waiting = append(r.waiting, w.queues[name].waiting...)
-		r.sources = append(r.sources, w.queues[name].source)
+		q := w.queues[name]
+		r.sources, r.schedds = append(r.sources, q.source), append(r.schedds, name)
+		// A schedd that never answers, such as one that flocks in through a firewall, must not hold the plan for ever.
+		if !q.source.Stale || w.now().Sub(q.answered) <= settings.ForgetScheddAfter.Duration {
+			r.waiting, r.stale = append(r.waiting, q.waiting...), r.stale || q.source.Stale
+		}
 	}
 	r.took = w.now().Sub(began)
 	w.latest.Store(r)
@@ -119,19 +124,50 @@ func (w *watcher) readCollector(ctx context.Context, settings *conf.Server, r *r
 	r.answered, r.collectorStarted = true, info.Started
 	now := w.now()
 	for _, schedd := range info.Schedds {
-		if w.queues[schedd.Name] == nil {
-			w.queues[schedd.Name] = &queue{source: api.Source{Kind: "schedd", Name: schedd.Name}}
-		}
-		w.queues[schedd.Name].schedd, w.queues[schedd.Name].listed = schedd, now
+		q := w.queue(schedd.Name)
+		q.schedd, q.listed = schedd, now
 	}
 	forgetAfter := settings.ForgetScheddAfter.Duration
-	maps.DeleteFunc(w.queues, func(_ string, q *queue) bool {
-		return now.Sub(q.listed) > forgetAfter && hasRun(info.Started, now, forgetAfter)
+	maps.DeleteFunc(w.queues, func(name string, q *queue) bool {
+		return slices.Contains(settings.IgnoreSchedds, name) || now.Sub(q.listed) > forgetAfter && hasRun(info.Started, now, forgetAfter)
 	})
 	if len(r.nodes) == 0 {
 		return errors.New("it lists no nodes")
 	}
 	return nil
+}
+
+func (w *watcher) queue(name string) *queue {
+	if w.queues[name] == nil {
+		w.queues[name] = &queue{
+			schedd: htcondor.Schedd{Name: name}, source: api.Source{Kind: "schedd", Name: name}, listed: w.now(), answered: w.now(),
+		}
+	}
+	return w.queues[name]
+}
+
+// poolFacts is what a restart must not forget: after a reboot of the central manager, the collector
+// may list the nodes minutes before the schedds and the negotiator.
+type poolFacts struct {
+	Schedds          []string `json:"schedds"`
+	NegotiatorGroups []string `json:"negotiator_groups"`
+}
+
+var storedFacts = store.Table[poolFacts]("pool")
+
+const factsKey = "facts"
+
+func (w *watcher) restore(tx *store.Tx) error {
+	facts, _, err := storedFacts.Get(tx, factsKey)
+	w.negotiatorGroups = facts.NegotiatorGroups
+	for _, name := range facts.Schedds {
+		w.queue(name)
+	}
+	return err
+}
+
+func (r *reading) save(tx *store.Tx) error {
+	return storedFacts.Put(tx, factsKey, poolFacts{r.schedds, r.negotiatorGroups})
 }
 
 func (w *watcher) readNegotiator(ctx context.Context) error {

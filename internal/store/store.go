@@ -4,12 +4,12 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -28,7 +28,12 @@ var (
 
 var meta = Table[int]("meta")
 
-const versionKey = "format_version"
+const (
+	versionKey = "format_version"
+	// Outgrowing its mapping stalls the store until every reader, such as a slow backup, is done. This costs no memory.
+	addressSpace = 16 << 30
+	growthStep   = 1 << 20
+)
 
 // Store is an open store.
 type Store struct {
@@ -77,14 +82,15 @@ func open(path string, readOnly bool) (_ *Store, err error) {
 	s := &Store{path: path}
 	defer s.catchDamage(debug.SetPanicOnFault(true), &err)
 	s.db, err = bolt.Open(path, 0o600, &bolt.Options{
-		Timeout: 500 * time.Millisecond, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType,
+		Timeout: 500 * time.Millisecond, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType, InitialMmapSize: addressSpace,
 	})
 	switch {
 	case err == nil:
+		s.db.AllocSize = growthStep
 		return s, nil
 	case errors.Is(err, bolterrors.ErrTimeout):
 		err = ErrInUse
-	case !errors.As(err, new(*fs.PathError)):
+	case !errors.As(err, new(syscall.Errno)):
 		err = fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
 	return nil, fmt.Errorf("store %s: %w", path, err)
