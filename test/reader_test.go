@@ -43,9 +43,10 @@ func startReaderLab(t *testing.T) *readerLab {
 			STARTD_JOB_ATTRS = $(STARTD_JOB_ATTRS) GsGroup GsTier GsWalltime
 			START = GsAdmits`},
 		Nodes: []lab.Node{
-			{Name: "gpu1", CPUs: 4, GPUs: 2, Config: readerDirective + "GPUs_Capability = 7.5\nSTARTD_ATTRS = $(STARTD_ATTRS) GPUs_Capability"},
+			{Name: "gpu1", CPUs: 4, GPUs: 2, Config: readerDirective + "START = isString(Owner) && $(START)\nGPUs_Capability = 7.5\nSTARTD_ATTRS = $(STARTD_ATTRS) GPUs_Capability"},
 			{Name: "old1", CPUs: 2, Static: true, Config: "START = SlotID == 2 && TARGET.Banned =!= true && $(START)"},
-			{Name: "shut1", CPUs: 2, Config: "START = false && $(START)"},
+			{Name: "shut1", CPUs: 2, Config: "Healthy = false\nSTARTD_ATTRS = $(STARTD_ATTRS) Healthy\nSTART = Healthy && TARGET.Owner =!= undefined && $(START)"},
+			{Name: "shut2", CPUs: 2, Static: true, Config: "START = false"},
 			{Name: "Two1", CPUs: 6, Config: "SLOT_TYPE_1 = cpus=4, memory=8000, disk=1/2\nSLOT_TYPE_2 = cpus=2, memory=12000, disk=1/2\nSLOT_TYPE_2_PARTITIONABLE = true\nNUM_SLOTS_TYPE_2 = 1"},
 		},
 	})
@@ -122,6 +123,7 @@ func (l *readerLab) readsNodes(began time.Time) {
 		},
 		{Name: "old1", Heard: began, Static: true, Total: size(2, 8000, 0), Widest: size(1, 4000, 0), Free: size(1, 4000, 0), Runs: run("bob", "cms", size(1, 4000, 0))},
 		{Name: "shut1", Heard: began, Total: size(2, 8000, 0), Widest: size(2, 8000, 0), Free: size(2, 8000, 0), Trouble: pool.RefusesWork},
+		{Name: "shut2", Heard: began, Static: true, Total: size(2, 8000, 0), Widest: size(1, 4000, 0), Free: size(2, 8000, 0), Trouble: pool.RefusesWork},
 		{Name: "two1", Heard: began, Total: size(6, 20000, 0), Widest: size(4, 12000, 0), Free: size(6, 20000, 0), Trouble: pool.Drained},
 	}, l.tools.Nodes, cmpopts.IgnoreFields(pool.Run{}, "ID"), cmpopts.IgnoreFields(pool.Node{}, "System"), readerSince(began))
 	if id := nodes[0].Runs[0].ID; !strings.HasPrefix(id, "ap1@lab#1.0#") {

@@ -279,7 +279,7 @@ func (u toolkitUser) edit(id string, flags ...string) string {
 
 // toolkitDAG outlasts the limit of juno's default tier, which must not apply to DAGMan.
 func toolkitDAG(u toolkitUser) {
-	u.write("node.sub", "executable = /bin/echo\narguments = done\noutput = node.out\nhold = true\nMY.GsTier = \"short\"\nqueue\n")
+	u.write("node.sub", "executable = /bin/echo\narguments = done\noutput = node.out\nhold = true\nGsTier = short\nqueue\n")
 	u.write("one.dag", "JOB only node.sub\n")
 	submit := u.Command(u.t.Context(), u.name, "condor_submit_dag", "-import_env", "one.dag")
 	// A strict DAGMan will not keep its log under /tmp.

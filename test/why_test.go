@@ -63,7 +63,7 @@ func TestWhy(t *testing.T) {
 	waiting := ann.submit("--tier", "long", "--cpus", "2", "sleep", "600")
 	ann.awaitWhy(waiting, "has waited", "your group's 4 cores are busy", `bes1 \(guaranteed\)`,
 		"guests still use 2 cores on nodes that are recalled", `bes2 \(recalled\)`,
-		"2 shared cores are free but take jobs of 3 days at most",
+		"2 shared cores are free but take jobs of 3 days at most", "borrowing weight is",
 		"if it needs 3 days or less, 2 free cores would take it: `groupshare edit "+waiting+".0 --tier short`")
 	jo.awaitWhy(jo.submit("--node", "bes2", "sleep", "600"), "your group has no nodes", "2 other cores are busy, and are reserved for their owners", `bes2 \(recalled\)`)
 

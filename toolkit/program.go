@@ -69,6 +69,8 @@ func inspect(path string) (*htcondor.SubmitFile, error) {
 	switch {
 	case bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")):
 		return nil, fmt.Errorf("%s was saved as UTF-16; mend it with: dos2unix %s", path, shellWord(path))
+	case !isBinary && bytes.Contains(bytes.TrimSuffix(firstLine, []byte("\r")), []byte("\r")):
+		return nil, fmt.Errorf("%s ends its lines with a carriage return alone; mend it with: mac2unix %s", path, shellWord(path))
 	case marked:
 		return nil, fmt.Errorf("%s begins with a byte order mark, which neither Linux nor HTCondor reads; mend it with: dos2unix %s", path, shellWord(path))
 	case isScript && bytes.Contains(firstLine, []byte("condor_submit")), !isScript && !isBinary:

@@ -14,6 +14,7 @@ func TestFilesThatWouldNotStartAreRefused(t *testing.T) {
 		"\uFEFF#!/bin/sh\n":                 "byte order mark",
 		"\uFEFFexecutable = a\nqueue\n":     "byte order mark",
 		"\xff\xfeq\x00u\x00e\x00u\x00e\x00": "UTF-16",
+		"executable = a\rqueue\r":           "mac2unix",
 		"":                                  "neither a script nor a submit file",
 	} {
 		path := filepath.Join(t.TempDir(), "it's a job")

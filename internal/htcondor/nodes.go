@@ -17,8 +17,6 @@ const (
 	// Head slots speak for their node, so that what all slots share is not read from each.
 	headSlot   = realSlot + " && DynamicSlot =!= true && (PartitionableSlot =?= true || SlotID == 1)"
 	workerSlot = realSlot + " && PartitionableSlot =!= true"
-	// refusesAll is true of a broken slot, and of one whose START is false for any job, our clause aside.
-	refusesAll = "(isString(Requirements) || evalInEachContext(Start, {[GsAdmits = true]})[0] =?= false)"
 )
 
 // Nodes reads every machine in the collector, sorted by name. Owner and Class are left empty.
@@ -34,10 +32,10 @@ func (t *Tools) Nodes(ctx context.Context) ([]pool.Node, error) {
 	if err := queries.Wait(); err != nil {
 		return nil, err
 	}
-	nodes := joinSlots(heads, workers)
-	if err := t.acquitStatic(ctx, nodes); err != nil {
+	if err := t.findRefusals(ctx, heads); err != nil {
 		return nil, err
 	}
+	nodes := joinSlots(heads, workers)
 	t.matcher.meet(nodes)
 	return nodes, nil
 }
@@ -47,8 +45,11 @@ type nodeSet map[string]*slotSum
 
 type slotSum struct {
 	pool.Node
-	taken                  pool.Resources
-	partitionable, willing bool
+	taken         pool.Resources
+	partitionable bool
+	// willing says that a head slot surely takes some job. start is the START of one.
+	willing bool
+	start   string
 }
 
 func (s nodeSet) of(machine string) *slotSum {
@@ -75,8 +76,8 @@ func (r *row) resources() pool.Resources {
 }
 
 func headColumns() []column {
-	return append(columns("Machine", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs", "PartitionableSlot",
-		"Draining", refusesAll, "LastHeardFrom", "OpSysAndVer"), directiveColumns()...)
+	return slices.Concat(columns("Machine", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs", "PartitionableSlot", "Draining", mayRefuse),
+		[]column{{expr: "Start", raw: true}}, columns("LastHeardFrom", "OpSysAndVer"), directiveColumns())
 }
 
 func (s nodeSet) addHead(r *row) {
@@ -88,9 +89,7 @@ func (s nodeSet) addHead(r *row) {
 	if r.flag() {
 		n.Trouble = pool.Drained
 	}
-	if !r.flag() {
-		n.willing = true
-	}
+	n.willing, n.start = !r.flag() || n.willing, r.literal()
 	if heard := r.time(); !heard.Before(n.Heard) {
 		n.Heard, n.System, n.Advertised = heard, r.name(), r.directive()
 	}
@@ -136,9 +135,6 @@ func joinSlots(heads, workers nodeSet) []pool.Node {
 		}
 		n.Free = larger(n.Total.Minus(n.taken), pool.Resources{})
 		n.Static = !n.partitionable
-		if n.Trouble == "" && !n.willing {
-			n.Trouble = pool.RefusesWork
-		}
 		for i := range n.Runs {
 			n.Runs[i].Limit = n.Advertised.Extended.Limit(n.Runs[i].ID, n.Runs[i].Limit)
 		}
@@ -147,29 +143,4 @@ func joinSlots(heads, workers nodeSet) []pool.Node {
 	}
 	slices.SortFunc(nodes, func(a, b pool.Node) int { return cmp.Compare(a.Name, b.Name) })
 	return nodes
-}
-
-// acquitStatic clears RefusesWork where the head slots refuse but some other static slot does not.
-func (t *Tools) acquitStatic(ctx context.Context, nodes []pool.Node) error {
-	const mostNamed = 500 // keeps the command line short
-	suspects := map[string]*pool.Node{}
-	var names []string
-	for i := range nodes {
-		if n := &nodes[i]; n.Trouble == pool.RefusesWork && n.Total != n.Widest {
-			suspects[n.Name] = n
-			names = append(names, Quote(n.Name))
-		}
-	}
-	if len(suspects) == 0 {
-		return nil
-	}
-	constraint := workerSlot + " && DynamicSlot =!= true"
-	if len(names) <= mostNamed {
-		constraint += " && member(Machine, {" + strings.Join(names, ",") + "})"
-	}
-	return t.query(ctx, status("-constraint", constraint+" && !"+refusesAll), columns("Machine"), func(r *row) {
-		if n := suspects[strings.ToLower(r.name())]; n != nil {
-			n.Trouble = ""
-		}
-	})
 }
