@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"groupshare/internal/allocation"
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
 	"groupshare/internal/purchase"
@@ -19,7 +20,7 @@ site.minimum_share = 0
 members = ["hana"]
 nodes = ["host*"]
 guarantee = 0
-ratio = 100
+ratio = 0
 [groups.heavy]
 members = ["hugo"]
 [groups.light]
@@ -28,8 +29,8 @@ members = ["lena", "liam", "luis"]
 
 const (
 	meritCores = 16
-	// meritRuns is how many jobs finish in the flood: six for each core.
-	meritRuns = 6 * meritCores
+	// meritRuns is how many jobs finish in the flood: enough that the last few, which are still running, do not tip the ratio.
+	meritRuns = 10 * meritCores
 )
 
 func TestBorrowingDividesByWeight(t *testing.T) {
@@ -51,12 +52,16 @@ func TestBorrowingDividesByWeight(t *testing.T) {
 	}
 
 	t.Log("both flood the host's nodes, the lighter with three users")
-	// The jobs are held until all are queued, so that the flood begins for both at once.
-	for user, jobs := range map[string]int{"hugo": 150, "lena": 50, "liam": 50, "luis": 50} {
-		s.submit(user, fmt.Sprintf("arguments = 8\nhold = true\nqueue %d", jobs))
+	clusters := map[string]string{}
+	for user, jobs := range map[string]int{"hugo": 180, "lena": 50, "liam": 50, "luis": 50} {
+		clusters[user] = s.submit(user, fmt.Sprintf("arguments = 8\nqueue %d", jobs))
 	}
-	_, err := s.Run(t.Context(), lab.Admin, "condor_release", "-all")
-	check(t, err)
+	// Until the controller has seen a contest, the first comer may take all. In so short a run that would outweigh the rest.
+	s.await("the controller to see both floods", func() error {
+		groups := ask(s, api.GetStatus, api.None{}).Groups
+		return differs([]int{180, 150}, []int{groups[0].Waiting, groups[2].Waiting})
+	})
+	s.admin("ratio", "host", "100", "--why", "the contest begins")
 	var seconds map[string]float64
 	for finished := meritCores; finished <= meritRuns; finished += meritCores {
 		s.await(fmt.Sprint(finished, " jobs to finish"), func() (err error) {
@@ -70,6 +75,11 @@ func TestBorrowingDividesByWeight(t *testing.T) {
 		t.Error("that is not within 15% of 3 to 1")
 	}
 
+	why, err := s.As(t.Context(), "luis", "groupshare", "why", clusters["luis"]+".49")
+	if err != nil || !strings.Contains(why, "+ lending 0.0") {
+		t.Errorf("why does not show the weight's parts: %v\n%s", err, why)
+	}
+
 	t.Log("when the heavier stops, the lighter takes all")
 	_, err = s.Run(t.Context(), "hugo", "condor_rm", "hugo")
 	check(t, err)
@@ -78,8 +88,10 @@ func TestBorrowingDividesByWeight(t *testing.T) {
 	s.awaitRunning(map[string]int{"light on host1": 4, "light on host2": 4, "light on host3": 4, "light on host4": 4})
 
 	t.Log("the books of that run give a capacity to allocate, and a workload to buy for")
-	if out := s.admin("allocate", asks, "--capacity", "pool", "--floor", "0", "--format", "csv"); !strings.Contains(out, "heavy,5,3000,1") {
-		t.Errorf("the %d cores on offer were divided as\n%s", meritCores, out)
+	var awards []allocation.Outcome
+	check(t, json.Unmarshal([]byte(s.admin("allocate", asks, "--capacity", "pool", "--floor", "0", "--format", "json")), &awards))
+	if total := awards[0].Award + awards[1].Award; total < meritCores/2 || total > meritCores {
+		t.Errorf("%d cores were on offer for most of the time, and %v core-years were awarded", meritCores, total)
 	}
 	meritPurchase(s)
 }

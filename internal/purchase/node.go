@@ -84,10 +84,6 @@ func (b burden) times(count int) burden {
 	return burden{n * b.price, n * b.watts, n * b.units}
 }
 
-func (b burden) atMost(o burden) bool {
-	return b.price <= o.price && b.watts <= o.watts && b.units <= o.units
-}
-
 // engine is the part of a node that does the work: a whole server, or processors, memory and GPUs.
 // A search keeps one design for each, so that its best designs differ in more than a case or a cable.
 type engine struct {
