@@ -233,6 +233,10 @@ func toolkitSubmitFile(u toolkitUser) {
 	u.has(u.submit("-w", "10m", "held.sub"), "[[veryshort 600]]", "GsTier", "GsWalltime")
 	u.awaitFile("out.b", "hello b\n")
 
+	u.write("late.sub", "executable = /bin/true\nhold = true\nmax_materialize = 1\nqueue 3\n")
+	if out := u.run("groupshare", "submit", "late.sub"); !strings.Contains(out, "3 job(s) submitted") {
+		u.t.Errorf("a factory's submission printed %q", out)
+	}
 	u.write("false.sub", "executable = /bin/true\naccounting_group = juno\nqueue\n")
 	u.refused("not a member of juno.*bes, cms", "groupshare", "submit", "false.sub")
 }
