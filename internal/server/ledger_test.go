@@ -80,7 +80,8 @@ func TestEachStatementIsSentOnceEvenAfterAnAbsence(t *testing.T) {
 	f.check(f.store.View(func(tx *store.Tx) error {
 		waiting, err := notice.Waiting(tx)
 		for _, delivery := range waiting {
-			subjects = append(subjects, strings.TrimPrefix(delivery.Subject[strings.Index(delivery.Subject, "]"):], "] Statement of "))
+			_, subject, _ := strings.Cut(delivery.Subject, "Statement of ")
+			subjects = append(subjects, subject)
 		}
 		return err
 	}))

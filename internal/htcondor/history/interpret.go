@@ -41,6 +41,9 @@ func (a *ad) interpret(record *Record) bool {
 		return true
 	}
 	source, isRun := a.source()
+	if source == Epoch {
+		a.dateByBanner()
+	}
 	if written := a.positive(epochWriteDate); source == Epoch && written > 0 && written <= latestTime {
 		record.Written = utc(written)
 	}
@@ -69,6 +72,20 @@ func (a *ad) source() (_ Source, isRun bool) {
 		return Epoch, true
 	}
 	return JobHistory, true
+}
+
+// dateByBanner serves early releases of 23, whose shadow does not end a record with EpochWriteDate.
+// There, any attribute of that name is the user's.
+func (a *ad) dateByBanner() {
+	const mark = " CurrentTime="
+	at := bytes.LastIndex(a.banner, []byte(mark))
+	if at < 0 {
+		return
+	}
+	body := bytes.TrimSpace(a.text[:bytes.LastIndex(a.text, a.banner)])
+	if name, _ := cutAssignment(bytes.TrimSpace(body[bytes.LastIndexByte(body, '\n')+1:])); wanted.find(name) != epochWriteDate {
+		a.values[epochWriteDate] = a.banner[at+len(mark):]
+	}
 }
 
 func (a *ad) addRuns(record *Record, source Source) Fault {

@@ -33,15 +33,17 @@ func TestWhatARecordMeans(t *testing.T) {
 		"an end before the start":            {epochAd, "EpochWriteDate = 999", string(BadTimes)},
 		"DAGMan":                             {historyAd, "JobUniverse = 7", string(NoSlot)},
 
-		"a refused start":          {epochAd, "EpochWriteDate = 1001; JobCurrentStartExecutingDate = 950", string(NeverRan)},
-		"a failed input transfer":  {without(epochAd, "JobCurrentStartExecutingDate"), "NumJobStarts = 0", string(NeverRan)},
-		"a forged refusal":         {epochAd, "JobCurrentStartExecutingDate = undefined; NumJobStarts = 0", "1000-9000 2/2000/0"},
-		"a short forged refusal":   {epochAd, "EpochWriteDate = 1020; JobCurrentStartExecutingDate = 5; ActivationDuration = 20", "1000-1020 2/2000/0"},
-		"a forged late beginning":  {epochAd, "JobCurrentStartExecutingDate = 8999", "1000-9000 2/2000/0"},
-		"a forged kind":            {epochAd, `EpochAdType = "SPAWN"; *** EPOCH ClusterId=7`, "1000-9000 2/2000/0"},
-		"a dead node":              {epochAd, lostNode + "LastJobLeaseRenewal = 6600", "1000-6600 2/2000/0"},
-		"a forged long silence":    {epochAd, lostNode + "LastJobLeaseRenewal = 1", "1000-6300 2/2000/0"}, // the lease, and 300 s
-		"a forged silence at exit": {epochAd, "ExitCode = 0; JobCurrentReconnectAttempt = 1; LastJobLeaseRenewal = 1", "1000-9000 2/2000/0"},
+		"a refused start":           {epochAd, "EpochWriteDate = 1001; JobCurrentStartExecutingDate = 950", string(NeverRan)},
+		"a failed input transfer":   {without(epochAd, "JobCurrentStartExecutingDate"), "NumJobStarts = 0", string(NeverRan)},
+		"a forged refusal":          {epochAd, "JobCurrentStartExecutingDate = undefined; NumJobStarts = 0", "1000-9000 2/2000/0"},
+		"a short forged refusal":    {epochAd, "EpochWriteDate = 1020; JobCurrentStartExecutingDate = 5; ActivationDuration = 20", "1000-1020 2/2000/0"},
+		"a forged late beginning":   {epochAd, "JobCurrentStartExecutingDate = 8999", "1000-9000 2/2000/0"},
+		"a forged kind":             {epochAd, `EpochAdType = "SPAWN"; *** EPOCH ClusterId=7`, "1000-9000 2/2000/0"},
+		"a date only in the banner": {commonAd, "*** EPOCH ClusterId=7 CurrentTime=9000", "1000-9000 2/2000/0"},
+		"a forged date beside it":   {commonAd, "EpochWriteDate = 1001; Out = 1; *** EPOCH ClusterId=7 CurrentTime=9000", "1000-9000 2/2000/0"},
+		"a dead node":               {epochAd, lostNode + "LastJobLeaseRenewal = 6600", "1000-6600 2/2000/0"},
+		"a forged long silence":     {epochAd, lostNode + "LastJobLeaseRenewal = 1", "1000-6300 2/2000/0"}, // the lease, and 300 s
+		"a forged silence at exit":  {epochAd, "ExitCode = 0; JobCurrentReconnectAttempt = 1; LastJobLeaseRenewal = 1", "1000-9000 2/2000/0"},
 
 		"removed long after its run": {historyAd, "JobStatus = 3; CompletionDate = -1; EnteredCurrentStatus = 99999", "1000-9000 2/2000/0"},
 		"earlier runs are summed":    {historyAd, "JobStartDate = 200; RemoteWallClockTime = 8500", "200-700 2/2000/0, 1000-9000 2/2000/0"},
