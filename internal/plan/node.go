@@ -64,14 +64,12 @@ type findings struct {
 	standing standing
 	// wanted says that the owner's waiting work needs the node now; held, that it does or lately did.
 	wanted, held bool
-	// returned says that a planned return is in force.
-	returned bool
+	// offset says that it would be held, were its owner not borrowing; setAside, that it is kept for denied owners.
+	offset, setAside    bool
+	makesRoom, returned bool
 	// lendUntil is when the next planned return begins.
-	lendUntil int64
-	// offset says that the node would be held, were its owner not borrowing; setAside, that it is kept for denied owners.
-	offset, setAside, makesRoom bool
-	spareSince                  int64
-	turn                        *group
+	lendUntil, spareSince int64
+	turn                  *group
 	// promised is what recall has set aside here for waiting jobs.
 	promised pool.Resources
 }

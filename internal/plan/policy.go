@@ -27,7 +27,8 @@ type Terms struct {
 	// Ratio is the percentage of its healthy cores that the group lends.
 	Ratio  int
 	Filler bool
-	// Caution, from 0 to 100, trades the pool's waiting against how soon the owner has its nodes back.
+	// Caution is the percentage of its recent demand that is kept free of guests beyond the shortest tier.
+	// It trades the pool's waiting against how soon the owner has its nodes back.
 	Caution int
 	Returns []Return
 }

@@ -75,7 +75,12 @@ func (p *Planner) payForRoom(g *group) {
 	}
 	e := &g.estates[0]
 	share := float64(max(1, len(g.nodes))*p.settings.RoomShare) / 100
-	e.next.RoomDebt = max(0, e.was.RoomDebt+(float64(e.was.Rooms)-share)*float64(p.elapsed))
+	elapsed := p.elapsed
+	if e.was.Rooms > 0 {
+		// If the controller was down, the rooms lapsed with their lease.
+		elapsed = min(elapsed, seconds(p.settings.Lease))
+	}
+	e.next.RoomDebt = max(0, e.was.RoomDebt+(float64(e.was.Rooms)-share)*float64(elapsed))
 	g.roomPaused = !p.reached(p.now + int64(math.Ceil((e.next.RoomDebt-roomCredit)/share)))
 }
 

@@ -38,9 +38,12 @@ func TestASmallGroupPausesBetweenRooms(t *testing.T) {
 	s.run(narrow, "bes1")
 	s.queue(job("bes", "short", 4), 9)
 	s.queue(narrow, 100)
-	s.after(time.Hour).plan().after(2*time.Hour).plan().expectAdmits(narrow, "n")
+	s.after(time.Hour).plan()
+	for range 12 {
+		s.after(10*time.Minute).plan().expectAdmits(narrow, "n")
+	}
 
-	// The first wide job starts. Two hours of room, less the hour of credit, are 5% of twenty.
+	// The first wide job starts. Two hours of room, less the hour of credit, are 5% of twenty hours.
 	s.Waiting[0].Since = s.Waiting[0].Since.Add(time.Second)
 	s.plan().after(18*time.Hour-time.Minute).plan().expectAdmits(narrow, "y")
 	s.after(2*time.Minute).plan().expectAdmits(narrow, "n")
