@@ -3,13 +3,13 @@ package accounting
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
-	"groupshare/internal/store"
 )
 
 // site generates the runs of 1,000 users in 20 groups on 2,000 nodes, at 10 million runs a year.
@@ -60,8 +60,8 @@ func (s *site) next(runs []history.Run) []history.Run {
 	return runs
 }
 
-// fill records runs, and reports the speed and the size of the whole file.
-func (s *site) fill(b *testing.B, books *bench, count int) {
+// fill records runs, and returns a function that reports the speed and the size of the whole file.
+func (s *site) fill(b *testing.B, books *bench, count int) func(*testing.B) {
 	batch := make([]history.Run, runsAtOnce)
 	var took time.Duration
 	for range count / len(batch) {
@@ -72,28 +72,27 @@ func (s *site) fill(b *testing.B, books *bench, count int) {
 		}
 		took += time.Since(began)
 	}
-	b.ReportMetric(float64(count)/took.Seconds(), "runs/s")
-	must(b, books.store.View(func(tx *store.Tx) error {
-		b.ReportMetric(float64(tx.Size())/float64(count), "bytes/run")
-		return nil
-	}))
+	file, err := os.Stat(books.store.Path())
+	must(b, err)
+	return func(b *testing.B) {
+		b.ReportMetric(float64(count)/took.Seconds(), "runs/s")
+		b.ReportMetric(float64(file.Size())/float64(count), "bytes/run")
+	}
 }
 
 func BenchmarkRecordHalfAMillion(b *testing.B) {
+	var reportFilling func(*testing.B)
 	for b.Loop() {
 		books, s := newSite(b)
-		s.fill(b, books, 500_000)
+		reportFilling = s.fill(b, books, 500_000)
 	}
+	reportFilling(b)
 }
 
 // BenchmarkTenMillion needs minutes and 2 GB of disk.
 func BenchmarkTenMillion(b *testing.B) {
 	books, s := newSite(b)
-	b.Run("record", func(b *testing.B) {
-		if s.count == 0 {
-			s.fill(b, books, runsAYear)
-		}
-	})
+	reportFilling := s.fill(b, books, runsAYear)
 	// The ragged year is the worst case: two months of it must come from the daily totals.
 	for name, q := range map[string]Query{"year": {From: at("01-01 00:00"), Until: at("12-31 00:00").Add(24 * time.Hour)}, "ragged": {From: at("01-02 00:00"), Until: at("12-31 00:00")}} {
 		for _, by := range []string{"group", "user"} {
@@ -103,6 +102,7 @@ func BenchmarkTenMillion(b *testing.B) {
 						b.Fatalf("%d runs, %v", report.Total.Runs, err)
 					}
 				}
+				reportFilling(b)
 			})
 		}
 	}
