@@ -99,7 +99,7 @@ groups.cms = {owners = ["cms@example.org"], members = ["carl"], nodes = ["cms[1-
 
 func TestDoctorFindsASitesOwnQuotasAndRank(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{
+	s := newSite(t, lab.SiteSpec{Site: "server.obey_within = '1d'" + twoGroups, Spec: lab.Spec{
 		Nodes:  []lab.Node{{Name: "bes1", Config: `RANK = TARGET.AcctGroup =?= "bes"`}, {Name: "cms1"}},
 		Config: map[lab.Role]string{lab.Manager: "GROUP_NAMES = bes\nGROUP_QUOTA_bes = 4"},
 	}})

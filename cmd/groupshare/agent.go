@@ -18,16 +18,18 @@ import (
 
 func (a *app) agentCommand() *cobra.Command {
 	var node, access agent.Options
+	var tools htcondor.Tools
 	onNode := a.agentRole(&node, "node", "Publish this node's directive, as a startd cron job", func(ctx context.Context) error {
 		return agent.Node(ctx, node, a.stdout)
 	})
 	onNode.Flags().StringVar(&node.Host, "node", "", "this node's Machine attribute (default: the host name)")
 
 	onAccess := a.agentRole(&access, "access", "Keep this access point's map files current, and report its runs", func(ctx context.Context) error {
-		return agent.Access(ctx, access, (&htcondor.Tools{}).ReloadSchedd)
+		return agent.Access(ctx, access, tools.ReloadSchedd)
 	})
 	onAccess.Flags().StringVar(&access.Host, "host", "", "this access point's name (default: the host name)")
 	onAccess.Flags().StringVar(&access.EpochHistory, "epoch-history", "", "the schedd's JOB_EPOCH_HISTORY `FILE`")
+	onAccess.Flags().StringVar(&tools.Bin, "condor-bin", "", "HTCondor's bin `DIRECTORY` (default: its tools are on PATH)")
 	return parent("agent", "Run an agent; the config from condor-config starts them", onNode, onAccess)
 }
 

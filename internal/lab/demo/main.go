@@ -26,8 +26,8 @@ const visitor = "visitor"
 const siteConfig = `
 site.name = "Demo"
 site.minimum_share = 0
-recall.hold = "10s"
-tuning = {window = "70s", expiry = "15m", cool_down = "2m"}
+recall.hold = "5s"
+tuning = {window = "70s", expiry = "5m", cool_down = "2m"}
 recovery = {healthy_for = "20s", notice_delay = "5s"}
 
 [groups.bes]
@@ -52,7 +52,7 @@ guarantee = 1
 ratio = 67
 `
 
-var groups = []string{"juno", "bes", "cms"}
+var groups = []string{"bes", "cms", "juno"}
 
 func main() {
 	binary := flag.String("binary", "bin/groupshare", "the groupshare program")

@@ -9,18 +9,19 @@ import (
 )
 
 const (
-	peakLength = 45 * time.Second
-	topUpEvery = 5 * time.Second
+	// A peak and its tail are shorter than tuning.window, or each would bring a proposal to lend less.
+	peakLength = 30 * time.Second
+	topUpEvery = 2 * time.Second
 	// backlog is the number of cores that a group at its peak keeps waiting.
-	backlog = 30
+	backlog = 16
 )
 
 // movePeaks gives each group a peak in turn.
 func (d *demo) movePeaks(ctx context.Context) {
 	for turn := 0; ctx.Err() == nil; turn++ {
 		group := groups[turn%len(groups)]
-		// Work of its own would take away the cause of the proposal that the visitor is invited to decide.
-		if open, _ := api.ListProposals.Call(ctx, d.API, api.ProposalQuery{Group: group}); group == "juno" && len(open) > 0 {
+		// Work of its own would take away the cause of the first proposal, which the visitor is invited to decide.
+		if open, _ := api.ListProposals.Call(ctx, d.API, api.ProposalQuery{Group: group}); group == "juno" && len(open) > 0 && open[0].ID == 1 {
 			continue
 		}
 		d.say("▶ %s has a peak: it queues more than its own 12 cores can run.", group)
