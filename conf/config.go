@@ -50,7 +50,8 @@ type Group struct {
 	Owners []string `toml:"owners"`
 	// Members are the users who may submit as the group.
 	Members []string `toml:"members"`
-	// UnixGroups adds the members of these groups, as the system resolves them.
+	// UnixGroups adds the members of these groups, as the system resolves them. Users who have one only as
+	// their primary group are found if `getent passwd` lists them, which SSSD does only with enumerate = true.
 	UnixGroups []string `toml:"unix_groups"`
 	// Nodes are the group's nodes: names, globs, or ranges such as "bws[001-120]".
 	Nodes []string `toml:"nodes"`

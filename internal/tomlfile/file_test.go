@@ -60,7 +60,7 @@ func TestDecodeReadsFilesAsTheyAreSaved(t *testing.T) {
 
 func TestDecodeReportsFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"Size = 1\nnmae = 'x'":   "f:1:1: Size: unknown key; did you mean \"size\"?\nf:2:1: nmae: unknown key; did you mean \"name\"?",
+		"Size = 1\ntgas = 'x'":   "f:1:1: Size: unknown key; did you mean \"size\"?\nf:2:1: tgas: unknown key; did you mean \"tags\"?",
 		"colour = 1":             "f:1:1: colour: unknown key; use one of addr, name, named, on, parts, size, tags, watts",
 		"size = 1.5\non = 'yes'": "f:1:1: size: found 1.5, want a whole number\nf:2:1: on: found the text \"yes\", want true or false",
 		"watts = nan":            "f:1:1: watts: found NaN, want a number",
@@ -72,9 +72,10 @@ func TestDecodeReportsFaults(t *testing.T) {
 		"on = true\non = false":  "f:2:1: key on is already defined, in `on = false`",
 		"on\u00a0= true":         "no-break, wide or invisible space",
 		"tags = [" + strings.Repeat("1,", 5000) + "]": "f: there are more than 1000 faults",
-		"name = “x”":                   "use straight quotes",
-		"on = true\nname = 'caf\xe9'":  "f:2:12: this line is not UTF-8: save the file in that encoding",
-		strings.Repeat("#", MaxSize+1): "f: the file is larger than 4 MiB",
+		strings.Repeat("a.", 9000) + "a = 1":          "f:1:1: a: unknown key",
+		"name = “x”":                                  "use straight quotes",
+		"on = true\nname = 'caf\xe9'":                 "f:2:12: this line is not UTF-8: save the file in that encoding",
+		strings.Repeat("#", MaxSize+1):                "f: the file is larger than 4 MiB",
 	} {
 		f, err := Decode("f", []byte(text), new(rack))
 		if err == nil {

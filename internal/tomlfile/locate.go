@@ -6,6 +6,9 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
+// maxPath stops the walk, whose paths would take room by the square of the nesting. No real key is as long.
+const maxPath = 1000
+
 // locator finds the offset at which each key and array element first appears.
 type locator struct {
 	offsets map[string]int
@@ -31,7 +34,7 @@ func locate(data []byte) map[string]int {
 
 // key notes each part of a node's dotted key, and returns the whole.
 func (l *locator) key(path string, node *unstable.Node) string {
-	for parts := node.Key(); parts.Next(); {
+	for parts := node.Key(); parts.Next() && len(path) < maxPath; {
 		part := parts.Node()
 		path = join(path, string(part.Data))
 		l.note(path, part)
@@ -48,7 +51,7 @@ func (l *locator) key(path string, node *unstable.Node) string {
 
 func (l *locator) value(path string, node *unstable.Node) {
 	children := node.Children()
-	for i := 0; children.Next(); i++ {
+	for i := 0; children.Next() && len(path) < maxPath; i++ {
 		child := children.Node()
 		if node.Kind == unstable.InlineTable {
 			l.value(l.key(path, child), child.Value())

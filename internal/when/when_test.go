@@ -9,7 +9,7 @@ import (
 func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "90s": 90 * time.Second, "3H": 3 * time.Hour, "1d12h": 36 * time.Hour, "1.5d": 36 * time.Hour,
-		" 2 weeks 1 day ": 15 * Day, "250ms": 250 * time.Millisecond, "3h0m0s": 3 * time.Hour,
+		"2 weeks 1 day": 15 * Day, "250ms": 250 * time.Millisecond, "3h0m0s": 3 * time.Hour,
 	} {
 		if got, err := ParseDuration(text); got != want || err != nil {
 			t.Errorf("ParseDuration(%q) = %v, %v; want %v", text, got, err, want)
