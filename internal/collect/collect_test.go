@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -27,7 +28,8 @@ type rig struct {
 	began time.Time
 
 	away, deaf atomic.Bool
-	// The rest is the server's, and is touched only while the collector sleeps.
+	// mu guards the rest, which is the server's.
+	mu        sync.Mutex
 	jobs      []uint32
 	gaps      []string
 	collector api.Collector
@@ -61,6 +63,8 @@ func (r *rig) Do(_ context.Context, _ *api.Route, in, out any) error {
 	if r.away.Load() {
 		return errors.New("connection refused")
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	d := in.(api.Delivery)
 	for _, run := range d.Runs {
 		r.jobs = append(r.jobs, run.Job.Cluster)
@@ -109,6 +113,8 @@ func (r *rig) rotate(n, keep int) {
 func (r *rig) expect(jobs []uint32, gaps ...string) {
 	r.t.Helper()
 	r.settle()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if diff := cmp.Diff(jobs, r.jobs) + cmp.Diff(gaps, r.gaps); diff != "" {
 		r.t.Error(diff)
 	}
@@ -206,7 +212,9 @@ func TestSendsAgainWhatARestoredStoreLacks(t *testing.T) {
 			r.rotate(job, 1)
 		}
 		r.settle()
+		r.mu.Lock()
 		r.collector, r.jobs = backup, nil
+		r.mu.Unlock()
 		time.Sleep(heartbeatEvery)
 		r.expect([]uint32{3}, "1s-3s 0")
 	})
