@@ -81,7 +81,9 @@ func (s *soak) restartNode()      { s.restart(s.Hosts[2+s.random.IntN(4)].Name) 
 
 // hangQuery freezes the schedd under condor_q. Decisions must go through meanwhile.
 func (s *soak) hangQuery() {
+	s.await("every source to answer", func() error { return differs(false, ask(s.site, api.GetStatus, api.None{}).Groups[0].Stale) })
 	check(s.t, s.Reload(s.t.Context(), `server.query_timeout = "2s"`))
+	s.awaitCyclesFor(2 * time.Second)
 	check(s.t, s.Host("ap1").Signal("condor_schedd", syscall.SIGSTOP))
 	s.awaitStatusSays("no answer in 2s")
 	check(s.t, s.changeRatio(s.t.Context()))
