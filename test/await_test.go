@@ -83,7 +83,8 @@ func (s site) awaitFinished(cluster string, n int) {
 	s.t.Helper()
 	var jobs [][]string
 	s.await("cluster "+cluster+" to finish", func() (err error) {
-		jobs, err = s.History(s.t.Context(), "ClusterId == "+cluster, "ProcId", "JobStatus", "ExitCode", "NumJobStarts")
+		// A schedd that restarts under a young job may never hear of its start.
+		jobs, err = s.History(s.t.Context(), "ClusterId == "+cluster, "ProcId", "JobStatus", "ExitCode", "max({NumJobStarts, 1})")
 		return errors.Join(err, differs(n, len(jobs)))
 	})
 	for _, job := range jobs {

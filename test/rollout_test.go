@@ -44,8 +44,8 @@ func TestTheWayInAndOut(t *testing.T) {
 	check(t, s.StartController(t.Context()))
 	check(t, s.Install(t.Context(), lab.Manager, lab.Access, lab.Execute))
 	s.reconfigAll()
-	_, err := s.Run(t.Context(), lab.Admin, "condor_restart", "-fast", "-daemon", "schedd")
-	check(t, errors.Join(err, s.AwaitDirectives(t.Context()), s.AwaitAccessPoints(t.Context())))
+	s.restartSchedd()
+	check(t, errors.Join(s.AwaitDirectives(t.Context()), s.AwaitAccessPoints(t.Context())))
 	s.awaitDoctor("warning nodes cms[1-2]", "warning groups")
 	enrolled := s.submit("ann", all.jobs(1))
 	outsider := s.submit("carl", all.jobs(1, "accounting_group = cms", on("cms1")))
@@ -81,6 +81,7 @@ groups.cms = {owners = ["cms@example.org"], members = ["carl"], nodes = ["cms[1-
 	s.StopController()
 	check(t, errors.Join(s.Uninstall(lab.Execute), s.Uninstall(lab.Access), s.Uninstall(lab.Manager)))
 	s.reconfigAll()
+	s.restartSchedd()
 	stranger := s.submit("zed", all.jobs(1, on("cms2")))
 	s.await("the barred job and the stranger's to run", func() error {
 		running, err := s.Jobs(t.Context(), "JobStatus == 2", "ClusterId")
@@ -113,6 +114,18 @@ func (s site) reconfigAll() {
 	for _, host := range s.Hosts {
 		check(s.t, host.Reconfig())
 	}
+}
+
+func (s site) restartSchedd() {
+	s.t.Helper()
+	before := s.Host("ap1").PIDs("condor_schedd")
+	_, err := s.Run(s.t.Context(), lab.Admin, "condor_restart", "-fast", "-daemon", "schedd")
+	check(s.t, err)
+	s.await("a new schedd", func() error {
+		now := s.Host("ap1").PIDs("condor_schedd")
+		_, err := s.Jobs(s.t.Context(), "false", "ProcId")
+		return errors.Join(err, differs(true, len(now) == 1 && !slices.Contains(before, now[0])))
+	})
 }
 
 // doctor returns the findings that are not ok, each as "LEVEL CHECK HOSTS", and checks the exit status.

@@ -50,7 +50,7 @@ func BenchmarkScale(b *testing.B) {
 }
 
 func startLargeSite(b *testing.B, nodes int) site {
-	config := "[server]\nschedule = '@every 1h'\ngone_after = '1d'\nobey_within = '1d'\nquery_timeout = '10m'\n"
+	config := "[server]\ngone_after = '1d'\nobey_within = '1d'\nquery_timeout = '10m'\n"
 	for g := range nodes / nodesPerGroup {
 		config += fmt.Sprintf("[groups.g%d]\nmembers = ['ann']\nnodes = ['g%[1]d-[0-%d]']\n", g, nodesPerGroup-1)
 	}
@@ -62,6 +62,7 @@ func startLargeSite(b *testing.B, nodes int) site {
 			lab.Access:  "SCHEDD_INTERVAL = 600\nPERIODIC_EXPR_INTERVAL = 3600\nMAX_JOBS_PER_OWNER = 1000000",
 		},
 	}})
+	check(b, s.Reload(b.Context(), "server.schedule = '@every 1h'"))
 	realAd, err := s.Run(b.Context(), lab.Admin, "condor_status", "-long", "-constraint", `Machine == "real"`)
 	check(b, err)
 	for g := range nodes / nodesPerGroup {

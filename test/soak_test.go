@@ -45,7 +45,7 @@ func TestSoak(t *testing.T) {
 	s.site = startSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{
 		Nodes: twoGroupNodes(), Config: map[lab.Role]string{lab.Access: "JOB_DEFAULT_LEASE_DURATION = 20"},
 	}})
-	faults := []func(){s.restartCollector, s.restartSchedd, s.restartNode, s.hangQuery, s.fillDisk, s.moveClock}
+	faults := []func(){s.restartCollector, s.restartAccessPoint, s.restartNode, s.hangQuery, s.fillDisk, s.moveClock}
 	for kill := range int(kills) {
 		if kill%len(faults) == 0 {
 			s.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
@@ -75,9 +75,9 @@ func (s *soak) restart(host string) {
 	check(s.t, errors.Join(s.Host(host).Stop(s.t.Context()), s.Host(host).Start(s.t.Context())))
 }
 
-func (s *soak) restartCollector() { s.restart("manager") }
-func (s *soak) restartSchedd()    { s.restart("ap1") }
-func (s *soak) restartNode()      { s.restart(s.Hosts[2+s.random.IntN(4)].Name) }
+func (s *soak) restartCollector()   { s.restart("manager") }
+func (s *soak) restartAccessPoint() { s.restart("ap1") }
+func (s *soak) restartNode()        { s.restart(s.Hosts[2+s.random.IntN(4)].Name) }
 
 // hangQuery freezes the schedd under condor_q. Decisions must go through meanwhile.
 func (s *soak) hangQuery() {
