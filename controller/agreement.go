@@ -41,8 +41,8 @@ type Proposal struct {
 	Evidence Evidence  `json:"evidence"`
 }
 
-// ErrNoProposal refuses a decision when no proposal is open, or the open one has expired.
-var ErrNoProposal = errors.New("no proposal is open")
+// errNoProposal refuses a decision when no proposal is open, or the open one has expired.
+var errNoProposal = errors.New("no proposal is open")
 
 // Set changes the ratio for good. It ends any open proposal, which was about the old ratio.
 func (a Agreement) Set(ratio int, now time.Time) (Agreement, error) {
@@ -62,7 +62,7 @@ func (a Agreement) with(ratio int, now time.Time) Agreement {
 // If until is not zero, the present ratio returns then.
 func (a Agreement) Approve(ratio int, until, now time.Time) (Agreement, error) {
 	if !a.awaits(now) {
-		return a, ErrNoProposal
+		return a, errNoProposal
 	}
 	if !until.IsZero() && !until.After(now) {
 		return a, errors.New("the end of the approval is in the past")
@@ -77,7 +77,7 @@ func (a Agreement) Approve(ratio int, until, now time.Time) (Agreement, error) {
 // Reject refuses the open proposal, which starts the cool-down.
 func (a Agreement) Reject(now time.Time) (Agreement, error) {
 	if !a.awaits(now) {
-		return a, ErrNoProposal
+		return a, errNoProposal
 	}
 	if a.Open.To > a.Open.From {
 		a.RefusedHigher = now

@@ -167,11 +167,11 @@ func TestDecisions(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStory(t, Agreement{Ratio: 30})
 			s.run(3*tuningDay, steady(0, 500))
-			if _, err := test.decide(s.agreement, s.agreement.Open.Expires); !errors.Is(err, ErrNoProposal) {
+			if _, err := test.decide(s.agreement, s.agreement.Open.Expires); !errors.Is(err, errNoProposal) {
 				t.Errorf("a late decision: %v", err)
 			}
 			decided, err := test.decide(s.agreement, s.now)
-			if _, again := test.decide(decided, s.now); err != nil || !errors.Is(again, ErrNoProposal) {
+			if _, again := test.decide(decided, s.now); err != nil || !errors.Is(again, errNoProposal) {
 				t.Fatalf("the decision: %v; its repetition: %v", err, again)
 			}
 			s.agreement, s.events = decided, nil
