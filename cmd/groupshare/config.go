@@ -9,6 +9,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/members"
+	"groupshare/internal/prose"
 	"groupshare/internal/tomlfile"
 )
 
@@ -31,7 +32,7 @@ and the exit status is then 1.`,
 		var faults tomlfile.Faults
 		if errors.As(err, &faults) {
 			a.notef("%v", faults)
-			return fmt.Errorf("%s has %s", args[0], countOf(len(faults), "fault", "faults"))
+			return fmt.Errorf("%s has %s", args[0], prose.Count(len(faults), "fault"))
 		}
 		if err != nil {
 			return err
@@ -45,16 +46,9 @@ and the exit status is then 1.`,
 				a.printf("%s: %s", group, strings.Join(users[group], " "))
 			}
 		}
-		a.printf("%s is valid: %s, %s, %s", args[0], countOf(len(config.Groups), "group", "groups"),
-			countOf(len(config.Tiers), "tier", "tiers"), countOf(len(config.Classes), "class", "classes"))
+		a.printf("%s is valid: %s, %s, %s", args[0], prose.Count(len(config.Groups), "group"),
+			prose.Count(len(config.Tiers), "tier"), prose.Count(len(config.Classes), "class"))
 		return nil
 	}
 	return cmd
-}
-
-func countOf(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }

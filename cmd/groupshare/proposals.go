@@ -7,7 +7,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/hostlist"
-	"groupshare/internal/lending"
+	"groupshare/internal/prose"
 	"groupshare/internal/table"
 )
 
@@ -54,7 +54,7 @@ func (a *app) printProposals(format table.Format, list ...api.Proposal) error {
 	err := table.Write(a.stdout, format, list, columns...)
 	for _, p := range list {
 		if p.State == api.ProposalOpen {
-			a.printf("\nProposal %d:\n%s", p.ID, lending.Wrap(table.Printable(p.Reason)))
+			a.printf("\nProposal %d:\n%s", p.ID, prose.Wrap(table.Printable(p.Reason)))
 		}
 	}
 	return err

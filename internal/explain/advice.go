@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/jobsite"
 	"groupshare/internal/pool"
+	"groupshare/internal/prose"
 	"groupshare/internal/when"
 )
 
@@ -30,7 +30,7 @@ func (f *Facts) adviseShorter(a *Account, s *survey) {
 			}
 		}
 		if free > 0 {
-			a.advise("if it needs %s or less, %s would take it: %s", spanWords(shorter.Limit), jobsite.Count(free, "free core"), shorter.how)
+			a.advise("if it needs %s or less, %s would take it: %s", spanWords(shorter.Limit), prose.Count(free, "free core"), shorter.how)
 			return
 		}
 	}

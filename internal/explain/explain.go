@@ -9,6 +9,7 @@ import (
 	"groupshare/internal/htcondor"
 	"groupshare/internal/jobsite"
 	"groupshare/internal/pool"
+	"groupshare/internal/prose"
 	"groupshare/internal/when"
 )
 
@@ -184,9 +185,9 @@ func (f *Facts) explainImpossible(a *Account) {
 }
 
 func sizeWords(size pool.Resources) string {
-	words := jobsite.Count(size.CPUs, "core")
+	words := prose.Count(size.CPUs, "core")
 	if size.GPUs > 0 {
-		words += ", " + jobsite.Count(size.GPUs, "GPU")
+		words += ", " + prose.Count(size.GPUs, "GPU")
 	}
 	if size.MemoryMB > 0 {
 		words += ", " + htcondor.FormatMegabytes(size.MemoryMB)
@@ -201,8 +202,8 @@ func spanWords(d time.Duration) string {
 		name string
 	}{{when.Day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}} {
 		if d >= unit.span && d%unit.span == 0 {
-			return jobsite.Count(int(d/unit.span), unit.name)
+			return prose.Count(int(d/unit.span), unit.name)
 		}
 	}
-	return jobsite.Count(int(d/time.Second), "second")
+	return prose.Count(int(d/time.Second), "second")
 }

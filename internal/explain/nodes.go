@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"groupshare/internal/jobsite"
 	"groupshare/internal/pool"
+	"groupshare/internal/prose"
 	"groupshare/internal/when"
 )
 
@@ -139,7 +139,7 @@ func (f *Facts) explainNodes(a *Account) {
 	s := f.survey()
 	if len(s.open.nodes) > 0 {
 		a.because(s.open.names(), "%s would take it now, so it should start within a negotiation cycle or two; "+
-			"shorter tiers, and users who have had less of their share, go first", jobsite.Count(s.open.free, "free core"))
+			"shorter tiers, and users who have had less of their share, go first", prose.Count(s.open.free, "free core"))
 		if f.Rejection != "" && f.Rejection != "no match found" {
 			a.because(nil, "the negotiator last passed it over with: %s", f.Rejection)
 		}
@@ -147,7 +147,7 @@ func (f *Facts) explainNodes(a *Account) {
 	}
 	f.explainOwn(a, s)
 	if t := &s.othersBusy; len(t.nodes) > 0 {
-		a.because(t.names(), "the %s that would take it %s", jobsite.Count(t.cores, "shared core"), f.busy(t))
+		a.because(t.names(), "the %s that would take it %s", prose.Count(t.cores, "shared core"), f.busy(t))
 	}
 	for _, o := range slices.SortedFunc(maps.Keys(s.closed), func(a, b obstacle) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(s.closed[b].free, s.closed[a].free), cmp.Compare(a.rule, b.rule))
@@ -170,7 +170,7 @@ func (o obstacle) words(t *tally) string {
 	if count == 0 {
 		count, state = t.cores, "busy, and"
 	}
-	subject := jobsite.Count(count, o.kind+" core")
+	subject := prose.Count(count, o.kind+" core")
 	if o.kind == "own" {
 		subject = fmt.Sprintf("%d of your group's cores", count)
 	}
@@ -199,7 +199,7 @@ func (f *Facts) explainOwn(a *Account, s *survey) {
 	case !s.ownsWanted:
 		a.because(nil, "none of your group's nodes is large enough and meets its requirements")
 	case len(s.ownBusy.nodes) > 0:
-		a.because(s.ownBusy.names(), "your group's %s %s", jobsite.Count(s.ownBusy.cores, "core"), f.busy(&s.ownBusy))
+		a.because(s.ownBusy.names(), "your group's %s %s", prose.Count(s.ownBusy.cores, "core"), f.busy(&s.ownBusy))
 		f.explainGuests(a, s.ownBusy.nodes)
 	}
 }
@@ -228,6 +228,6 @@ func (f *Facts) explainGuests(a *Account, own []*pool.Node) {
 	}
 	if cores > 0 {
 		a.because(names, "guests still use %s on nodes that are recalled or reserved for your group; they may finish, which takes %s at most",
-			jobsite.Count(cores, "core"), when.Roughly(max(last.Sub(f.Now), time.Second).Truncate(time.Second)))
+			prose.Count(cores, "core"), when.Roughly(max(last.Sub(f.Now), time.Second).Truncate(time.Second)))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"groupshare/internal/hostlist"
 	"groupshare/internal/notice"
+	"groupshare/internal/prose"
 	"groupshare/internal/store"
 	"groupshare/recovery"
 )
@@ -106,7 +107,7 @@ func digest(events []recovery.Event, forOwners bool) (subject, body string) {
 		if len(list) == 0 || forOwners && !t.owners {
 			continue
 		}
-		head := count(len(nodesOf(list)), "node") + " " + t.words
+		head := prose.Count(len(nodesOf(list)), "node") + " " + t.words
 		heads = append(heads, head)
 		sections = append(sections, joinNonEmpty("\n", head+":", byCause(list), t.advice))
 	}
@@ -128,7 +129,7 @@ func byCause(events []recovery.Event) string {
 	var lines []string
 	for _, key := range slices.Sorted(maps.Keys(causes)) {
 		if len(lines) == maxLines {
-			lines = append(lines, fmt.Sprintf("  and %s", count(len(causes)-maxLines, "other cause")))
+			lines = append(lines, fmt.Sprintf("  and %s", prose.Count(len(causes)-maxLines, "other cause")))
 			break
 		}
 		first, nodes := causes[key][0], hostlist.Compress(nodesOf(causes[key]))

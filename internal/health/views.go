@@ -10,6 +10,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/hostlist"
 	"groupshare/internal/pool"
+	"groupshare/internal/prose"
 	"groupshare/internal/tomlfile"
 	"groupshare/recovery"
 )
@@ -68,7 +69,7 @@ func Warnings(summary api.Recovery) (lines []string) {
 		{len(summary.Unknown), "unknown node", "reported by monitors; see `groupshare node unknown`"},
 	} {
 		if line.n > 0 {
-			lines = append(lines, count(line.n, line.noun)+" "+line.rest)
+			lines = append(lines, prose.Count(line.n, line.noun)+" "+line.rest)
 		}
 	}
 	return lines
@@ -124,7 +125,7 @@ func (k *Keeper) emptying(name string, effect recovery.Effect) *api.Emptying {
 		e.JobIDs = append(e.JobIDs, run.ID)
 	}
 
-	jobs := fmt.Sprintf("%s (last: %s of %s)", count(len(runs), "job"), shortJobID(runs[0].ID), runs[0].User)
+	jobs := fmt.Sprintf("%s (last: %s of %s)", prose.Count(len(runs), "job"), shortJobID(runs[0].ID), runs[0].User)
 	e.Summary = "waits for " + jobs
 	if planned {
 		e.Summary = jobs + " may outlast the start"
@@ -151,11 +152,4 @@ func shortJobID(id string) string {
 
 func (k *Keeper) clock(t time.Time) string {
 	return t.In(k.config.Location()).Format("2006-01-02 15:04:05 MST")
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -12,6 +12,7 @@ import (
 
 	"groupshare/internal/htcondor"
 	"groupshare/internal/pool"
+	"groupshare/internal/prose"
 	"groupshare/internal/tomlfile"
 	"groupshare/internal/when"
 )
@@ -204,8 +205,8 @@ func TooLarge(need pool.Resources, sizes []pool.Resources, kind string) string {
 		of    func(pool.Resources) int
 		words func(int) string
 	}{
-		{func(r pool.Resources) int { return r.GPUs }, func(n int) string { return Count(n, "GPU") }},
-		{func(r pool.Resources) int { return r.CPUs }, func(n int) string { return Count(n, "core") }},
+		{func(r pool.Resources) int { return r.GPUs }, func(n int) string { return prose.Count(n, "GPU") }},
+		{func(r pool.Resources) int { return r.CPUs }, func(n int) string { return prose.Count(n, "core") }},
 		{func(r pool.Resources) int { return r.MemoryMB }, func(n int) string { return htcondor.FormatMegabytes(n) + " of memory" }},
 	} {
 		most := d.of(slices.MaxFunc(sizes, func(a, b pool.Resources) int { return cmp.Compare(d.of(a), d.of(b)) }))
@@ -223,12 +224,4 @@ func TooLarge(need pool.Resources, sizes []pool.Resources, kind string) string {
 		}
 	}
 	return ""
-}
-
-// Count writes a number with its noun, as in "1 core" and "2 cores".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -10,6 +10,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/plan"
+	"groupshare/internal/prose"
 	"groupshare/internal/store"
 )
 
@@ -84,7 +85,7 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 
 	nodes := "all nodes"
 	if r.Count > 0 {
-		nodes = count(r.Count, "node")
+		nodes = prose.Count(r.Count, "node")
 	}
 	detail := fmt.Sprintf("return %d planned, %s from %s until %s", r.ID, nodes, b.moment(r.From), b.moment(r.Until))
 	return shown, cmp.Or(err, b.putReturn(r), b.announce(change{by, r.Group, "reserve", detail, r.Why}))
@@ -141,7 +142,7 @@ func (b Book) WatchReturns() error {
 		}
 		shown := b.outlook(r, b.Pool)
 		r.Promised = shown.SafeFrom
-		err = cmp.Or(b.putReturn(r), b.tell(r.Group, fmt.Sprintf("return %d may be late", r.ID), Wrap(shown.Warning)+"\n"))
+		err = cmp.Or(b.putReturn(r), b.tell(r.Group, fmt.Sprintf("return %d may be late", r.ID), prose.Wrap(shown.Warning)+"\n"))
 	}
 	return err
 }
@@ -191,13 +192,13 @@ func (p Pool) shortfalls(r plannedReturn, chosen []string) (warnings []string) {
 		}
 	}
 	if len(chosen) < r.Count {
-		warnings = append(warnings, fmt.Sprintf("Only %s beyond the guarantee can be returned.", count(len(chosen), "node")))
+		warnings = append(warnings, fmt.Sprintf("Only %s beyond the guarantee can be returned.", prose.Count(len(chosen), "node")))
 	}
 	if alwaysLent > 0 && (r.Count == 0 || len(chosen) < r.Count) {
-		warnings = append(warnings, fmt.Sprintf("The site's minimum share keeps %s lent.", count(alwaysLent, "node")))
+		warnings = append(warnings, fmt.Sprintf("The site's minimum share keeps %s lent.", prose.Count(alwaysLent, "node")))
 	}
 	if endless > 0 {
-		warnings = append(warnings, fmt.Sprintf("No end is known for %s of others with no limit on these nodes.", count(endless, "job")))
+		warnings = append(warnings, fmt.Sprintf("No end is known for %s of others with no limit on these nodes.", prose.Count(endless, "job")))
 	}
 	return warnings
 }

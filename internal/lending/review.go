@@ -9,6 +9,7 @@ import (
 	"groupshare/controller"
 	"groupshare/internal/api"
 	"groupshare/internal/notice"
+	"groupshare/internal/prose"
 	"groupshare/internal/store"
 )
 
@@ -100,7 +101,7 @@ func (b Book) longestLoan(group string) (longest time.Duration) {
 func (b Book) tune(v *verdict, nodes []string) error {
 	p := b.draft(v, nodes)
 	c := change{itself, v.group, "tune", describeRatio(p.From, p.To) + " under the standing approval", p.Reason}
-	body := fmt.Sprintf("%s\n\nNothing is needed from you. To decide each change yourself:\n\n    groupshare auto %s --revoke\n", Wrap(p.Reason), v.group)
+	body := fmt.Sprintf("%s\n\nNothing is needed from you. To decide each change yourself:\n\n    groupshare auto %s --revoke\n", prose.Wrap(p.Reason), v.group)
 	return cmp.Or(b.withdraw(&v.terms, "the standing approval moved the ratio"), b.audit(c), b.tell(v.group, c.detail, body))
 }
 
@@ -148,6 +149,6 @@ Or from a terminal:
     groupshare reject %[4]d --why TEXT
 
 Nothing changes without a yes. The proposal expires at %s.
-`, Wrap(p.Reason), invitation, url, p.ID, b.moment(p.Expires)),
+`, prose.Wrap(p.Reason), invitation, url, p.ID, b.moment(p.Expires)),
 	}
 }

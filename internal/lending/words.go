@@ -10,6 +10,7 @@ import (
 	"groupshare/controller"
 	"groupshare/internal/api"
 	"groupshare/internal/hostlist"
+	"groupshare/internal/prose"
 	"groupshare/internal/when"
 )
 
@@ -17,7 +18,7 @@ import (
 func explain(p api.Proposal) string {
 	e := p.Evidence
 	span, back := when.Roughly(e.Until.Sub(e.From).Round(time.Second)), when.Roughly(time.Duration(p.ReturnSeconds)*time.Second)
-	nodes := fmt.Sprintf("%s (%s)", count(len(p.Nodes), "node"), abbreviate(p.Nodes))
+	nodes := fmt.Sprintf("%s (%s)", prose.Count(len(p.Nodes), "node"), abbreviate(p.Nodes))
 	if p.To < p.From {
 		return fmt.Sprintf("In the last %s, %s kept recalling its nodes, for %s core-hours, and its jobs waited %s core-hours. "+
 			"At %d%% it keeps %s reserved, where a recall can take up to %s.",
@@ -36,7 +37,7 @@ func describeWaits(waits []controller.Wait) string {
 		parts = append(parts, w.Group+" "+figure(w.CoreHours))
 	}
 	if len(waits) > named {
-		parts = append(parts, "and "+count(len(waits)-named, "other group"))
+		parts = append(parts, "and "+prose.Count(len(waits)-named, "other group"))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -56,27 +57,6 @@ func figure(x float64) string {
 		return strconv.FormatFloat(x, 'f', 0, 64)
 	}
 	return strconv.FormatFloat(x, 'g', 2, 64)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// Wrap breaks a paragraph into lines that suit a mail or a terminal.
-func Wrap(paragraph string) string {
-	const width = 76
-	var lines []string
-	for word := range strings.FieldsSeq(paragraph) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(word) < width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n")
 }
 
 func describeRatio(from, to int) string { return fmt.Sprintf("ratio from %d%% to %d%%", from, to) }
