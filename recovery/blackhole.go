@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"groupshare/conf"
+	"groupshare/internal/when"
 )
 
 // Run is one run of a job, as evidence about its node.
@@ -53,13 +54,13 @@ func (h *BlackHoles) Observe(settings *conf.BlackHoles, run Run, now time.Time) 
 		t = &trail{}
 		put(&h.trails, run.User, run.Node, t)
 	}
-	t.seen = latest(t.seen, run.End)
+	t.seen = when.Later(t.seen, run.End)
 	if !run.Failed {
-		t.lastGood = latest(t.lastGood, run.Start)
+		t.lastGood = when.Later(t.lastGood, run.Start)
 		t.failures = slices.DeleteFunc(t.failures, func(start time.Time) bool { return !start.After(run.Start) })
 		return
 	}
-	t.lastBad = latest(t.lastBad, run.Start)
+	t.lastBad = when.Later(t.lastBad, run.Start)
 	if run.Start.After(t.lastGood) {
 		at, _ := slices.BinarySearchFunc(t.failures, run.Start, time.Time.Compare)
 		t.failures = slices.Insert(t.failures, at, run.Start)
@@ -167,11 +168,4 @@ func put[V any](index *map[string]map[string]V, outer, inner string, value V) {
 		(*index)[outer] = map[string]V{}
 	}
 	(*index)[outer][inner] = value
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

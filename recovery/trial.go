@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"groupshare/conf"
+	"groupshare/internal/when"
 )
 
 // testimony holds, by user, the starts of fast failures on one node, oldest first.
@@ -40,7 +41,7 @@ type trial struct {
 // going through all the trails for each would take minutes.
 type census struct{ byRun, byFailure []*trail }
 
-func (t *trail) lastRun() time.Time { return latest(t.lastGood, t.lastBad) }
+func (t *trail) lastRun() time.Time { return when.Later(t.lastGood, t.lastBad) }
 
 // convict returns the failures that show a node to be a black hole, or nil. The case is proven if the users' jobs
 // have run well elsewhere since those failures began. But a black hole can take every job of a user, so that no

@@ -87,12 +87,12 @@ func (a Award) Progress(days []Day, now time.Time) Progress {
 		p.Used += day.Borrowed / HoursPerYear
 		if now.Sub(day.End) < rateWindow {
 			recent += day.Borrowed
-			since = earlier(since, day.Start)
+			since = when.Earlier(since, day.Start)
 		}
 	}
 	p.UsedPercent = percent(p.Used, a.CoreYears)
 	// Days with no borrowing may be absent, but count towards the rate.
-	since = earlier(since, now.Add(-min(rateWindow, now.Sub(a.From))))
+	since = when.Earlier(since, now.Add(-min(rateWindow, now.Sub(a.From))))
 	if recent > 0 && now.After(since) && now.Before(a.Until) {
 		p.Rate = recent / now.Sub(since).Hours()
 	}
@@ -107,13 +107,6 @@ func (a Award) Progress(days []Day, now time.Time) Progress {
 		p.RunsOut = now.Add(time.Duration(left / p.Rate * float64(time.Hour))).Round(time.Second)
 	}
 	return p
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // Cores returns how many cores the rest of the award pays for from now to its end. The bound on catching up

@@ -12,6 +12,7 @@ import (
 	"groupshare/internal/plan"
 	"groupshare/internal/prose"
 	"groupshare/internal/store"
+	"groupshare/internal/when"
 )
 
 const (
@@ -67,7 +68,7 @@ func (b Book) Returns(_ api.Caller, in api.ReturnQuery) (list []api.PlannedRetur
 // PlanReturn plans a return, and says at once if guests that run already may outlast its start.
 func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedReturn, err error) {
 	r := plannedReturn{
-		From: later(in.From, b.Now).UTC().Truncate(time.Second), Until: in.Until.UTC().Truncate(time.Second),
+		From: when.Later(in.From, b.Now).UTC().Truncate(time.Second), Until: in.Until.UTC().Truncate(time.Second),
 		Count: in.Count, Who: by.Name, Why: in.Why,
 	}
 	if r.Group, err = b.decidable(in.Group, in.Why); err != nil {
@@ -152,10 +153,10 @@ func (b Book) outlook(r plannedReturn, p Pool) api.PlannedReturn {
 	outlook, planned := p.Result.Returns[r.forPlan().ID]
 	shown := api.PlannedReturn{
 		ID: r.ID, Group: r.Group, From: r.From, Until: r.Until, Count: r.Count, Who: r.Who, Why: r.Why,
-		Nodes: append([]string{}, outlook.Nodes...), SafeFrom: later(r.From, outlook.FreeAt),
+		Nodes: append([]string{}, outlook.Nodes...), SafeFrom: when.Later(r.From, outlook.FreeAt),
 	}
 	if !planned {
-		shown.SafeFrom = later(r.From, r.Promised)
+		shown.SafeFrom = when.Later(r.From, r.Promised)
 	}
 	var warnings []string
 	if shown.SafeFrom.After(r.From) {
@@ -201,11 +202,4 @@ func (p Pool) shortfalls(r plannedReturn, chosen []string) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("No end is known for %s of others with no limit on these nodes.", prose.Count(endless, "job")))
 	}
 	return warnings
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
