@@ -2,12 +2,11 @@ package lending
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 
 	"groupshare/internal/api"
+	"groupshare/internal/digest"
 )
 
 // link lets one owner decide one proposal. It works once, and expires, because its proposal does.
@@ -17,20 +16,14 @@ type link struct {
 	Owner    string `json:"owner"`
 }
 
-// linkKey keeps the secret itself out of the table.
-func linkKey(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
-}
-
 func (b Book) newLink(proposal uint64, owner string) (url string, err error) {
 	secret := rand.Text()
-	return b.url("/decide/" + secret), links.Put(b.Tx, linkKey(secret), link{proposal, owner})
+	return b.url("/decide/" + secret), links.Put(b.Tx, digest.Of(secret), link{proposal, owner})
 }
 
 // OpenLink returns what a link that still works is for. Who holds it counts, not who is signed in.
 func (b Book) OpenLink(_ api.Caller, in api.LinkSecret) (api.LinkedProposal, error) {
-	l, found, err := links.Get(b.Tx, linkKey(in.Secret))
+	l, found, err := links.Get(b.Tx, digest.Of(in.Secret))
 	if err != nil {
 		return api.LinkedProposal{}, err
 	}

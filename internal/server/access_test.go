@@ -16,6 +16,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/digest"
 )
 
 // TestEveryRouteWithEveryRole holds the routes against a table of its own, so that a wrong declaration fails too.
@@ -96,7 +97,7 @@ func TestTokensAreStoredHashed(t *testing.T) {
 		t.Error("the store holds the secret")
 	}
 	f.start(coreConfig, false)
-	if caller, err := f.callerByHash(hashSecret(secret)); err != nil || !caller.Owns("bes") {
+	if caller, err := f.callerByHash(digest.Of(secret)); err != nil || !caller.Owns("bes") {
 		t.Errorf("after a restart: %+v, %v", caller, err)
 	}
 }
@@ -111,7 +112,7 @@ func TestAProvisionedTokenFollowsItsFile(t *testing.T) {
 		})
 	}
 	works := func(secret string) bool {
-		_, err := f.callerByHash(hashSecret(secret))
+		_, err := f.callerByHash(digest.Of(secret))
 		return err == nil
 	}
 	first, second := strings.Repeat("a", minSecret), strings.Repeat("b", minSecret)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,6 +15,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/digest"
 	"groupshare/internal/store"
 )
 
@@ -38,15 +37,10 @@ type tokens struct {
 
 func newTokens() *tokens {
 	secret := newSecret()
-	return &tokens{local: secret, localHash: hashSecret(secret)}
+	return &tokens{local: secret, localHash: digest.Of(secret)}
 }
 
 func newSecret() string { return "gs_" + strings.ToLower(rand.Text()) }
-
-func hashSecret(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
-}
 
 // LocalToken is an admin's token that lasts as long as this process.
 func (s *Server) LocalToken() string { return s.tokens.local }
@@ -61,10 +55,10 @@ func readProvisioned(listed []conf.Token) (map[string]api.Token, error) {
 		if len(secret) < minSecret {
 			return nil, fmt.Errorf("token %s: the secret in %s has %d characters, and needs %d", t.Name, t.File, len(secret), minSecret)
 		}
-		if other, taken := byHash[hashSecret(secret)]; taken {
+		if other, taken := byHash[digest.Of(secret)]; taken {
 			return nil, fmt.Errorf("tokens %s and %s have the same secret", other.Name, t.Name)
 		}
-		byHash[hashSecret(secret)] = api.Token{TokenRequest: api.TokenRequest{Name: t.Name, Role: api.Role(t.Role), Group: t.Group}, File: t.File}
+		byHash[digest.Of(secret)] = api.Token{TokenRequest: api.TokenRequest{Name: t.Name, Role: api.Role(t.Role), Group: t.Group}, File: t.File}
 	}
 	return byHash, nil
 }
@@ -101,7 +95,7 @@ const localAdmin = "local admin"
 type gate struct{ *Server }
 
 func (g gate) Authenticate(secret string) (api.Caller, error) {
-	return g.callerByHash(hashSecret(secret))
+	return g.callerByHash(digest.Of(secret))
 }
 func (g gate) AnonymousRead() bool           { return g.config().Server.AnonymousRead }
 func (g gate) Canonical(group string) string { return g.config().Canonical(group) }
@@ -129,7 +123,7 @@ func createToken(db *store.Store, config *conf.Config, now time.Time, who string
 		if hash != "" || slices.ContainsFunc(config.Server.Tokens, func(t conf.Token) bool { return t.Name == in.Name }) {
 			return api.Conflictf("there is a token named %s already: revoke it, or choose another name", in.Name)
 		}
-		return errors.Join(storedTokens.Put(tx, hashSecret(made.Secret), made.Token), tx.Audit(store.Event{
+		return errors.Join(storedTokens.Put(tx, digest.Of(made.Secret), made.Token), tx.Audit(store.Event{
 			Time: now, Who: who, Action: "token-create", Group: in.Group, Detail: fmt.Sprintf("%s, role %s", in.Name, in.Role),
 		}))
 	})

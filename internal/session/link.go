@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/digest"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
 )
@@ -42,7 +43,7 @@ func (k *Keeper) MailLink(address string) error {
 		if len(held) >= maxLinks {
 			return errEnoughLinks // a failed update writes nothing
 		}
-		return errors.Join(links.Put(tx, hash(secret), link), notice.Queue(tx, config, now, notice.Notice{
+		return errors.Join(links.Put(tx, digest.Of(secret), link), notice.Queue(tx, config, now, notice.Notice{
 			To: caller.Name, Subject: "Sign in to the dashboard", Expires: link.Expires,
 			Body: fmt.Sprintf("Open this link to sign in. It works once, within %.0f minutes.\n\n%s/signin/%s\n\nIf you did not ask for it, you need do nothing.\n",
 				LinkLifetime.Minutes(), strings.TrimRight(config.Server.PublicURL, "/"), secret),
@@ -64,7 +65,7 @@ func (k *Keeper) BeginWithLink(link string) (secret string, err error) {
 		return "", err
 	}
 	err = k.Store.Update(func(tx *store.Tx) error {
-		g, unused, err := links.Get(tx, hash(link))
+		g, unused, err := links.Get(tx, digest.Of(link))
 		if err != nil {
 			return err
 		}
@@ -72,7 +73,7 @@ func (k *Keeper) BeginWithLink(link string) (secret string, err error) {
 			return ErrBadLink
 		}
 		secret, err = k.begin(tx, g.holder, caller)
-		return errors.Join(err, links.Delete(tx, hash(link)))
+		return errors.Join(err, links.Delete(tx, digest.Of(link)))
 	})
 	return secret, err
 }

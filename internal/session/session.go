@@ -6,8 +6,6 @@ package session
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"net/http"
 	"slices"
@@ -16,6 +14,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/digest"
 	"groupshare/internal/store"
 )
 
@@ -61,7 +60,7 @@ type Keeper struct {
 
 // BeginWithToken returns the secret of a new session.
 func (k *Keeper) BeginWithToken(token string) (secret string, err error) {
-	who := holder{TokenHash: hash(strings.TrimSpace(token))}
+	who := holder{TokenHash: digest.Of(strings.TrimSpace(token))}
 	caller, err := k.callerOf(who, ErrBadToken)
 	if err != nil {
 		return "", err
@@ -93,7 +92,7 @@ func (k *Keeper) begin(tx *store.Tx, who holder, caller api.Caller) (string, err
 	}
 	secret := rand.Text()
 	return secret, errors.Join(
-		sessions.Put(tx, hash(secret), grant{who, now.Add(Lifetime).UTC()}),
+		sessions.Put(tx, digest.Of(secret), grant{who, now.Add(Lifetime).UTC()}),
 		tx.Audit(store.Event{Time: now, Who: caller.Name, Action: "sign-in", Detail: how}))
 }
 
@@ -117,14 +116,14 @@ func (k *Keeper) Caller(secret string) (api.Caller, error) { return k.find(sessi
 
 // End signs out.
 func (k *Keeper) End(secret string) error {
-	return k.Store.Update(func(tx *store.Tx) error { return sessions.Delete(tx, hash(secret)) })
+	return k.Store.Update(func(tx *store.Tx) error { return sessions.Delete(tx, digest.Of(secret)) })
 }
 
 // find returns the holder of a grant that is in force, or else the refusal.
 func (k *Keeper) find(table store.Table[grant], secret string, refusal error) (api.Caller, error) {
 	var g grant
 	err := k.Store.View(func(tx *store.Tx) (err error) {
-		g, _, err = table.Get(tx, hash(secret))
+		g, _, err = table.Get(tx, digest.Of(secret))
 		return err
 	})
 	if err != nil {
@@ -165,9 +164,4 @@ func callerAt(config *conf.Config, address string) (caller api.Caller, known boo
 		caller.Role = api.Admin
 	}
 	return caller, caller.Role != ""
-}
-
-func hash(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
 }
