@@ -1,7 +1,6 @@
 package conf
 
 import (
-	"fmt"
 	"net/mail"
 	"regexp"
 	"slices"
@@ -57,11 +56,11 @@ func (c *checker) checkTiers() {
 	}
 	names := map[string]string{}
 	for i, tier := range tiers {
-		key := elementKey("tiers", i)
+		key := tomlfile.Element("tiers", i)
 		c.checkName(key+".name", tier.Name)
 		c.checkOnce(names, key+".name", tier.Name)
 		c.checkWholeSeconds(key+".limit", tier.Limit)
-		if i > 0 && !shorter(tiers[i-1].Limit.Duration, tier.Limit.Duration) && !c.file.Unread(elementKey("tiers", i-1)) {
+		if i > 0 && !shorter(tiers[i-1].Limit.Duration, tier.Limit.Duration) && !c.file.Unread(tomlfile.Element("tiers", i-1)) {
 			c.fault(key+".limit", "%q must be longer than %q before it: list tiers from the shortest, and one with no limit last", tier.Name, tiers[i-1].Name)
 		}
 	}
@@ -83,7 +82,7 @@ func (c *checker) checkClasses() {
 	}
 	names := map[string]string{}
 	for i, class := range classes {
-		key := elementKey("classes", i)
+		key := tomlfile.Element("classes", i)
 		c.checkName(key+".name", class.Name)
 		c.checkOnce(names, key+".name", class.Name)
 		c.checkPatterns(key+".nodes", class.Nodes)
@@ -147,7 +146,7 @@ func (c *checker) checkPercent(key string, n int) {
 func (c *checker) checkAddresses(key string, addresses []string) {
 	for i, address := range addresses {
 		if parsed, err := mail.ParseAddress(address); err != nil || parsed.Address != address {
-			c.fault(elementKey(key, i), `%q is not a plain mail address such as "li@example.org"`, address)
+			c.fault(tomlfile.Element(key, i), `%q is not a plain mail address such as "li@example.org"`, address)
 		}
 	}
 }
@@ -162,7 +161,7 @@ func (c *checker) checkPatterns(key string, patterns []string) *hostlist.Matcher
 	for i := 0; i < len(patterns) && total <= hostlist.MaxNames; i++ {
 		names, err := hostlist.Expand(patterns[i])
 		if total += len(names); err != nil {
-			c.fault(elementKey(key, i), "%v", err)
+			c.fault(tomlfile.Element(key, i), "%v", err)
 			placed = true
 		}
 	}
@@ -181,5 +180,3 @@ func (c *checker) checkTierName(key, name string) {
 		c.fault(key, "%q is not a tier; %s", name, tomlfile.Suggest(name, names))
 	}
 }
-
-func elementKey(key string, i int) string { return fmt.Sprintf("%s[%d]", key, i) }

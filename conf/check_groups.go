@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"groupshare/internal/hostlist"
+	"groupshare/internal/tomlfile"
 )
 
 const maxAccountLength = 128
@@ -27,15 +28,15 @@ func (c *checker) checkGroups() {
 		key, group := "groups."+name, c.config.Groups[name]
 		c.checkName(key, name)
 		for i, former := range group.FormerNames {
-			c.checkName(elementKey(key+".former_names", i), former)
-			c.checkOnce(taken, elementKey(key+".former_names", i), former)
+			c.checkName(tomlfile.Element(key+".former_names", i), former)
+			c.checkOnce(taken, tomlfile.Element(key+".former_names", i), former)
 		}
 		c.checkGroup(key, group)
 	}
 	for _, name := range names {
 		for i, theirs := range c.config.Groups[name].AccountingGroups {
 			if c.config.Canonical(theirs) != name {
-				c.checkOnce(taken, elementKey("groups."+name+".accounting_groups", i), strings.ToLower(theirs))
+				c.checkOnce(taken, tomlfile.Element("groups."+name+".accounting_groups", i), strings.ToLower(theirs))
 			}
 		}
 	}
@@ -66,7 +67,7 @@ func (c *checker) checkGroup(key string, g *Group) {
 func (c *checker) checkEach(key string, values []string, safe *regexp.Regexp, what string) {
 	for i, value := range values {
 		if len(value) > maxAccountLength || !safe.MatchString(value) {
-			c.fault(elementKey(key, i), "%.60q is not %s", value, what)
+			c.fault(tomlfile.Element(key, i), "%.60q is not %s", value, what)
 		}
 	}
 }
@@ -80,14 +81,14 @@ func (c *checker) checkOwnership(groups []string) {
 		for i, pattern := range group.Nodes {
 			names, err := hostlist.Expand(pattern)
 			if err != nil {
-				c.fault(elementKey(key+".nodes", i), "%v", err)
+				c.fault(tomlfile.Element(key+".nodes", i), "%v", err)
 				continue
 			}
 			if total += len(names); total > hostlist.MaxNames {
-				c.fault(elementKey(key+".nodes", i), "the groups name more than %d nodes in all; use globs", hostlist.MaxNames)
+				c.fault(tomlfile.Element(key+".nodes", i), "the groups name more than %d nodes in all; use globs", hostlist.MaxNames)
 				return
 			}
-			patterns, keys, owners = append(patterns, pattern), append(keys, elementKey(key+".nodes", i)), append(owners, name)
+			patterns, keys, owners = append(patterns, pattern), append(keys, tomlfile.Element(key+".nodes", i)), append(owners, name)
 		}
 		c.checkGuarantee(key, group)
 	}
@@ -128,7 +129,7 @@ func (c *checker) checkGuarantee(key string, g *Group) {
 			}
 		}
 		if len(foreign) > 0 {
-			c.fault(elementKey(key+".guarantee", i), "%.200s is not among the group's nodes", hostlist.Compress(foreign))
+			c.fault(tomlfile.Element(key+".guarantee", i), "%.200s is not among the group's nodes", hostlist.Compress(foreign))
 		}
 	}
 }

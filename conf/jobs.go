@@ -57,11 +57,11 @@ func (s *Jobs) check(c *checker) {
 	}
 	c.checkEach("jobs.common_accounting_groups", s.CommonAccountingGroups, safeAccountingGroup, "an accounting group: use letters, digits, _ and -, with dots before subgroups")
 	for i, rule := range s.Rules {
-		rule.check(c, elementKey("jobs.rules", i))
+		rule.check(c, tomlfile.Element("jobs.rules", i))
 	}
 	for i, tier := range c.config.Tiers {
 		if c.config.Groups[c.config.Canonical(tier.Name)] != nil {
-			c.fault("groups."+c.config.Canonical(tier.Name), "%q is also the name of %s, and an accounting group could mean either", tier.Name, elementKey("tiers", i))
+			c.fault("groups."+c.config.Canonical(tier.Name), "%q is also the name of %s, and an accounting group could mean either", tier.Name, tomlfile.Element("tiers", i))
 		}
 	}
 }

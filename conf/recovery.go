@@ -137,7 +137,7 @@ func defaultRecovery() Recovery {
 
 func (s *Recovery) check(c *checker) {
 	for i, rule := range s.Rules {
-		rule.check(c, elementKey("recovery.rules", i))
+		rule.check(c, tomlfile.Element("recovery.rules", i))
 	}
 	if len(s.NodeLabels) == 0 {
 		c.fault("recovery.node_labels", `at least one label is needed, such as "instance"`)
@@ -179,7 +179,7 @@ func (r *AlertRule) check(c *checker, key string) {
 		c.fault(key+".action", `groups and group_label go with action = "bar", not %q`, r.Action)
 	}
 	for i, group := range r.Groups {
-		checkRecoveryGroup(c, elementKey(key+".groups", i), group)
+		checkRecoveryGroup(c, tomlfile.Element(key+".groups", i), group)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"groupshare/internal/tomlfile"
 )
 
 // Server holds the settings of `groupshare serve`.
@@ -99,7 +101,7 @@ func (s *Server) check(c *checker) {
 	}
 	names := map[string]string{}
 	for i, token := range s.Tokens {
-		key := elementKey("server.tokens", i)
+		key := tomlfile.Element("server.tokens", i)
 		c.checkOnce(names, key+".name", token.Name)
 		token.check(c, key)
 	}

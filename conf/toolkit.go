@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"groupshare/internal/tomlfile"
 	"groupshare/internal/when"
 )
 
@@ -33,7 +34,7 @@ func defaultToolkit() Toolkit { return Toolkit{} }
 func (s *Toolkit) check(c *checker) {
 	for i, command := range s.SubmitCommands {
 		if name, _, assigns := strings.Cut(command, "="); !assigns || len(strings.Fields(name)) != 1 || strings.ContainsAny(command, "\r\n") {
-			c.fault(elementKey("toolkit.submit_commands", i), `%q must be one line of the form "name = value"`, command)
+			c.fault(tomlfile.Element("toolkit.submit_commands", i), `%q must be one line of the form "name = value"`, command)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Systems)) {

@@ -87,7 +87,7 @@ func (f *File) assignSlice(key string, value any, into reflect.Value) error {
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(list), len(list)))
 	for i, each := range list {
-		f.decode(element(key, i), each, into.Index(i))
+		f.decode(Element(key, i), each, into.Index(i))
 	}
 	return nil
 }

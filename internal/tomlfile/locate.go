@@ -42,7 +42,7 @@ func (l *locator) key(path string, node *unstable.Node) string {
 			l.tables[path]++
 		}
 		if n := l.tables[path]; n > 0 {
-			path = element(path, n-1)
+			path = Element(path, n-1)
 			l.note(path, part)
 		}
 	}
@@ -57,8 +57,8 @@ func (l *locator) value(path string, node *unstable.Node) {
 			l.value(l.key(path, child), child.Value())
 			continue
 		}
-		l.note(element(path, i), child)
-		l.value(element(path, i), child)
+		l.note(Element(path, i), child)
+		l.value(Element(path, i), child)
 	}
 }
 
@@ -75,4 +75,5 @@ func join(path, key string) string {
 	return path + "." + key
 }
 
-func element(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }
+// Element returns the key of a list's element, as in "tiers[0]".
+func Element(key string, i int) string { return key + "[" + strconv.Itoa(i) + "]" }
