@@ -7,9 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"groupshare/internal/htcondor/history"
@@ -118,19 +116,6 @@ func historyFiles(args []string) (paths []string, size int64, err error) {
 	}
 	return paths, size, nil
 }
-
-// byteProgress returns a writer that shows, on a terminal, how much has been written to it.
-func (a *app) byteProgress(size int64, what string) io.WriteCloser {
-	if !isTerminal(a.stderr) {
-		return noProgress{io.Discard}
-	}
-	return progressbar.NewOptions64(size, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(what),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-}
-
-type noProgress struct{ io.Writer }
-
-func (noProgress) Close() error { return nil }
 
 func (a *app) noteSkipped(skipped history.Tally) {
 	if len(skipped) > 0 {

@@ -73,7 +73,7 @@ func (a *app) nodeHistoryCommand() *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) (err error) {
 		query.Nodes = nodes
-		if query.Since, err = a.nodeTime("since", *since); err != nil {
+		if query.Since, err = a.localTime("since", *since); err != nil {
 			return err
 		}
 		events, err := call(a, cmd, api.ListNodeEvents, query)
@@ -147,10 +147,10 @@ func (a *app) downtimeCommand() *cobra.Command {
 	until := cmd.Flags().String("until", "", "the `TIME` at which it ends (default now)")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if query.From, err = a.nodeTime("from", *from); err != nil {
+		if query.From, err = a.localTime("from", *from); err != nil {
 			return err
 		}
-		if query.Until, err = a.nodeTime("until", *until); err != nil {
+		if query.Until, err = a.localTime("until", *until); err != nil {
 			return err
 		}
 		keys := []table.Column[api.Downtime]{

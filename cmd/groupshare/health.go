@@ -58,10 +58,10 @@ func (a *app) cordonCommand(action recovery.Action, short, example string) *cobr
 		case flags.Changed("deadline") && (deadline < time.Second || deadline.Seconds() > math.MaxUint32):
 			return usagef("--deadline must be between 1s and 100 years; `groupshare node out` evicts at once")
 		}
-		if order.From, err = a.nodeTime("from", from); err != nil {
+		if order.From, err = a.localTime("from", from); err != nil {
 			return err
 		}
-		if order.Until, err = a.nodeTime("until", until); err != nil {
+		if order.Until, err = a.localTime("until", until); err != nil {
 			return err
 		}
 		order.Nodes, order.DeadlineSeconds = nodes, uint32(deadline/time.Second)
@@ -72,18 +72,6 @@ func (a *app) cordonCommand(action recovery.Action, short, example string) *cobr
 		return a.printNodeOutcomes(*format, outcomes)
 	}
 	return cmd
-}
-
-// nodeTime reads a flag that holds a time, or nothing.
-func (a *app) nodeTime(flag, text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	t, err := when.ParseTime(text, a.now(), a.now().Location())
-	if err != nil {
-		return t, usagef("--%s: %w", flag, err)
-	}
-	return t, nil
 }
 
 func (a *app) nodeInCommand() *cobra.Command {

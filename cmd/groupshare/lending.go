@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"groupshare/internal/api"
 	"groupshare/internal/table"
-	"groupshare/internal/when"
 )
 
 func (a *app) lendingCommands() []*cobra.Command {
@@ -189,25 +186,4 @@ func parseNumbered(text string) (api.Numbered, error) {
 		return api.Numbered{}, usagef("%q is not an id, such as 12", text)
 	}
 	return api.Numbered{ID: id}, nil
-}
-
-// siteTime reads a flag's time in the site's zone, wherever the owner sits.
-func (a *app) siteTime(cmd *cobra.Command, flag string) (time.Time, error) {
-	text := cmd.Flag(flag).Value.String()
-	if _, err := when.ParseTime(text, a.now(), time.UTC); err != nil {
-		return time.Time{}, usagef("--%s: %w", flag, err)
-	}
-	status, err := call(a, cmd, api.GetStatus, api.None{})
-	if err != nil {
-		return time.Time{}, err
-	}
-	zone, err := time.LoadLocation(cmp.Or(status.TimeZone, "Local"))
-	if err != nil {
-		return time.Time{}, fmt.Errorf("the site's time zone: %w", err)
-	}
-	t, err := when.ParseTime(text, a.now(), zone)
-	if err != nil {
-		return t, usagef("--%s: %w", flag, err)
-	}
-	return t, nil
 }

@@ -8,7 +8,6 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/store"
 	"groupshare/internal/table"
-	"groupshare/internal/when"
 )
 
 func (a *app) poolCommands() []*cobra.Command {
@@ -54,10 +53,8 @@ func (a *app) auditCommand() *cobra.Command {
 	since := cmd.Flags().String("since", "", "only events from this `TIME` on, as in 2027-01-05 or -2d")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if *since != "" {
-			if query.Since, err = when.ParseTime(*since, a.now(), a.now().Location()); err != nil {
-				return usagef("--since: %w", err)
-			}
+		if query.Since, err = a.localTime("since", *since); err != nil {
+			return err
 		}
 		events, err := call(a, cmd, api.ListAudit, query)
 		if err != nil {

@@ -110,8 +110,7 @@ func livePool(ctx context.Context, conn api.Conn, site *replay.Site) error {
 func (a *app) replayPurchase(ctx context.Context, w workload, buyer string, d purchase.Design) (*purchase.Waiting, error) {
 	var progress func(jobs int)
 	if isTerminal(a.stderr) {
-		bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(a.stderr), progressbar.OptionShowCount(),
-			progressbar.OptionSetDescription("Replaying jobs"), progressbar.OptionClearOnFinish())
+		bar := a.progressBar(-1, "Replaying jobs", progressbar.OptionShowCount())
 		defer bar.Close()
 		progress = func(jobs int) { _ = bar.Add(jobs) }
 	}

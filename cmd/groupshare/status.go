@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"groupshare/internal/api"
 	"groupshare/internal/table"
@@ -105,9 +103,4 @@ func (a *app) watchStatus(ctx context.Context, conn api.Conn, format table.Forma
 		case <-time.After(every):
 		}
 	}
-}
-
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
 }
