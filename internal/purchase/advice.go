@@ -94,10 +94,10 @@ func (a *Advice) whatIf(l Limit, value float64) WhatIf {
 	// A looser limit always leaves the design that was found.
 	best := s.best(allowed, 1)[0]
 	before, after := a.Designs[0], s.describe(&best)
-	best.nodes = MaxNodes
+	best.nodes = maxNodes
 	used, _ := s.usage(&best)
 	return WhatIf{
-		Allowed: value, Nodes: after.Nodes, Unbounded: best.fabric.most == MaxNodes && !allowed.exceeded(&used),
+		Allowed: value, Nodes: after.Nodes, Unbounded: best.fabric.most == maxNodes && !allowed.exceeded(&used),
 		MetricChange: after.Metric - before.Metric, PriceChange: cents(after.Price - before.Price), YearlyChange: cents(after.Yearly.Total - before.Yearly.Total),
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"groupshare/internal/tomlfile"
 )
 
-// MaxParts is the most parts in a catalogue.
-const MaxParts = 2000
+// maxParts is the most parts in a catalogue.
+const maxParts = 2000
 
 // Catalogue is what can be bought.
 type Catalogue struct {
@@ -49,8 +49,8 @@ func ReadCatalogue(name string, data []byte) (*Catalogue, error) {
 }
 
 func checkSize(name string, parts int) error {
-	if parts > MaxParts {
-		return fmt.Errorf("%s: %d parts are more than the limit of %d", name, parts, MaxParts)
+	if parts > maxParts {
+		return fmt.Errorf("%s: %d parts are more than the limit of %d", name, parts, maxParts)
 	}
 	return nil
 }

@@ -2,8 +2,8 @@ package purchase
 
 import "math"
 
-// MaxNodes is the size of the largest design.
-const MaxNodes = 10000
+// maxNodes is the size of the largest design.
+const maxNodes = 10000
 
 // Limit is one thing that constrains a purchase.
 type Limit int

@@ -107,7 +107,7 @@ func TestHPLStaysUnderItsCeiling(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		figure := rapid.Float64Range(0.01, 1e4)
 		n := hplNode{gflops: figure.Draw(t, "gflops"), usableGB: figure.Draw(t, "memory"), gbps: figure.Draw(t, "link")}
-		nodes := rapid.IntRange(1, MaxNodes).Draw(t, "nodes")
+		nodes := rapid.IntRange(1, maxNodes).Draw(t, "nodes")
 		if got, ceiling := site.hpl(n, nodes).Rmax, float64(nodes)*site.hplCeiling(n); got > ceiling*slack {
 			t.Fatalf("%v is above %v", got, ceiling)
 		}

@@ -36,7 +36,7 @@ func (s stock) fabrics(link *Part, topologies []Topology, oversubscription float
 	var all []fabric
 	if slices.Contains(topologies, Existing) || s[Switch][0].Ports == 0 {
 		all = append(all, fabric{
-			topology: Existing, device: &Part{}, cable: &Part{}, least: 1, most: MaxNodes,
+			topology: Existing, device: &Part{}, cable: &Part{}, least: 1, most: maxNodes,
 			gbps: cmp.Or(link.Gbps, usualGbps), linkLatency: link.LatencyUS,
 		})
 	}
@@ -67,7 +67,7 @@ func (s stock) fabrics(link *Part, topologies []Topology, oversubscription float
 func (f *fabric) branch(nodesPerUplink float64) {
 	f.up = wholeOf(float64(f.device.Ports) / (1 + nodesPerUplink))
 	f.down = f.device.Ports - f.up
-	f.least, f.most = f.down+1, MaxNodes
+	f.least, f.most = f.down+1, maxNodes
 	f.gbps *= math.Min(1, float64(f.up)/float64(f.down))
 }
 

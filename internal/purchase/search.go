@@ -49,7 +49,7 @@ func (s *search) candidates() []candidate {
 			continue
 		}
 		ideal := s.ideal(e)
-		if most := s.mostNodes(&ideal, 1, MaxNodes); most >= s.leastNodes(e) {
+		if most := s.mostNodes(&ideal, 1, maxNodes); most >= s.leastNodes(e) {
 			all = append(all, candidate{e, float64(most) * e.worth})
 		}
 	}
@@ -70,7 +70,7 @@ func (s *search) ideal(e *engine) design {
 
 // leastNodes is the number that the least memory calls for.
 func (s *search) leastNodes(e *engine) int {
-	return max(1, int(math.Ceil(min(s.allowed[LeastMemory]/slack/s.usableGB(e), MaxNodes+1))))
+	return max(1, int(math.Ceil(min(s.allowed[LeastMemory]/slack/s.usableGB(e), maxNodes+1))))
 }
 
 // mostNodes returns the largest number in the range that breaks no upper limit, or one less than the range.
@@ -84,8 +84,8 @@ func (s *search) mostNodes(d *design, least, most int) int {
 
 // needed returns the fewest nodes with which d might beat the bar, and whether the limits allow so many.
 func (s *search) needed(d *design, worth float64) (int, bool) {
-	nodes := max(int(math.Ceil(min(s.bar.metric/slack/worth, MaxNodes+1))), s.leastNodes(d.node.engine))
-	most := MaxNodes
+	nodes := max(int(math.Ceil(min(s.bar.metric/slack/worth, maxNodes+1))), s.leastNodes(d.node.engine))
+	most := maxNodes
 	if d.fabric != nil {
 		nodes, most = max(nodes, d.fabric.least), min(most, d.fabric.most)
 	}
@@ -164,7 +164,7 @@ func (s *search) count(d design, worth float64) {
 	if !hope {
 		return
 	}
-	for nodes := s.mostNodes(&d, least, min(d.fabric.most, MaxNodes)); nodes >= least && float64(nodes)*worth*slack >= s.bar.metric; nodes-- {
+	for nodes := s.mostNodes(&d, least, min(d.fabric.most, maxNodes)); nodes >= least && float64(nodes)*worth*slack >= s.bar.metric; nodes-- {
 		d.nodes = nodes
 		total, _ := d.total()
 		if d.metric, d.price = s.measure(&d), total.price; d.beats(&s.bar) {

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// MaxBytes is the size of the largest sheet.
-const MaxBytes = 4 << 20
+// maxBytes is the size of the largest sheet.
+const maxBytes = 4 << 20
 
 // Column is a column that the caller knows. Others are ignored.
 type Column struct {
@@ -86,12 +86,12 @@ func (s *Sheet) Errorf(line int, format string, args ...any) error {
 }
 
 func (s *Sheet) decode(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	switch {
 	case err != nil:
 		return "", err
-	case len(data) > MaxBytes:
-		return "", fmt.Errorf("the file is larger than %d MB", MaxBytes>>20)
+	case len(data) > maxBytes:
+		return "", fmt.Errorf("the file is larger than %d MB", maxBytes>>20)
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
 		return "", errors.New("this is a workbook: save the sheet as CSV")
 	}

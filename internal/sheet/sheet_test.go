@@ -58,7 +58,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                  "f.csv: the file is empty",
 		"PK\x03\x04":                        "f.csv: this is a workbook",
-		strings.Repeat("a", MaxBytes+1):     "f.csv: the file is larger than 4 MB",
+		strings.Repeat("a", maxBytes+1):     "f.csv: the file is larger than 4 MB",
 		"a,1\n":                             "f.csv: no row has the headings name, size",
 		"title\nname,cost\na,1\n":           "f.csv:2: the header lacks the column size",
 		"name,size\n":                       "f.csv:1: there is no row below the header",

@@ -21,8 +21,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSize is the size, in bytes, of the largest file that is read.
-const MaxSize = 4 << 20
+// maxSize is the size, in bytes, of the largest file that is read.
+const maxSize = 4 << 20
 
 const maxFaults = 1000
 
@@ -71,22 +71,22 @@ func (faults Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Read returns a file's bytes, stopping just past MaxSize so that Decode refuses it.
+// Read returns a file's bytes, stopping just past maxSize so that Decode refuses it.
 func Read(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxSize+1))
+	return io.ReadAll(io.LimitReader(file, maxSize+1))
 }
 
 // Decode fills the struct that into points to, by its toml tags. What the file leaves out keeps its value.
 // It fails only if data is not TOML at all. Unknown keys and wrong types are kept as faults: add your own,
 // then call Err.
 func Decode(name string, data []byte, into any, converters ...Converter) (*File, error) {
-	if len(data) > MaxSize {
-		return nil, Faults{{File: name, Message: fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20)}}
+	if len(data) > maxSize {
+		return nil, Faults{{File: name, Message: fmt.Sprintf("the file is larger than %d MiB", maxSize>>20)}}
 	}
 	// A byte order mark is dropped, and UTF-16 that has one is converted.
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)

@@ -75,7 +75,7 @@ func TestDecodeReportsFaults(t *testing.T) {
 		strings.Repeat("a.", 9000) + "a = 1":          "f:1:1: a: unknown key",
 		"name = “x”":                                  "use straight quotes",
 		"on = true\nname = 'caf\xe9'":                 "f:2:12: this line is not UTF-8: save the file in that encoding",
-		strings.Repeat("#", MaxSize+1):                "f: the file is larger than 4 MiB",
+		strings.Repeat("#", maxSize+1):                "f: the file is larger than 4 MiB",
 	} {
 		f, err := Decode("f", []byte(text), new(rack))
 		if err == nil {
