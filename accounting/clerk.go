@@ -45,12 +45,16 @@ func (c *clerk) entry(run *history.Run) ledger.Entry {
 		submit = run.Start.Unix()
 	}
 	return ledger.Entry{
-		Job:   ledger.Job{Queued: run.Job.Queued, Cluster: run.Job.Cluster, Proc: run.Job.Proc, Schedd: c.name(run.Job.Schedd)},
+		Job:   c.job(run.Job),
 		Claim: run.Claim(), Submit: submit,
 		User: c.name(run.User), Group: c.group(run.Group), Tier: c.name(run.Tier), Outcome: c.name(string(run.Outcome)),
 		Node: at.node, Owner: at.owner, Class: at.class, Size: run.Size, Units: at.shares.Price(run.Size).Units,
 		Limit: int64(run.Limit / time.Second), Code: run.Code, Again: run.Again,
 	}
+}
+
+func (c *clerk) job(id history.JobID) ledger.Job {
+	return ledger.Job{Queued: id.Queued, Cluster: id.Cluster, Proc: id.Proc, Schedd: c.name(id.Schedd)}
 }
 
 func (c *clerk) name(text string) ledger.Name {

@@ -53,18 +53,36 @@ type Receipt struct {
 // runsAtOnce bounds a transaction, so that an import holds up no cycle for long.
 const runsAtOnce = 10_000
 
-// Record enters runs, each once however often it comes, and returns those that were new along with the starts that
-// never ran. After an error some may be stored: send them all again.
+// Record enters collected runs, each once however often it comes, and returns those that were new along with the
+// starts that never ran. After an error some may be stored: send them all again.
 func (l *Ledger) Record(runs []history.Run) (receipt Receipt, fresh []*history.Run, err error) {
+	return l.record(runs, true)
+}
+
+// Import enters runs as Record does. They may be any part of a history, so what they leave out is not missing.
+func (l *Ledger) Import(runs []history.Run) (Receipt, error) {
+	receipt, _, err := l.record(runs, false)
+	return receipt, err
+}
+
+func (l *Ledger) record(runs []history.Run, collected bool) (receipt Receipt, fresh []*history.Run, err error) {
 	valid, now := make([]*history.Run, 0, len(runs)), l.now()
+	var falseStarts []*history.Run
 	for i := range runs {
 		switch run := &runs[i]; {
 		case run.NeverRan:
-			fresh = append(fresh, run)
+			if fresh = append(fresh, run); collected && datable(run, now) {
+				falseStarts = append(falseStarts, run)
+			}
 		case possible(run, now):
 			valid = append(valid, run)
 		default:
 			receipt.Invalid++
+		}
+	}
+	for batch := range slices.Chunk(falseStarts, runsAtOnce) {
+		if err := l.recordFalseStarts(batch); err != nil {
+			return Receipt{}, nil, err
 		}
 	}
 	slices.SortFunc(valid, func(a, b *history.Run) int { return inStoreOrder(a.Job, b.Job) })
@@ -73,7 +91,7 @@ func (l *Ledger) Record(runs []history.Run) (receipt Receipt, fresh []*history.R
 		ledger.Sealed: &receipt.Sealed, ledger.Trimmed: &receipt.Trimmed,
 	}
 	for batch := range slices.Chunk(valid, runsAtOnce) {
-		verdicts, err := l.recordBatch(batch)
+		verdicts, err := l.recordBatch(batch, collected)
 		if err != nil {
 			return Receipt{}, nil, err
 		}
@@ -91,7 +109,7 @@ func inStoreOrder(a, b history.JobID) int {
 	return cmp.Or(cmp.Compare(a.Queued, b.Queued), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Proc, b.Proc))
 }
 
-func (l *Ledger) recordBatch(runs []*history.Run) ([]ledger.Verdict, error) {
+func (l *Ledger) recordBatch(runs []*history.Run, collected bool) ([]ledger.Verdict, error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	verdicts := make([]ledger.Verdict, len(runs))
@@ -99,6 +117,9 @@ func (l *Ledger) recordBatch(runs []*history.Run) ([]ledger.Verdict, error) {
 		clerk := l.newClerk(book)
 		for i, run := range runs {
 			verdicts[i] = book.Add(clerk.entry(run))
+		}
+		if collected {
+			clerk.noteStarts(runs)
 		}
 		return nil
 	})
@@ -108,13 +129,24 @@ func (l *Ledger) recordBatch(runs []*history.Run) ([]ledger.Verdict, error) {
 	return verdicts, err
 }
 
+func (l *Ledger) recordFalseStarts(starts []*history.Run) error {
+	return l.update(func(_ *store.Tx, book *ledger.Book) error {
+		l.newClerk(book).noteStarts(starts)
+		return nil
+	})
+}
+
 // possible keeps what no HTCondor writes out of the totals, where it would stay for ever.
 func possible(run *history.Run, now time.Time) bool {
+	return datable(run, now) && run.Size.Covers(pool.Resources{CPUs: 1}) && history.Largest().Covers(run.Size)
+}
+
+// datable reports whether a run has a job, a source and times that can be believed.
+func datable(run *history.Run, now time.Time) bool {
 	const clockSkew = 24 * time.Hour
 	return run.Job != history.JobID{} && len(run.Job.Schedd) <= history.MaxName && run.Source.Trust() > 0 &&
 		run.Start.Unix() > 0 && run.Seconds() >= 0 && run.Seconds() <= history.LongestRun &&
-		run.End.Unix() < min(now.Add(clockSkew).Unix(), math.MaxUint32) &&
-		run.Size.Covers(pool.Resources{CPUs: 1}) && history.Largest().Covers(run.Size)
+		run.End.Unix() < min(now.Add(clockSkew).Unix(), math.MaxUint32)
 }
 
 // Pruned says what pruning did.

@@ -45,7 +45,7 @@ func TestLedgerMatchesTheEventLogs(t *testing.T) {
 	t.Parallel()
 	s := ledgerSite{began: time.Now(), jobs: map[string]string{}, site: startSite(t, lab.SiteSpec{Site: ledgerGroups, Spec: lab.Spec{
 		Schedds: []string{"ap1", "ap2"},
-		Nodes:   []lab.Node{{Name: "bes1", CPUs: 8, MemoryMB: 32000}, {Name: "cms1", CPUs: 2}, {Name: "cms2", CPUs: 1}},
+		Nodes:   []lab.Node{{Name: "bes1", CPUs: 8, MemoryMB: 32000}, {Name: "cms1", CPUs: 2}, {Name: "cms2", CPUs: 1}, {Name: "cms3", CPUs: 8, MemoryMB: 32000, GPUs: 1}},
 		Config:  map[lab.Role]string{lab.Access: "MAX_EPOCH_HISTORY_LOG = 20000\nMAX_EPOCH_HISTORY_ROTATIONS = 50"},
 	}})}
 	s.gate = s.newGate()
@@ -80,14 +80,53 @@ func TestLedgerMatchesTheEventLogs(t *testing.T) {
 	t.Log("after a restore, the agents send again what the backup lacks")
 	s.StopController()
 	s.admin("restore", backup)
+	s.loseARun()
 	check(t, s.StartController(t.Context()))
-	for _, host := range []string{"ap1", "ap2"} {
-		s.run(host, "last on "+host, "jo", "bes1", "arguments = 1\nqueue")
+	s.run("ap1", "last", "jo", "bes1", "arguments = 1\nqueue")
+	s.run("ap2", "gpu", "jo", "cms3", "arguments = 1\nrequest_gpus = 1\nrequest_cpus = 5\nqueue")
+	entries = s.awaitBooks()
+	s.checkGap(s.only(entries, "unseen"))
+	// Five CPUs are more than the four that go with a GPU.
+	if e := s.only(entries, "gpu"); e.GPUs != 1 || e.CPUHours != 0 || math.Round(e.GPUHours*3600) != 2*e.End.Sub(e.Start).Seconds() {
+		t.Errorf("the GPU job: %+v", e)
 	}
-	s.awaitBooks()
-	if out := s.admin("verify") + s.admin("report", "gaps", "--format", "json"); !strings.Contains(out, "adds up") || !strings.HasSuffix(out, "[]\n") {
-		t.Errorf("verify, and the gaps:\n%s", out)
+	if out := s.admin("verify"); !strings.Contains(out, "adds up") {
+		t.Errorf("verify:\n%s", out)
 	}
+}
+
+// loseARun needs the controller stopped, and no other job running.
+func (s ledgerSite) loseARun() {
+	s.t.Log("a run that no snapshot sees loses its shadow and its starter")
+	gate := s.newGate()
+	s.run("ap1", "unseen", "jo", "bes1", gate.jobs(1))
+	s.awaitStarts("unseen", 1)
+	began := time.Now()
+	s.await("the run to outlast a refused start", func() error { return differs(true, time.Since(began) > 2*time.Second) })
+	// A starter that lived on would keep the run in the snapshots. Stopped, it cannot end before its turn.
+	node := s.Host("bes1")
+	check(s.t, errors.Join(node.Signal("condor_starter", syscall.SIGSTOP),
+		s.Host("ap1").Signal("condor_shadow", syscall.SIGKILL), node.Signal("condor_starter", syscall.SIGKILL)))
+	s.awaitStarts("unseen", 2)
+	gate.open()
+	s.awaitRunning(map[string]int{})
+}
+
+// only returns the entry of a job that has just one.
+func (s ledgerSite) only(entries []accounting.Entry, part string) accounting.Entry {
+	return entries[slices.IndexFunc(entries, func(e accounting.Entry) bool { return strings.HasPrefix(e.Job, s.jobs[part]+"#") })]
+}
+
+// checkGap expects the run before an entry to be the only gap, after all the restarts and reconnects.
+func (s ledgerSite) checkGap(next accounting.Entry) {
+	var gaps []api.Gap
+	check(s.t, json.Unmarshal([]byte(s.admin("report", "gaps", "--format", "json")), &gaps))
+	lost := s.logged()[s.jobs["unseen"]][0]
+	if len(gaps) != 1 || !strings.Contains(gaps[0].Reason, next.Job) || !gaps[0].Until.Equal(next.Start) ||
+		gaps[0].From.Before(lost.after) || gaps[0].From.After(lost.began) {
+		s.t.Errorf("the log has %+v, and the gaps are %+v", *lost, gaps)
+	}
+	s.t.Log("\n" + s.admin("report", "gaps"))
 }
 
 func (s ledgerSite) eventLog(host string) string { return filepath.Join(s.Work, host+".log") }
@@ -207,7 +246,11 @@ func (s ledgerSite) awaitBooks() (entries []accounting.Entry) {
 		entries = s.entries()
 		accruing := ask(s.site, api.GetReport, api.ReportQuery{Query: s.period()}).Total.AccruingCPUHours
 		estimates := slices.DeleteFunc(slices.Clone(entries), func(e accounting.Entry) bool { return !e.Estimated })
-		return errors.Join(matchEventLogs(entries, s.logged()), differs(0, accruing), differs(1, len(estimates)))
+		logged := s.logged()
+		if job, lost := s.jobs["unseen"]; lost {
+			logged[job] = logged[job][1:]
+		}
+		return errors.Join(matchEventLogs(entries, logged), differs(0, accruing), differs(1, len(estimates)))
 	})
 	return entries
 }

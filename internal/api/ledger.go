@@ -77,6 +77,7 @@ type Gap struct {
 	From   time.Time `json:"from"`
 	Until  time.Time `json:"until"`
 	Reason string    `json:"reason"`
+	Job    string    `json:"job,omitempty" doc:"The GlobalJobId, if the gap is one job's run. The host is then its schedd"`
 	// Records is zero where the number is not known.
 	Records int `json:"records" doc:"How many bad records were set aside"`
 }

@@ -152,12 +152,12 @@ func (f *follower) take(record *history.Record, file *file) {
 		}
 		f.at.Through = written
 	}
-	switch {
-	case record.Fault.Bad():
+	if record.Fault.Bad() {
 		f.setAside(record)
-	case record.Fault == "", len(record.Runs) > 0 && record.Runs[0].Broke():
-		f.batch.Runs = append(f.batch.Runs, record.Runs...)
+		return
 	}
+	// A start that never ran goes too, or the server would take it for a missing run.
+	f.batch.Runs = append(f.batch.Runs, record.Runs...)
 }
 
 func (f *follower) save() error {

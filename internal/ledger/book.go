@@ -16,6 +16,7 @@ import (
 // Book is the ledger within one transaction. Its first error sticks, and fails the transaction.
 type Book struct {
 	runs, running, totals, days, ids, texts *bolt.Bucket
+	doubts, falseStarts, firstEpochs        *bolt.Bucket
 
 	zone *time.Location
 	now  time.Time
@@ -33,6 +34,7 @@ func (b *Book) buckets() map[string]**bolt.Bucket {
 	return map[string]**bolt.Bucket{
 		"ledger-runs": &b.runs, "ledger-running": &b.running, "ledger-totals": &b.totals,
 		"ledger-days": &b.days, "ledger-ids": &b.ids, "ledger-names": &b.texts,
+		"ledger-doubts": &b.doubts, "ledger-false-starts": &b.falseStarts, "ledger-first-epochs": &b.firstEpochs,
 	}
 }
 

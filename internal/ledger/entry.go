@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	bolt "go.etcd.io/bbolt"
+
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 )
@@ -138,9 +140,11 @@ func (b *Book) countDays(e *Entry) (open, sealed int) {
 }
 
 // runsOf returns the stored runs of an entry's job.
-func (b *Book) runsOf(e *Entry) (runs []Entry) {
+func (b *Book) runsOf(e *Entry) []Entry { return b.runsIn(b.runs, e) }
+
+func (b *Book) runsIn(bucket *bolt.Bucket, e *Entry) (runs []Entry) {
 	job := e.Key()[:jobKeyLength]
-	cursor := b.runs.Cursor()
+	cursor := bucket.Cursor()
 	for key, value := cursor.Seek(job); bytes.HasPrefix(key, job); key, value = cursor.Next() {
 		var run Entry
 		if b.decodeEntry(key, value, &run) {

@@ -8,6 +8,7 @@ func (b *Book) Seal(endedBy, unchangedSince int64) (sealed int) {
 		if !stored.Sealed && stored.End <= endedBy && stored.changed <= unchangedSince {
 			day := b.day(stored.Date)
 			day.Sealed, day.dirty = true, true
+			b.forgetStarts(day)
 			sealed++
 		}
 	}

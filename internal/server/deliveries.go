@@ -109,7 +109,7 @@ func putGaps(tx *store.Tx, in api.Delivery, delivered time.Time) error {
 func (p *ledgerPart) showToHealth(runs []*history.Run) {
 	var evidence []recovery.Run
 	for _, run := range runs {
-		if run.Outcome == history.Completed || run.Broke() {
+		if run.Outcome == history.Completed && !run.NeverRan || run.Broke() {
 			evidence = append(evidence, recovery.Run{Node: run.Node, User: run.User, Start: run.Start, End: run.End, Failed: run.Broke()})
 		}
 	}
@@ -123,14 +123,25 @@ func (p *ledgerPart) showToHealth(runs []*history.Run) {
 }
 
 func (p *ledgerPart) gaps(q api.GapQuery) (gaps []api.Gap, err error) {
+	add := func(gap api.Gap) {
+		if !gap.Until.Before(q.From) && (q.Until.IsZero() || gap.From.Before(q.Until)) {
+			gaps = append(gaps, gap)
+		}
+	}
+	missing, err := p.books.MissingRuns()
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range missing {
+		add(api.Gap{Host: run.Schedd, Job: run.Job, From: run.From, Until: run.Until, Reason: "a run of job " + run.Job + " has no record, and no snapshot saw it"})
+	}
 	err = p.store.View(func(tx *store.Tx) error {
 		return ledgerGaps.Each(tx, "", func(_ string, gap api.Gap) error {
-			if !gap.Until.Before(q.From) && (q.Until.IsZero() || gap.From.Before(q.Until)) {
-				gaps = append(gaps, gap)
-			}
+			add(gap)
 			return nil
 		})
 	})
+	slices.SortStableFunc(gaps, func(a, b api.Gap) int { return a.From.Compare(b.From) })
 	return gaps, err
 }
 

@@ -66,7 +66,7 @@ func refuseBadQuery(err error) error {
 }
 
 func (p *ledgerPart) importRuns(_ context.Context, caller api.Caller, in api.Import) (accounting.Receipt, error) {
-	receipt, _, err := p.books.Record(in.Runs)
+	receipt, err := p.books.Import(in.Runs)
 	if entered := receipt.Added + receipt.Replaced + receipt.Trimmed; entered > 0 {
 		err = p.auditLedger(caller.Name, "ledger-import", fmt.Sprintf("entered %d runs", entered))
 	}

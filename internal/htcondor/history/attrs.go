@@ -47,6 +47,7 @@ const (
 	residentSetSize
 	maxHosts
 	firstStart
+	previousStart
 	currentStart
 	executing
 	activationDuration
@@ -81,7 +82,7 @@ var attrNames = [attrCount]string{
 	provisionedCPUs: "CpusProvisioned", provisionedMemory: "MemoryProvisioned", provisionedGPUs: "GpusProvisioned",
 	requestCPUs: "RequestCpus", requestMemory: "RequestMemory", requestGPUs: "RequestGPUs",
 	imageSize: "ImageSize", memoryUsage: "MemoryUsage", residentSetSize: "ResidentSetSize", maxHosts: "MaxHosts",
-	firstStart: "JobStartDate", currentStart: "JobCurrentStartDate", executing: "JobCurrentStartExecutingDate",
+	firstStart: "JobStartDate", previousStart: "JobLastStartDate", currentStart: "JobCurrentStartDate", executing: "JobCurrentStartExecutingDate",
 	activationDuration: "ActivationDuration", jobStarts: "NumJobStarts", shadowStarts: "NumShadowStarts",
 	epochWriteDate: "EpochWriteDate", epochAdType: "EpochAdType", completionDate: "CompletionDate",
 	enteredStatus: "EnteredCurrentStatus", wallClock: "RemoteWallClockTime", lastWallClock: "LastRemoteWallClockTime",

@@ -104,6 +104,9 @@ func (a *ad) addRuns(record *Record, source Source) Fault {
 	run.Start, run.End = utc(span.start), utc(span.end)
 	run.Submit = utc(min(cmp.Or(a.positive(qDate), int64(run.Job.Queued), span.start), span.start))
 	run.Outcome, run.Code = a.outcome(source, span.start)
+	if source == Epoch {
+		run.Previous = a.previous(span.start)
+	}
 	if run.NeverRan = !span.ran; run.NeverRan && span.earlier == 0 {
 		run.End = run.Start
 		record.Runs = append(record.Runs, run)

@@ -68,6 +68,24 @@ func TestWhatARecordMeans(t *testing.T) {
 	}
 }
 
+func TestThePreviousStart(t *testing.T) {
+	for name, c := range map[string]struct {
+		more string
+		want int64
+	}{
+		"a run":                    {"JobLastStartDate = 950; LastRemoteWallClockTime = 30.0", 950},
+		"a run the schedd died in": {"JobLastStartDate = 950", 950},
+		"a refusal":                {"JobLastStartDate = 950; LastRemoteWallClockTime = 1.0", 0},
+		"a reconnect":              {"NumShadowStarts = 2; RemoteWallClockTime = 30.0; LastRemoteWallClockTime = 30.0", 0},
+		"a date after this start":  {"JobLastStartDate = 2000; LastRemoteWallClockTime = 30.0", 0},
+	} {
+		runs, _ := read(t, strings.NewReader(epochAd+strings.ReplaceAll(c.more, "; ", "\n")))
+		if got := max(runs[0].Previous.Unix(), 0); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
 func TestGroup(t *testing.T) {
 	for attributes, want := range map[string]string{
 		`GsGroup = "bes"; AcctGroup = "cms"`:                   "bes",

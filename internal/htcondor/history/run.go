@@ -44,6 +44,8 @@ type Run struct {
 	NeverRan bool `json:"never_ran,omitzero"`
 	// Before, in a run from Summed, is the start of the job's last run, which the sum leaves out.
 	Before time.Time `json:"before,omitzero"`
+	// Previous, in a run from Epoch, is the job's start before this one, unless that was over in a moment.
+	Previous time.Time `json:"previous,omitzero"`
 }
 
 // Seconds is the length of the run.

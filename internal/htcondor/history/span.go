@@ -1,6 +1,9 @@
 package history
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // span is when a record's last run took place, and for how long the job ran before. All is in seconds.
 type span struct {
@@ -59,6 +62,17 @@ func (a *ad) historySpan() (span, Fault) {
 		s.earlier = 0
 	}
 	return s, ""
+}
+
+// previous returns the job's start before this one, if that may have been a run. It goes by the date, since
+// NumShadowStarts also counts reconnects, and a killed shadow may not have told the schedd its NumJobStarts.
+func (a *ad) previous(start int64) time.Time {
+	const moment = 1
+	began := a.positive(previousStart)
+	if length, known := a.number(lastWallClock); began == 0 || began >= start-moment || known && length <= moment {
+		return time.Time{}
+	}
+	return utc(began)
 }
 
 // ran tells a run from a start that the node refused, or that failed before the job began.

@@ -1,0 +1,109 @@
+package ledger
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"groupshare/internal/htcondor/history"
+)
+
+// Each epoch record names the job's start before its own. If no record of that start is here, it is noted as a
+// doubt. Doubts are judged only when they are read, so it does not matter what comes first, or how often.
+
+// Doubt is a start of a job that may be missing, and the job's next start.
+type Doubt struct {
+	Job
+	Start, Next int64
+}
+
+// startKey sorts by time, so that a day's keys lie together.
+func startKey(job Job, start int64) []byte {
+	return words(uint32(start), job.Queued, job.Cluster, job.Proc, uint32(job.Schedd))
+}
+
+// NoteFalseStart remembers a start that never ran, so that it is not taken for a missing run.
+func (b *Book) NoteFalseStart(job Job, start int64) {
+	if key := startKey(job, start); !b.dayAt(start).Sealed {
+		b.fail(b.falseStarts.Put(key, pack(key)))
+	}
+}
+
+// NoteDoubt remembers a start that a later record names, unless its own record has come.
+func (b *Book) NoteDoubt(d Doubt) {
+	if key := startKey(d.Job, d.Start); !b.dayAt(d.Start).Sealed && !b.recorded(d) {
+		b.fail(b.doubts.Put(key, pack(key, d.Next-d.Start)))
+	}
+}
+
+// NoteEpoch remembers the end of a schedd's earliest epoch record. No record is expected of a start before that.
+func (b *Book) NoteEpoch(schedd Name, end int64) {
+	if first, known := b.firstEpoch(schedd); !known || end < first {
+		key := words(uint32(schedd))
+		b.fail(b.firstEpochs.Put(key, pack(key, end)))
+	}
+}
+
+func (b *Book) firstEpoch(schedd Name) (end int64, known bool) {
+	key := words(uint32(schedd))
+	value := b.firstEpochs.Get(key)
+	n, whole := unpack(key, value)
+	if value != nil && !whole {
+		b.damaged("schedd", key)
+	}
+	return n.next(), whole
+}
+
+// Missing yields, earliest first, the starts that neither a record nor an estimate accounts for.
+func (b *Book) Missing() iter.Seq[Doubt] {
+	return func(yield func(Doubt) bool) {
+		cursor := b.doubts.Cursor()
+		for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
+			n, whole := unpack(key, value)
+			if !whole || len(key) != entryKeyLength {
+				b.damaged("start", key)
+				return
+			}
+			start := int64(word(key, 0))
+			d := Doubt{Job{word(key, 1), word(key, 2), word(key, 3), Name(word(key, 4))}, start, start + n.next()}
+			if first, known := b.firstEpoch(d.Schedd); known && start >= first && !b.recorded(d) && !b.estimated(d) && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Book) recorded(d Doubt) bool {
+	e := Entry{Job: d.Job, Claim: history.Claim{Start: d.Start}}
+	var run Entry
+	key := e.Key()
+	if value := b.runs.Get(key); value != nil && b.decodeEntry(key, value, &run) && !run.Source.Estimated() {
+		return true
+	}
+	return b.falseStarts.Get(startKey(d.Job, d.Start)) != nil
+}
+
+// estimated counts a run that the snapshots still show, since it will become an estimate.
+func (b *Book) estimated(d Doubt) bool {
+	e, span := &Entry{Job: d.Job}, history.Claim{Source: history.Epoch, Start: d.Start, End: d.Next}
+	return slices.ContainsFunc(append(b.runsOf(e), b.runsIn(b.running, e)...), func(run Entry) bool {
+		return run.Source.Estimated() && span.Covers(run.Claim)
+	})
+}
+
+// forgetStarts drops what was noted of a day, whose runs will no longer be there to judge it by.
+func (b *Book) forgetStarts(day *Day) {
+	from, until := words(uint32(max(day.Start, 0))), words(uint32(day.End))
+	for _, bucket := range []*bolt.Bucket{b.doubts, b.falseStarts} {
+		var doomed [][]byte
+		cursor := bucket.Cursor()
+		for key, _ := cursor.Seek(from); key != nil && bytes.Compare(key, until) < 0; key, _ = cursor.Next() {
+			doomed = append(doomed, slices.Clone(key))
+		}
+		for _, key := range doomed {
+			b.fail(bucket.Delete(key))
+		}
+	}
+}
