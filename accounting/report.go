@@ -34,8 +34,8 @@ type Report struct {
 	Total  Row   `json:"total"`
 }
 
-// NoName stands in reports for the group, tier or node of runs that have none.
-const NoName = "(none)"
+// noName stands in reports for the group, tier or node of runs that have none.
+const noName = "(none)"
 
 // reader answers one query from one view of the book.
 type reader struct {
@@ -65,7 +65,7 @@ func (l *Ledger) read(tx *store.Tx, q Query, daily bool, answer func(*reader) er
 	return ledger.Read(tx, zone, func(book *ledger.Book) error {
 		period := book.Fit(ledger.Period{From: q.From.Unix(), Until: q.Until.Unix(), Daily: daily})
 		r := &reader{book, tx, config, period, groupOf(config, q.Group), map[ledger.Name]string{}}
-		if r.group != "" && r.group != NoName && config.Groups[r.group] == nil && !book.Knows(r.group) {
+		if r.group != "" && r.group != noName && config.Groups[r.group] == nil && !book.Knows(r.group) {
 			return fmt.Errorf("%w: there is no group %q in the config or in the ledger", ErrBadQuery, q.Group)
 		}
 		return answer(r)
@@ -80,7 +80,7 @@ func (l *Ledger) view(q Query, daily bool, answer func(*reader) error) error {
 func (r *reader) groupName(name ledger.Name) string {
 	group, known := r.groups[name]
 	if !known {
-		group = cmp.Or(groupOf(r.config, r.Text(name)), NoName)
+		group = cmp.Or(groupOf(r.config, r.Text(name)), noName)
 		r.groups[name] = group
 	}
 	return group

@@ -60,7 +60,7 @@ func (s *sheet) label(row ledger.DatedRow) string {
 	case "day":
 		return row.Date.String()
 	}
-	return cmp.Or(s.Text(row.Name), NoName)
+	return cmp.Or(s.Text(row.Name), noName)
 }
 
 // enter adds one of the book's rows. Of the views that make a report, only the first counts runs and use.

@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"groupshare/internal/api"
+	"groupshare/internal/when"
 )
 
 // rig is an access point and its server, on the clock of a synctest bubble.
@@ -75,7 +76,7 @@ func (r *rig) Do(_ context.Context, _ *api.Route, in, out any) error {
 		}
 	}
 	out.(*api.DeliveryAck).Had = r.collector.Through
-	d.Collector.Through = later(d.Collector.Through, r.collector.Through)
+	d.Collector.Through = when.Later(d.Collector.Through, r.collector.Through)
 	if r.collector = d.Collector; r.deaf.Swap(false) {
 		return errors.New("the answer was lost")
 	}
@@ -238,4 +239,12 @@ func TestTellsTheServerWhyItCannotCollect(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDeliversAStartThatNeverRan(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.start()
+		r.write("NumJobStarts = 0\n" + r.record(1))
+		r.expect([]uint32{1})
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/store"
+	"groupshare/internal/when"
 )
 
 // spool holds the runs that wait for the server, and the place in the history that they reach.
@@ -100,7 +101,7 @@ func (s spool) oldest() (d api.Delivery, keys []string, err error) {
 		d.Collector.KeepsSeconds = p.KeepsSeconds
 		return batches.Each(tx, "", func(key string, b batch) error {
 			keys, d.Runs, d.Gaps = append(keys, key), append(d.Runs, b.Runs...), append(d.Gaps, b.Gaps...)
-			d.Collector.Through = later(d.Collector.Through, b.Through)
+			d.Collector.Through = when.Later(d.Collector.Through, b.Through)
 			if len(d.Runs) >= batchRuns {
 				return errEnough
 			}
@@ -130,13 +131,6 @@ func (s spool) delivered(keys []string, through, had time.Time) error {
 		for _, key := range keys {
 			err = errors.Join(err, batches.Delete(tx, key))
 		}
-		return errors.Join(err, times.Put(tx, deliveredKey, later(had, through)))
+		return errors.Join(err, times.Put(tx, deliveredKey, when.Later(had, through)))
 	})
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -11,7 +11,7 @@ import (
 
 // readJSON reads the arrays of -json, one after another, or the bare objects of -jsonl.
 func readJSON(text io.Reader, arrays bool, visit func(*Record) error) error {
-	limited := &io.LimitedReader{R: text, N: MaxRecord}
+	limited := &io.LimitedReader{R: text, N: maxRecord}
 	r := jsonReader{limited: limited, decoder: json.NewDecoder(limited), visit: visit}
 	for r.decoder.More() {
 		if !arrays {
@@ -55,7 +55,7 @@ func (r *jsonReader) readArray() error {
 
 func (r *jsonReader) readAd() error {
 	var attributes map[string]json.RawMessage
-	r.limited.N = MaxRecord
+	r.limited.N = maxRecord
 	err := r.decoder.Decode(&attributes)
 	if _, notAnObject := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !notAnObject {
 		return r.explain(err)

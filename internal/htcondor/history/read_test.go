@@ -117,7 +117,7 @@ func TestABadRecordStopsNothing(t *testing.T) {
 	}{
 		"torn, with a record behind it": {torn + clean, CutShort},
 		"torn at the end":               {clean + torn, CutShort},
-		"too long":                      {"Args = " + strings.Repeat("x", MaxRecord+9) + "\n*** EPOCH\n" + clean, TooLong},
+		"too long":                      {"Args = " + strings.Repeat("x", maxRecord+9) + "\n*** EPOCH\n" + clean, TooLong},
 		"rubbish":                       {"\x01\x02 = = \n*** EPOCH\n" + clean, NotAJob},
 	} {
 		got, faults := read(t, strings.NewReader(c.text))

@@ -6,8 +6,8 @@ import (
 	"io"
 )
 
-// MaxRecord is the length, in bytes, of the longest record that is read.
-const MaxRecord = 16 << 20
+// maxRecord is the length, in bytes, of the longest record that is read.
+const maxRecord = 16 << 20
 
 // scanner cuts text into ads. An ad ends with its banner, with a blank line or with the text.
 type scanner struct {
@@ -44,7 +44,7 @@ func (s *scanner) scan(a *ad) error {
 			return nil
 		case s.drained:
 			return io.EOF
-		case len(s.unread) > MaxRecord:
+		case len(s.unread) > maxRecord:
 			return s.skip(a)
 		}
 		if err := s.fill(); err != nil {
@@ -142,7 +142,7 @@ func (s *scanner) skip(a *ad) error {
 
 // fill reads more behind what is unread. The buffer starts small enough to stay in the processor's cache.
 func (s *scanner) fill() error {
-	if size := max(128<<10, min(2*len(s.unread), MaxRecord+1)); size > len(s.buffer) {
+	if size := max(128<<10, min(2*len(s.unread), maxRecord+1)); size > len(s.buffer) {
 		s.buffer = make([]byte, size)
 	}
 	filled := copy(s.buffer, s.unread)
