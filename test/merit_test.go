@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -118,7 +119,7 @@ func meritPurchase(s site) {
 func meritBorrowed(s site, jobs int) (map[string]float64, error) {
 	rows, err := s.History(s.t.Context(), "JobStatus == 4", "GsGroup", "RemoteWallClockTime", "NumJobStarts")
 	if err != nil || len(rows) < jobs {
-		return nil, fmt.Errorf("%d have finished (%v)", len(rows), err)
+		return nil, errors.Join(err, fmt.Errorf("%d have finished", len(rows)))
 	}
 	seconds := map[string]float64{}
 	for _, row := range rows {

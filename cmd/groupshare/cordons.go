@@ -69,11 +69,11 @@ func (a *app) nodeHistoryCommand() *cobra.Command {
 	var query api.NodeEventQuery
 	cmd := &cobra.Command{Use: "history [NODE...]", Short: "Show when and why nodes left and came back, newest first"}
 	cmd.Flags().IntVar(&query.Limit, "limit", 100, "the most events to show")
-	since := cmd.Flags().String("since", "", "only events from this `TIME` on, as in 2027-01-05 or -2d")
+	cmd.Flags().String("since", "", "only events from this `TIME` on, as in 2027-01-05 or -2d")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) (err error) {
 		query.Nodes = nodes
-		if query.Since, err = a.localTime("since", *since); err != nil {
+		if query.Since, err = a.siteTime(cmd, "since"); err != nil {
 			return err
 		}
 		events, err := call(a, cmd, api.ListNodeEvents, query)
@@ -143,14 +143,14 @@ func (a *app) downtimeCommand() *cobra.Command {
 	}
 	cmd.Flags().StringSliceVar(&query.By, "by", []string{"node", "group", "cause"}, "the `COLUMNS` to sum by")
 	cmd.Flags().StringVar(&query.Group, "group", "", "only this group's nodes")
-	from := cmd.Flags().String("from", "", "the `TIME` at which the period starts (default 30 days before its end)")
-	until := cmd.Flags().String("until", "", "the `TIME` at which it ends (default now)")
+	cmd.Flags().String("from", "", "the `TIME` at which the period starts (default 30 days before its end)")
+	cmd.Flags().String("until", "", "the `TIME` at which it ends (default now)")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if query.From, err = a.localTime("from", *from); err != nil {
+		if query.From, err = a.siteTime(cmd, "from"); err != nil {
 			return err
 		}
-		if query.Until, err = a.localTime("until", *until); err != nil {
+		if query.Until, err = a.siteTime(cmd, "until"); err != nil {
 			return err
 		}
 		keys := []table.Column[api.Downtime]{

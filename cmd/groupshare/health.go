@@ -34,16 +34,15 @@ func (a *app) healthCommands() []*cobra.Command {
 
 func (a *app) cordonCommand(action recovery.Action, short, example string) *cobra.Command {
 	order := api.CordonOrder{Action: action}
-	var from, until string
 	var deadline time.Duration
 	cmd := &cobra.Command{Use: string(action) + " NODE... --why TEXT", Short: short, Example: example, Args: cobra.MinimumNArgs(1)}
 	flags := cmd.Flags()
 	flags.StringVar(&order.Why, "why", "", "the reason, as `TEXT` for the history and the owners")
-	flags.StringVar(&until, "until", "", "bring the nodes back at this `TIME`, as in '2027-01-05 18:00' or +4h")
+	flags.String("until", "", "bring the nodes back at this `TIME`, as in '2027-01-05 18:00' or +4h")
 	if action == recovery.Bar {
 		flags.StringSliceVar(&order.Barred, "group", nil, "the `GROUPS` to keep off")
 	} else {
-		flags.StringVar(&from, "from", "", "plan it for this `TIME`; until then the nodes take only jobs that end before it")
+		flags.String("from", "", "plan it for this `TIME`; until then the nodes take only jobs that end before it")
 	}
 	if action == recovery.Drain {
 		flags.Var((*when.Duration)(&deadline), "deadline", "evict the jobs that still run this long after the drain began")
@@ -58,10 +57,10 @@ func (a *app) cordonCommand(action recovery.Action, short, example string) *cobr
 		case flags.Changed("deadline") && (deadline < time.Second || deadline.Seconds() > math.MaxUint32):
 			return usagef("--deadline must be between 1s and 100 years; `groupshare node out` evicts at once")
 		}
-		if order.From, err = a.localTime("from", from); err != nil {
+		if order.From, err = a.siteTime(cmd, "from"); err != nil {
 			return err
 		}
-		if order.Until, err = a.localTime("until", until); err != nil {
+		if order.Until, err = a.siteTime(cmd, "until"); err != nil {
 			return err
 		}
 		order.Nodes, order.DeadlineSeconds = nodes, uint32(deadline/time.Second)

@@ -50,10 +50,10 @@ func (a *app) auditCommand() *cobra.Command {
 	cmd.Flags().StringVar(&query.Node, "node", "", "only this node's events")
 	cmd.Flags().StringVar(&query.Search, "search", "", "only events that hold this `TEXT`")
 	cmd.Flags().IntVar(&query.Limit, "limit", 100, "the most events to show")
-	since := cmd.Flags().String("since", "", "only events from this `TIME` on, as in 2027-01-05 or -2d")
+	cmd.Flags().String("since", "", "only events from this `TIME` on, as in 2027-01-05 or -2d")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if query.Since, err = a.localTime("since", *since); err != nil {
+		if query.Since, err = a.siteTime(cmd, "since"); err != nil {
 			return err
 		}
 		events, err := call(a, cmd, api.ListAudit, query)

@@ -11,20 +11,11 @@ import (
 	"groupshare/internal/when"
 )
 
-// localTime reads a flag's time in this machine's zone. An empty flag gives the zero time.
-func (a *app) localTime(flag, text string) (time.Time, error) {
-	if text == "" {
+// siteTime reads a flag's time in the site's zone, wherever the caller sits. A flag that is not given reads as zero.
+func (a *app) siteTime(cmd *cobra.Command, flag string) (time.Time, error) {
+	if !cmd.Flags().Changed(flag) {
 		return time.Time{}, nil
 	}
-	t, err := when.ParseTime(text, a.now(), a.now().Location())
-	if err != nil {
-		return t, usagef("--%s: %w", flag, err)
-	}
-	return t, nil
-}
-
-// siteTime reads a flag's time in the site's zone, wherever the owner sits.
-func (a *app) siteTime(cmd *cobra.Command, flag string) (time.Time, error) {
 	text := cmd.Flag(flag).Value.String()
 	if _, err := when.ParseTime(text, a.now(), time.UTC); err != nil {
 		return time.Time{}, usagef("--%s: %w", flag, err)

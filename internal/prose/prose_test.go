@@ -18,7 +18,7 @@ func TestWrap(t *testing.T) {
 	long := strings.Repeat("x", 74)
 	for paragraph, want := range map[string]string{
 		"":                "",
-		" a\n b ":         "a b",
+		"a \n  b":         "a b",
 		long + " a":       long + " a",
 		long + " ab":      long + "\nab",
 		"a " + long + "x": "a\n" + long + "x",

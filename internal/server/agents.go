@@ -101,8 +101,7 @@ func (s *Server) awaitDirective(ctx context.Context, _ api.Caller, poll api.Poll
 	if err != nil {
 		return api.News[pool.Directive]{}, err
 	}
-	defer leave()
-	return s.directives.await(ctx, strings.ToLower(poll.Host), poll.Have, pollWait()), nil
+	return s.directives.await(ctx, strings.Clone(strings.ToLower(poll.Host)), strings.Clone(poll.Have), pollWait(), leave)
 }
 
 func (s *Server) awaitFiles(ctx context.Context, _ api.Caller, poll api.Poll) (api.News[api.Files], error) {
@@ -110,6 +109,5 @@ func (s *Server) awaitFiles(ctx context.Context, _ api.Caller, poll api.Poll) (a
 	if err != nil {
 		return api.News[api.Files]{}, err
 	}
-	defer leave()
-	return s.files.await(ctx, everyAccessPoint, poll.Have, pollWait()), nil
+	return s.files.await(ctx, everyAccessPoint, poll.Have, pollWait(), leave)
 }

@@ -202,16 +202,20 @@ func TestAGroupThatFailsToResolveKeepsItsMembers(t *testing.T) {
 
 func TestAWaitingAgentWakesForItsOwnNodeOnly(t *testing.T) {
 	b := newBoard[string]()
+	await := func(key, have string, wait time.Duration) api.News[string] {
+		news, _ := b.await(t.Context(), key, have, wait, func() {})
+		return news
+	}
 	b.post("a", "one")
-	first := b.await(t.Context(), "a", "", time.Hour)
+	first := await("a", "", time.Hour)
 	b.post("a", "one")
 	b.post("b", "other")
-	if news := b.await(t.Context(), "a", first.Tag, time.Millisecond); news.Value != nil {
+	if news := await("a", first.Tag, time.Millisecond); news.Value != nil {
 		t.Errorf("news without a change: %q", *news.Value)
 	}
 	answers := make(chan api.News[string])
 	for key, have := range map[string]string{"a": first.Tag, "new": ""} {
-		go func() { answers <- b.await(t.Context(), key, have, time.Hour) }()
+		go func() { answers <- await(key, have, time.Hour) }()
 		b.post(key, "two")
 		if got := *(<-answers).Value; got != "two" {
 			t.Errorf("%s: got %q", key, got)

@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/errgroup"
 
 	"groupshare/conf"
+	"groupshare/internal/api"
 )
 
 const (
@@ -32,37 +34,41 @@ func loadCertificate(settings *conf.Server) (*tls.Certificate, error) {
 
 // Serve answers on the listener, with TLS if the config has a certificate, until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	lot := api.NewLot()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.serveUntil(ctx, lot, func(web *http.Server) error { return web.Serve(lot) }) })
+	group.Go(func() error {
+		return s.serveUntil(ctx, lot, func(web *http.Server) error {
+			if s.certificate.Load() == nil {
+				return web.Serve(listener)
+			}
+			web.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }}
+			return web.ServeTLS(listener, "", "")
+		})
+	})
+	return group.Wait()
+}
+
+func (s *Server) serveUntil(ctx context.Context, lot *api.Lot, serve func(*http.Server) error) error {
 	web := &http.Server{
-		Handler:           s,
+		Handler:           lot.Offer(s),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          s.log.Named("http").StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
-		TLSConfig: &tls.Config{
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil },
-		},
 	}
-	stopped := make(chan struct{})
-	cancel := context.AfterFunc(ctx, func() {
-		defer close(stopped)
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-		defer cancel()
-		if err := web.Shutdown(grace); err != nil {
-			s.log.Warn("cut off requests that were still open", "error", errors.Join(err, web.Close()))
-		}
-	})
-	defer cancel()
-
-	var err error
-	if s.certificate.Load() != nil {
-		err = web.ServeTLS(listener, "", "")
-	} else {
-		err = web.Serve(listener)
-	}
-	if !errors.Is(err, http.ErrServerClosed) {
+	failed := make(chan error, 1)
+	go func() { failed <- serve(web) }()
+	select {
+	case err := <-failed:
 		return err
+	case <-ctx.Done():
 	}
-	<-stopped
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if err := web.Shutdown(grace); err != nil {
+		s.log.Warn("cut off requests that were still open", "error", errors.Join(err, web.Close()))
+	}
 	return nil
 }

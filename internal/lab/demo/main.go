@@ -98,7 +98,7 @@ func run(binary, dir string, peaks bool, out io.Writer) (err error) {
 	d := &demo{out: out}
 	d.say("Starting HTCondor with nine nodes, the controller and the agents…")
 	if d.Site, err = lab.StartSite(ctx, spec); ctx.Err() != nil && err != nil {
-		return nil //nolint:nilerr // Ctrl-C is how the demo ends
+		return nil // Ctrl-C is how the demo ends
 	} else if err != nil {
 		return err
 	}

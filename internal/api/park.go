@@ -1,0 +1,122 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+)
+
+// ErrParked is what a handler returns after Park has succeeded.
+var ErrParked = errors.New("the request is parked")
+
+// Lot holds long polls outside net/http, whose buffers and stacks for a waiting request come to
+// 400 MB for 10,000 agents. It is a listener of the connections that have been answered: serve it.
+type Lot struct {
+	answered chan net.Conn
+	closed   context.Context
+	close    context.CancelFunc
+}
+
+// NewLot returns an empty lot.
+func NewLot() *Lot {
+	l := &Lot{answered: make(chan net.Conn)}
+	l.closed, l.close = context.WithCancel(context.Background())
+	return l
+}
+
+// Accept implements net.Listener.
+func (l *Lot) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.answered:
+		return conn, nil
+	case <-l.closed.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+// Close ends every parked request.
+func (l *Lot) Close() error { l.close(); return nil }
+
+// Addr implements net.Listener.
+func (*Lot) Addr() net.Addr { return &net.UnixAddr{Name: "parked requests"} }
+
+type parkingKey struct{}
+
+type parking struct {
+	lot    *Lot
+	writer http.ResponseWriter
+}
+
+// Offer lets the requests of a handler park, where the protocol allows it.
+func (l *Lot) Offer(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Proto == "HTTP/1.1" && r.Method == http.MethodGet && r.ContentLength == 0 && !r.Close {
+			r = r.WithContext(context.WithValue(r.Context(), parkingKey{}, parking{l, w}))
+		}
+		handler.ServeHTTP(w, r)
+	})
+}
+
+// Park takes over the request of ctx, or reports that it cannot. Once wake has ended, wait has passed
+// or the client has left, it calls answer, once, and sends the result.
+func Park(ctx, wake context.Context, wait time.Duration, answer func() any) bool {
+	p, offered := ctx.Value(parkingKey{}).(parking)
+	if !offered {
+		return false
+	}
+	conn, _, err := http.NewResponseController(p.writer).Hijack()
+	if err != nil {
+		return false
+	}
+	go p.lot.hold(wake, conn, wait, answer)
+	return true
+}
+
+func (l *Lot) hold(wake context.Context, conn net.Conn, wait time.Duration, answer func() any) {
+	stayed := l.await(wake, conn, wait)
+	if out := answer(); stayed && l.closed.Err() == nil && respond(conn, out) == nil {
+		select {
+		case l.answered <- conn:
+			return
+		case <-l.closed.Done():
+		}
+	}
+	conn.Close()
+}
+
+// await reads, since that is how to learn that the client has left, and is woken by moving the deadline.
+func (l *Lot) await(wake context.Context, conn net.Conn, wait time.Duration) (stayed bool) {
+	if conn.SetReadDeadline(time.Now().Add(wait)) != nil {
+		return false
+	}
+	// Once run here, it cannot cut the connection's next request short.
+	interrupt := sync.OnceFunc(func() { _ = conn.SetReadDeadline(time.Unix(1, 0)) }) // on a broken connection the read ends anyway
+	defer interrupt()
+	defer context.AfterFunc(wake, interrupt)()
+	defer context.AfterFunc(l.closed, interrupt)()
+	_, err := conn.Read(make([]byte, 1))
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func respond(conn net.Conn, out any) error {
+	body, err := json.Marshal(out)
+	if err != nil {
+		return err
+	}
+	var response bytes.Buffer
+	fmt.Fprintf(&response, "HTTP/1.1 200 OK\r\nCache-Control: no-store\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	if err := conn.SetDeadline(time.Now().Add(bodyTimeout)); err != nil {
+		return err
+	}
+	if _, err := response.WriteTo(conn); err != nil {
+		return err
+	}
+	return conn.SetDeadline(time.Time{})
+}
