@@ -38,7 +38,7 @@ func defaultRecall() Recall {
 		RoomShare:      5,
 		RebalanceAfter: Duration{5 * time.Minute},
 		Lease:          Duration{20 * time.Minute},
-		Caution:        25,
+		Caution:        22,
 		Memory:         Duration{24 * time.Hour},
 	}
 }

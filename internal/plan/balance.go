@@ -45,9 +45,18 @@ func (p *Planner) offsetBorrowing(e *estate) {
 	}
 	g := e.group
 	if len(g.batches) == 0 || !p.reached(e.next.SurplusSince+seconds(p.settings.RebalanceAfter)) ||
-		slices.ContainsFunc(g.batches, func(b *batch) bool { return !b.mayBorrow }) ||
 		!slices.ContainsFunc(p.guests, func(b *batch) bool { return b.group != g }) {
 		return
+	}
+	// Jobs with no limit cannot borrow, so the nodes that they need stay recalled.
+	homebound := 0
+	for _, b := range g.batches {
+		if !b.mayBorrow {
+			homebound += b.cores()
+		}
+	}
+	if homebound > 0 {
+		surplus = min(surplus, e.recalledCores()-homebound)
 	}
 	offer := func(suits func(*node) bool) {
 		for _, n := range e.nodes {
@@ -58,13 +67,22 @@ func (p *Planner) offsetBorrowing(e *estate) {
 			}
 		}
 	}
-	if !p.snapshot.Stale {
+	if !p.snapshot.Stale && homebound == 0 {
 		offer(func(n *node) bool { return n.Free.CPUs > 0 })
 	}
 	offer(func(n *node) bool { return !n.was.held })
 	if !p.snapshot.Stale {
-		offer(func(*node) bool { return true })
+		offer(func(n *node) bool { return n.Free.CPUs == 0 })
 	}
+}
+
+func (e *estate) recalledCores() (cores int) {
+	for _, n := range e.nodes {
+		if n.held && n.standing == lent {
+			cores += n.Total.CPUs
+		}
+	}
+	return cores
 }
 
 // serveDenied keeps other groups' lent nodes for the owners that wait while guests hold their own,

@@ -37,6 +37,12 @@ func TestALastingBorrowerKeepsLending(t *testing.T) {
 	s.plan().after(14 * time.Minute).plan().expectRoles("guaranteed recalled recalled lent")
 	s.after(time.Minute).plan().expectRoles("guaranteed lent recalled lent")
 
+	// What cannot borrow keeps the nodes that it needs.
+	s.queue(job("bes", "long", 4), 2)
+	s.plan().expectRoles("guaranteed recalled recalled lent")
+	s.Waiting[2].Count = 1
+	s.plan().expectRoles("guaranteed lent recalled lent")
+
 	s.empty("juno1")
 	s.plan().expectRoles("guaranteed recalled recalled lent")
 }
