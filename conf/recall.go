@@ -38,7 +38,7 @@ func defaultRecall() Recall {
 		RoomShare:      5,
 		RebalanceAfter: Duration{5 * time.Minute},
 		Lease:          Duration{20 * time.Minute},
-		Caution:        22,
+		Caution:        25,
 		Memory:         Duration{24 * time.Hour},
 	}
 }

@@ -102,9 +102,14 @@ func (p *Planner) serveDenied(class int) {
 			}
 		}
 	}
-	if cores == 0 || !slices.ContainsFunc(p.guests, func(b *batch) bool { return b.group.estates[class].denied == 0 }) {
+	rival := slices.IndexFunc(p.guests, func(b *batch) bool { return b.group.estates[class].denied == 0 })
+	if cores == 0 || rival < 0 {
 		return
 	}
+	// A shorter tier still goes first, until the owner is starved.
+	batches = slices.DeleteFunc(batches, func(b *batch) bool {
+		return b.tier > p.guests[rival].tier && !p.reached(b.Since.Unix()+seconds(p.settings.StarvedAfter))
+	})
 	guests, until := pool.NamesOf(names...), p.leaseEnd()
 	for _, free := range [...]bool{true, false} {
 		for _, n := range p.managed {

@@ -49,13 +49,21 @@ func TestALastingBorrowerKeepsLending(t *testing.T) {
 
 func TestAnOwnerWhoWaitsForGuestsBorrowsFirst(t *testing.T) {
 	s := newSite(t, "guarantee = 0").with("bes1").with("cms[1-3]").plan()
-	owner, other := job("bes", "short", 1), job("juno", "veryshort", 1)
+	owner, other := job("bes", "short", 1), job("juno", "short", 1)
 	s.run(job("juno", "short", 4), "bes1", "cms1", "cms2")
 	s.queue(owner, 100)
 	s.queue(other, 100)
 	s.plan().expectAdmits(other, "n y y n")
 	s.expectAdmits(owner, "y y y y")
 
+	// A shorter tier goes first, until the owner is starved.
+	other = job("juno", "veryshort", 1)
+	s.Waiting[1].Job = other
+	s.run(job("juno", "short", 1), "cms3")
+	s.plan().expectAdmits(other, "n y y y")
+	s.after(day).plan().expectAdmits(other, "n n y n")
+
+	s.empty("cms3")
 	s.run(job("bes", "short", 4), "cms3")
 	s.plan().expectAdmits(other, "n y y y")
 }
