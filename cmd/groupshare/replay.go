@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"groupshare/conf"
@@ -153,8 +152,7 @@ func (a *app) loadModel(cmd *cobra.Command, f *simulateFlags, files []string) (m
 
 func (a *app) replayAll(ctx context.Context, model *replay.Model, runs []replay.Options) ([]replay.Result, error) {
 	if isTerminal(a.stderr) {
-		bar := progressbar.NewOptions(model.Jobs()*len(runs), progressbar.OptionSetWriter(a.stderr),
-			progressbar.OptionSetDescription("Replaying"), progressbar.OptionClearOnFinish())
+		bar := a.progressBar(int64(model.Jobs()*len(runs)), "Replaying")
 		for i := range runs {
 			runs[i].Progress = func(jobs int) { _ = bar.Add(jobs) }
 		}

@@ -15,9 +15,9 @@ import (
 
 // Limits on a model, which keep a replay within memory.
 const (
-	MaxNodes        = 100_000
+	maxNodes        = 100_000
 	MaxCoresPerNode = 4096
-	MaxJobs         = 50_000_000
+	maxJobs         = 50_000_000
 )
 
 // Site says what a workload is replayed on.
@@ -121,8 +121,8 @@ func (m *Model) addJobs(jobs []Job, site Site) error {
 	for i := range jobs {
 		total += (jobs[i].Size.CPUs + widest - 1) / widest
 	}
-	if total > MaxJobs {
-		return fmt.Errorf("cut to %d cores, the workload has %d jobs; the limit is %d", widest, total, MaxJobs)
+	if total > maxJobs {
+		return fmt.Errorf("cut to %d cores, the workload has %d jobs; the limit is %d", widest, total, maxJobs)
 	}
 	m.jobs = make([]job, 0, total)
 	kinds := kindIndex{Model: m, known: map[kind]int32{}, coresOnly: site.Nodes == nil}

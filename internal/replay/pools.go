@@ -35,8 +35,8 @@ func (m *Model) derivePool(jobs []Job, site Site) error {
 		if span > 0 {
 			nodes = max(1, math.Round(work[name]/(site.Load*span*float64(site.CoresPerNode))))
 		}
-		if nodes > float64(MaxNodes-len(m.nodes)) {
-			return fmt.Errorf("the pool would have over %d nodes; give each more cores, or raise the load", MaxNodes)
+		if nodes > float64(maxNodes-len(m.nodes)) {
+			return fmt.Errorf("the pool would have over %d nodes; give each more cores, or raise the load", maxNodes)
 		}
 		m.config.Groups[name] = &conf.Group{Guarantee: conf.Guarantee{Percent: derivedGuarantee}, Ratio: derivedRatio}
 		for i := range int(nodes) {
@@ -98,8 +98,8 @@ func (m *Model) configuredPool(jobs []Job, site Site, seen []string) error {
 		if err != nil {
 			return fmt.Errorf("the nodes of %s: %w", group, err)
 		}
-		if len(m.nodes)+len(nodes) > MaxNodes {
-			return fmt.Errorf("the config has over %d nodes", MaxNodes)
+		if len(m.nodes)+len(nodes) > maxNodes {
+			return fmt.Errorf("the config has over %d nodes", maxNodes)
 		}
 		for _, name := range nodes {
 			m.nodes = append(m.nodes, pool.Node{Name: name, Owner: group, Total: pool.Resources{CPUs: site.CoresPerNode}})
