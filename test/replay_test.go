@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -80,7 +79,7 @@ func TestReplayAgreesWithARealPool(t *testing.T) {
 
 	s := startSite(t, lab.SiteSpec{Site: replaySite, Spec: lab.Spec{Nodes: nodesNamed(1, "bes1", "bes2", "cms1")}})
 	var gates []gate
-	var seen []string
+	var ids, seen []string
 	for i := 0; len(seen) < len(modelled); i++ {
 		if event := events[i]; event.end {
 			// The replay's controller has seen the queue before a job ends.
@@ -90,13 +89,13 @@ func TestReplayAgreesWithARealPool(t *testing.T) {
 		} else {
 			j := replayJobs[event.job]
 			gates = append(gates, s.newGate())
-			s.submit(j.group, gates[event.job].jobs(1, "GsTier = "+j.tier, fmt.Sprint("MY.Number = ", event.job)))
+			ids = append(ids, s.submit(j.group, gates[event.job].jobs(1, "GsTier = "+j.tier))+".0")
 		}
 		due, _ := slices.BinarySearchFunc(times, events[i+1].at, time.Time.Compare)
 		s.await(fmt.Sprint(due, " starts"), func() error {
-			running, err := s.Jobs(t.Context(), "JobStatus == 2", "Number", "MachineAttrMachine0")
-			for _, job := range running {
-				if start := strings.Join(job, " on "); !slices.Contains(seen, start) {
+			busy, err := s.Slots(t.Context(), `Activity == "Busy"`, "JobId", "Machine")
+			for _, slot := range busy {
+				if start := fmt.Sprint(slices.Index(ids, slot[0]), " on ", slot[1]); !slices.Contains(seen, start) {
 					seen = append(seen, start)
 				}
 			}
