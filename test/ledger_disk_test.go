@@ -53,7 +53,7 @@ func TestLedgerOnAFullDisk(t *testing.T) {
 	}
 
 	// There is room for the first of the import's three batches.
-	limitFiles("2200000")
+	limitFiles("3200000")
 	_, err := s.Groupshare(t.Context(), "import", file)
 	if err == nil || !strings.Contains(err.Error(), "nothing was stored") || !strings.Contains(err.Error(), "file too large") ||
 		!strings.Contains(err.Error(), fmt.Sprintf("%d runs were entered", stored().Runs)) {
