@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -101,7 +102,12 @@ func (l *Lot) await(wake context.Context, conn net.Conn, wait time.Duration) (st
 	defer interrupt()
 	defer context.AfterFunc(wake, interrupt)()
 	defer context.AfterFunc(l.closed, interrupt)()
-	_, err := conn.Read(make([]byte, 1))
+	// Any byte means that the client is leaving, so it need not be decrypted, which would double the stack.
+	wire := conn
+	if secured, ok := conn.(*tls.Conn); ok {
+		wire = secured.NetConn()
+	}
+	_, err := wire.Read(make([]byte, 1))
 	return errors.Is(err, os.ErrDeadlineExceeded)
 }
 
