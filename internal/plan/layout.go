@@ -101,10 +101,7 @@ func (l *layout) arrange(snapshot *pool.Snapshot, config *conf.Config) {
 	for _, name := range slices.Sorted(maps.Keys(config.Groups)) {
 		l.addGroup(name, config.Groups[name])
 	}
-	l.nodes, l.managed = make([]node, len(snapshot.Nodes)), make([]*node, 0, len(snapshot.Nodes))
-	for i := range l.nodes {
-		l.addNode(i, &snapshot.Nodes[i])
-	}
+	l.addNodes(snapshot.Nodes)
 	for _, g := range l.groups {
 		g.markNamed()
 	}
@@ -162,17 +159,28 @@ func (l *layout) addGroup(name string, config *conf.Group) {
 	}
 }
 
-func (l *layout) addNode(index int, fresh *pool.Node) {
-	n := &l.nodes[index]
-	n.Node, n.name, n.index = fresh, fresh.Name, index
-	g := l.groupCalled(fresh.Owner)
-	if g == nil {
-		l.unmanaged = append(l.unmanaged, n)
-		return
+// addNodes gives each node to its estate. It takes each run of neighbours with one owner and class at once.
+func (l *layout) addNodes(fresh []pool.Node) {
+	l.nodes = make([]node, len(fresh))
+	all := make([]*node, len(fresh))
+	l.managed = make([]*node, 0, len(fresh))
+	for start, end := 0, 0; start < len(fresh); start = end {
+		owner, class := fresh[start].Owner, fresh[start].Class
+		var e *estate
+		if g := l.groupCalled(owner); g != nil {
+			e = l.estateIn(g, class)
+		}
+		for ; end < len(fresh) && fresh[end].Owner == owner && fresh[end].Class == class; end++ {
+			n := &l.nodes[end]
+			n.Node, n.name, n.index, n.estate, all[end] = &fresh[end], fresh[end].Name, end, e, n
+		}
+		run := all[start:end]
+		if e == nil {
+			l.unmanaged = append(l.unmanaged, run...)
+			continue
+		}
+		e.nodes, e.group.nodes, l.managed = append(e.nodes, run...), append(e.group.nodes, run...), append(l.managed, run...)
 	}
-	n.estate = l.estateIn(g, fresh.Class)
-	n.estate.nodes = append(n.estate.nodes, n)
-	g.nodes, l.managed = append(g.nodes, n), append(l.managed, n)
 }
 
 // markNamed finds the nodes that the group's guarantee names.

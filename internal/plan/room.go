@@ -51,8 +51,17 @@ func (b *batch) is(job *pool.Job) bool {
 
 // makeRoomAtHome gives a few of the group's nodes to the oldest of its jobs that its own other jobs keep passing.
 // Recall alone would not help them.
-func (p *Planner) makeRoomAtHome(g *group, last []RoomState) {
-	p.payForRoom(g)
+func (p *Planner) makeRoomAtHome(g *group, all []RoomState) {
+	if p.payForRoom(g); len(g.batches) == 0 {
+		return
+	}
+	var buffer [8]RoomState
+	last := buffer[:0]
+	for i := range all {
+		if g.isCalled(all[i].Job.Group) {
+			last = append(last, all[i])
+		}
+	}
 	spare := max(1, len(g.nodes)*p.settings.RoomShare/100)
 	for _, b := range g.batches {
 		if spare == 0 {
