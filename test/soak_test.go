@@ -45,6 +45,8 @@ func TestSoak(t *testing.T) {
 	s.site = startSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{
 		Nodes: twoGroupNodes(), Config: map[lab.Role]string{lab.Access: "JOB_DEFAULT_LEASE_DURATION = 20"},
 	}})
+	s.queue("carl", 6)
+	s.await("a first guest", func() error { return differs(true, ask(s.site, api.GetStatus, api.None{}).Groups[0].Lent > 0) })
 	faults := []func(){s.restartCollector, s.restartAccessPoint, s.restartNode, s.hangQuery, s.fillDisk, s.moveClock}
 	for kill := range int(kills) {
 		if kill%len(faults) == 0 {
@@ -65,10 +67,14 @@ func (s *soak) keepBusy() {
 		idle, err := s.Jobs(s.t.Context(), `JobStatus == 1 && Owner == "`+user+`"`, "ProcId")
 		check(s.t, err)
 		if len(idle) < 2 && (user == "carl" || s.random.IntN(2) == 0) {
-			s.submit(user, fmt.Sprintf("arguments = %d\nqueue 6", 3+s.random.IntN(4)))
-			s.submitted += 6
+			s.queue(user, 3+s.random.IntN(4))
 		}
 	}
+}
+
+func (s *soak) queue(user string, seconds int) {
+	s.submit(user, fmt.Sprintf("arguments = %d\nqueue 6", seconds))
+	s.submitted += 6
 }
 
 func (s *soak) restart(host string) {
@@ -165,15 +171,13 @@ func (s *soak) checkBooks() {
 		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0")
 		return errors.Join(err, differs(s.submitted, len(finished)))
 	})
-	want, borrowed := map[string]int{}, 0
+	want := map[string]int{}
 	for _, job := range finished {
 		want[job[0]] = 1
 		if job[1] != job[2] {
-			borrowed++
 			check(s.t, differs("shared", job[3]))
 		}
 	}
-	check(s.t, differs(true, borrowed > 0))
 
 	period := accounting.Query{From: time.Now().Add(-72 * time.Hour), Until: time.Now().Add(72 * time.Hour)}
 	s.await("each job to be in the ledger, completed once", func() error {
@@ -186,7 +190,7 @@ func (s *soak) checkBooks() {
 		return differs(want, got)
 	})
 	total := ask(s.site, api.GetReport, api.ReportQuery{Query: period}).Total
-	check(s.t, differs(total.LentCPUHours, total.BorrowedCPUHours))
+	check(s.t, errors.Join(differs(total.LentCPUHours, total.BorrowedCPUHours), differs(true, total.LentCPUHours > 0)))
 	s.admin("verify")
 
 	for _, host := range s.Hosts[2:] {
