@@ -122,7 +122,8 @@ func (s ledgerSite) checkGap(next accounting.Entry) {
 	var gaps []api.Gap
 	check(s.t, json.Unmarshal([]byte(s.admin("report", "gaps", "--format", "json")), &gaps))
 	lost := s.logged()[s.jobs["unseen"]][0]
-	if len(gaps) != 1 || !strings.Contains(gaps[0].Reason, next.Job) || !gaps[0].Until.Equal(next.Start) ||
+	// The gap ends at the job's next start, which may be one that the node refused.
+	if len(gaps) != 1 || !strings.Contains(gaps[0].Reason, next.Job) || gaps[0].Until.After(next.Start) || !gaps[0].Until.After(lost.began) ||
 		gaps[0].From.Before(lost.after) || gaps[0].From.After(lost.began) {
 		s.t.Errorf("the log has %+v, and the gaps are %+v", *lost, gaps)
 	}
