@@ -21,13 +21,26 @@ var ErrParked = errors.New("the request is parked")
 // 400 MB for 10,000 agents. It is a listener of the connections that have been answered: serve it.
 type Lot struct {
 	answered chan net.Conn
+	turns    chan struct{}
 	closed   context.Context
 	close    context.CancelFunc
 }
 
+// A change may wake every agent. Taking turns keeps their stacks small, and puts all the answers
+// before the requests that follow them. A client that is slow to read gives up its turn.
+const turnsAtOnce, longestTurn = 16, 100 * time.Millisecond
+
+func (l *Lot) inTurn(step func()) {
+	l.turns <- struct{}{}
+	end := sync.OnceFunc(func() { <-l.turns })
+	defer end()
+	defer time.AfterFunc(longestTurn, end).Stop()
+	step()
+}
+
 // NewLot returns an empty lot.
 func NewLot() *Lot {
-	l := &Lot{answered: make(chan net.Conn)}
+	l := &Lot{answered: make(chan net.Conn), turns: make(chan struct{}, turnsAtOnce)}
 	l.closed, l.close = context.WithCancel(context.Background())
 	return l
 }
@@ -81,15 +94,22 @@ func Park(ctx, wake context.Context, wait time.Duration, answer func() any) bool
 }
 
 func (l *Lot) hold(wake context.Context, conn net.Conn, wait time.Duration, answer func() any) {
-	stayed := l.await(wake, conn, wait)
-	if out := answer(); stayed && l.closed.Err() == nil && respond(conn, out) == nil {
+	open := l.await(wake, conn, wait)
+	l.inTurn(func() {
+		out := answer()
+		open = open && l.closed.Err() == nil && respond(conn, out) == nil
+	})
+	if !open {
+		conn.Close()
+		return
+	}
+	l.inTurn(func() {
 		select {
 		case l.answered <- conn:
-			return
 		case <-l.closed.Done():
+			conn.Close()
 		}
-	}
-	conn.Close()
+	})
 }
 
 // await reads, since that is how to learn that the client has left, and is woken by moving the deadline.
