@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"errors"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +28,21 @@ func healthy(t *testing.T) *Facts {
 	f.Agents = []api.AgentInfo{{Kind: "access", Host: "ap", Connected: true}, {Kind: "node", Host: "bes1", Connected: true}, {Kind: "node", Host: "bes2", Connected: true}}
 	f.Collectors = []api.Collector{{Host: "ap", File: "epochs"}}
 	return f
+}
+
+func TestADeniedReconfigIsToldTheLineThatAllowsIt(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/admin.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(string(manual), allowReconfig) {
+		t.Errorf("the way in lacks %q", allowReconfig)
+	}
+	f := healthy(t)
+	f.Agents[0].Problem = `the schedd has not read the new members: condor_reconfig: ERROR SECMAN:2010:Received "DENIED" from server`
+	if findings := Check(f); !slices.ContainsFunc(findings, func(f Finding) bool { return strings.Contains(f.Remedy, allowReconfig) }) {
+		t.Errorf("no remedy has the line: %v", findings)
+	}
 }
 
 func TestEachFaultIsFoundAlone(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"groupshare/internal/hostlist"
 	"groupshare/internal/htcondor"
 	"groupshare/internal/pool"
+	"groupshare/internal/prose"
 	"groupshare/internal/when"
 )
 
@@ -21,6 +22,10 @@ const (
 	// shortestHistory is how long an access point's agent should be able to stay down with no run lost.
 	shortestHistory = 24 * time.Hour
 )
+
+// allowReconfig is the line of HTCondor config that lets an access point's agent load a new map. It is not in the
+// generated config, since who may do what in a pool is the site's decision.
+const allowReconfig = "SCHEDD.ALLOW_ADMINISTRATOR = $(ALLOW_ADMINISTRATOR) condor@$(UID_DOMAIN)/$(FULL_HOSTNAME)"
 
 // hosts lists the daemons of a role that groupshare should be on, and that pick chooses.
 func (e *exam) hosts(role string, pick func(htcondor.Installation) bool) []string {
@@ -101,10 +106,16 @@ func (e *exam) agents() {
 	}
 	for _, agent := range e.Agents {
 		if agent.Connected && agent.Problem != "" {
-			e.findOn([]string{agent.Host}, Fault, fmt.Sprintf("HTCondor's own account must be able to write in %s, and on an access point to run condor_reconfig.",
-				e.Config.HTCondor.AgentDir), "the %s agent says: %s", agent.Kind, agent.Problem)
+			e.findOn([]string{agent.Host}, Fault, e.agentRemedy(agent.Problem), "the %s agent says: %s", agent.Kind, agent.Problem)
 		}
 	}
+}
+
+func (e *exam) agentRemedy(problem string) string {
+	if strings.Contains(problem, "condor_reconfig") {
+		return "HTCondor's own account must be allowed to reconfigure the schedd. Add `" + allowReconfig + "` to HTCondor's config there, and run condor_reconfig."
+	}
+	return "HTCondor's own account must be able to write in " + e.Config.HTCondor.AgentDir + "."
 }
 
 func (e *exam) nodes() {
@@ -155,7 +166,7 @@ func (e *exam) epochHistory() {
 		}
 	}
 	if len(e.Gaps) > 0 {
-		e.find(Warning, "`groupshare report gaps` lists them, and `groupshare import` can fill them from history files.", "the ledger has %d gaps in the last week", len(e.Gaps))
+		e.find(Warning, "`groupshare report gaps` lists them, and `groupshare import` can fill them from history files.", "the ledger has %s in the last week", prose.Count(len(e.Gaps), "gap"))
 	}
 }
 
