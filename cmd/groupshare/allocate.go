@@ -16,6 +16,7 @@ import (
 	"groupshare/internal/allocation"
 	"groupshare/internal/api"
 	"groupshare/internal/chart"
+	"groupshare/internal/prose"
 	"groupshare/internal/table"
 	"groupshare/internal/when"
 )
@@ -110,7 +111,7 @@ func (a *app) allocate(cmd *cobra.Command, f *allocateFlags, file string) error 
 	}
 	recorded, err := call(a, cmd, api.RecordAwards, f.round)
 	if err == nil {
-		a.notef("Recorded. The period now has %d awards; 'groupshare awards' follows their use.", len(recorded))
+		a.notef("Recorded. The period now has %s; 'groupshare awards' follows their use.", prose.Count(len(recorded), "award"))
 	}
 	return err
 }

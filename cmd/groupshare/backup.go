@@ -13,6 +13,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/backup"
 	"groupshare/internal/ledger"
+	"groupshare/internal/prose"
 	"groupshare/internal/store"
 )
 
@@ -34,7 +35,7 @@ The copy holds the hashes of the tokens and the outbox, so only its owner can re
 			progress := a.byteProgress(-1, "Copying")
 			audit, err := backup.Save(io.TeeReader(stream, progress), args[0])
 			if err = errors.Join(err, progress.Close()); err == nil {
-				a.notef("Wrote and verified %s, with %d runs.", args[0], audit.Runs)
+				a.notef("Wrote and verified %s, with %s.", args[0], prose.Count(audit.Runs, "run"))
 			}
 			return err
 		},
@@ -60,7 +61,7 @@ beside the new. The agents then send again what their epoch histories still hold
 		} else if err != nil {
 			return err
 		}
-		if a.notef("Restored %s, with %d runs.", config.Server.Store, audit.Runs); kept != "" {
+		if a.notef("Restored %s, with %s.", config.Server.Store, prose.Count(audit.Runs, "run")); kept != "" {
 			a.notef("The store that was there is now %s.", kept)
 		}
 		return nil
@@ -88,7 +89,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if len(audit.Faults) > 0 {
 				return errors.New("the ledger does not add up; restore it from a backup")
 			}
-			a.printf("The ledger adds up: %d runs on %d days, %d of them sealed.", audit.Runs, audit.Days, audit.SealedDays)
+			a.printf("The ledger adds up: %s on %s, %d of them sealed.", prose.Count(audit.Runs, "run"), prose.Count(audit.Days, "day"), audit.SealedDays)
 			return nil
 		},
 	}
@@ -101,7 +102,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			pruned, err := call(a, cmd, api.PruneLedger, api.None{})
 			if err == nil {
-				a.printf("Sealed %d days and deleted %d runs. Their totals stay.", pruned.Days, pruned.Runs)
+				a.printf("Sealed %s and deleted %s. Their totals stay.", prose.Count(pruned.Days, "day"), prose.Count(pruned.Runs, "run"))
 			}
 			return err
 		},

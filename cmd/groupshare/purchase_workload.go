@@ -12,6 +12,7 @@ import (
 	"groupshare/conf"
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
+	"groupshare/internal/prose"
 	"groupshare/internal/purchase"
 	"groupshare/internal/replay"
 )
@@ -73,7 +74,7 @@ func (a *app) loadWorkload(ctx context.Context, f workloadFlags, withPool bool) 
 	case err != nil:
 		return w, err
 	case len(w.trace.Jobs) == 0:
-		return w, fmt.Errorf("the ledger has no run in the last %d days: raise --days, or give --history FILE", f.days)
+		return w, fmt.Errorf("the ledger has no run in the last %s: raise --days, or give --history FILE", prose.Count(f.days, "day"))
 	case withPool:
 		err = livePool(ctx, conn, &w.site)
 	}

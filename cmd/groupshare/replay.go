@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/conf"
+	"groupshare/internal/prose"
 	"groupshare/internal/replay"
 	"groupshare/internal/table"
 	"groupshare/internal/when"
@@ -160,7 +161,7 @@ func (a *app) replayAll(ctx context.Context, model *replay.Model, runs []replay.
 	results, err := model.RunAll(ctx, runs)
 	for _, r := range results {
 		if r.NeverStarted > 0 {
-			a.notef("Under %s, %d jobs could run nowhere; they count as waiting until the end.", r.Policy, r.NeverStarted)
+			a.notef("Under %s, %s could run nowhere, which counts as waiting until the end.", r.Policy, prose.Count(r.NeverStarted, "job"))
 		}
 	}
 	return results, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"groupshare/internal/chart"
+	"groupshare/internal/prose"
 )
 
 // Report lays the allocation out for a committee.
@@ -14,7 +15,7 @@ func (r *Result) Report() chart.Report {
 	asked, awarded := r.Totals()
 	report := chart.Report{
 		Title:    "Allocation by merit",
-		Subtitle: fmt.Sprintf("%d asks, scaled by the %s variant. Amounts are in core-years.", len(r.Outcomes), r.Method.Variant),
+		Subtitle: fmt.Sprintf("%s, scaled by the %s variant. Amounts are in core-years.", prose.Count(len(r.Outcomes), "ask"), r.Method.Variant),
 		Headlines: []chart.Headline{
 			{Label: "Asked", Value: chart.Number(asked)},
 			{Label: "Awarded", Value: chart.Number(awarded), Note: chart.Number(percent(awarded, asked)) + "% of the asks"},

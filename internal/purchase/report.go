@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"groupshare/internal/chart"
+	"groupshare/internal/prose"
 )
 
 // Report lays the advice out for a buyer.
@@ -86,7 +87,7 @@ func (a *Advice) designSection(i int) chart.Section {
 	d, site := a.Designs[i], &a.space.Site
 	number := chart.Number
 	section := chart.Section{
-		Heading: fmt.Sprintf("Design %d: %d nodes of %s", i+1, d.Nodes, d.Node),
+		Heading: fmt.Sprintf("Design %d: %s of %s", i+1, prose.Count(d.Nodes, "node"), d.Node),
 		Text: []string{
 			fmt.Sprintf("Size: %s cores, %s GB of usable memory. Racks: %d, on %s %s.",
 				number(float64(d.Cores)), number(d.MemoryGB), d.Racks, number(site.area(d.FloorM2)), Floor.unit(site)),

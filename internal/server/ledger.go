@@ -13,6 +13,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/backup"
 	"groupshare/internal/ledger"
+	"groupshare/internal/prose"
 	"groupshare/internal/store"
 )
 
@@ -68,7 +69,7 @@ func refuseBadQuery(err error) error {
 func (p *ledgerPart) importRuns(_ context.Context, caller api.Caller, in api.Import) (accounting.Receipt, error) {
 	receipt, err := p.books.Import(in.Runs)
 	if entered := receipt.Added + receipt.Replaced + receipt.Trimmed; entered > 0 {
-		err = p.auditLedger(caller.Name, "ledger-import", fmt.Sprintf("entered %d runs", entered))
+		err = p.auditLedger(caller.Name, "ledger-import", "entered "+prose.Count(entered, "run"))
 	}
 	return receipt, err
 }
@@ -80,7 +81,7 @@ func (p *ledgerPart) prune(ctx context.Context, who string, quiet time.Duration)
 	}
 	pruned, err := p.books.Prune(ctx, now, quiet)
 	if err == nil && pruned != (accounting.Pruned{}) {
-		err = p.auditLedger(who, "ledger-prune", fmt.Sprintf("sealed %d days and deleted %d runs", pruned.Days, pruned.Runs))
+		err = p.auditLedger(who, "ledger-prune", fmt.Sprintf("sealed %s and deleted %s", prose.Count(pruned.Days, "day"), prose.Count(pruned.Runs, "run")))
 	}
 	return pruned, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"groupshare/conf"
+	"groupshare/internal/prose"
 	"groupshare/internal/store"
 )
 
@@ -87,7 +88,7 @@ func (s *Server) auditConfig(tx *store.Tx, config *conf.Config) error {
 	if last, _, err := configTag.Get(tx, "tag"); err != nil || last == tag {
 		return err
 	}
-	detail := fmt.Sprintf("settings %s: %d groups, minimum share %d%%, enforce %t", tag, len(config.Groups), config.Site.MinimumShare, config.Site.Enforce)
+	detail := fmt.Sprintf("settings %s: %s, minimum share %d%%, enforce %t", tag, prose.Count(len(config.Groups), "group"), config.Site.MinimumShare, config.Site.Enforce)
 	return errors.Join(configTag.Put(tx, "tag", tag), tx.Audit(store.Event{Time: s.now(), Who: configFile, Action: "config", Detail: detail}))
 }
 

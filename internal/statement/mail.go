@@ -10,6 +10,7 @@ import (
 	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/notice"
+	"groupshare/internal/prose"
 	"groupshare/internal/table"
 	"groupshare/internal/when"
 )
@@ -80,7 +81,7 @@ func summarise(body *strings.Builder, report *accounting.Report) {
 		fmt.Fprintf(body, "What you lent is worth %.2f and took %.1f kWh; what you borrowed, %.2f and %.1f kWh.\n",
 			t.LentCost, t.LentKWh, t.BorrowedCost, t.BorrowedKWh)
 	}
-	fmt.Fprintf(body, "Your group began %d runs. The attachment has each user's part.\n", t.Runs)
+	fmt.Fprintf(body, "Your group began %s. The attachment has each user's part.\n", prose.Count(int(t.Runs), "run"))
 }
 
 func line(body *strings.Builder, label string, cpuHours, gpuHours float64) {
