@@ -161,6 +161,7 @@ func TestToolkitWithTheControllerDown(t *testing.T) {
 		Nodes: []lab.Node{{Name: "bes1", CPUs: 8, GPUs: 1}, {Name: "cms1", CPUs: 8}},
 	}})
 	s.KillController()
+	toolkitLogin(s, "ann", "first").refused("no jobs in the queue", "groupshare", "rm", "999")
 	for name, scenario := range map[string]func(toolkitUser){
 		"as typed": toolkitAsTyped, "mistakes": toolkitMistakes, "submit file": toolkitSubmitFile,
 		"edit": toolkitEdit, "hep_sub": hepjobSubmits,

@@ -1,8 +1,10 @@
 package htcondor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -134,6 +136,10 @@ const (
 // Act acts on the jobs with these IDs. It returns what HTCondor says of those that it changed, also when others failed.
 func (t *Tools) Act(ctx context.Context, schedd Schedd, action Action, ids ...JobID) (string, error) {
 	out, err := t.Run(ctx, nil, string(action), append(schedd.args(), idArgs(ids)...)...)
+	if err == nil && len(bytes.TrimSpace(out)) == 0 {
+		// HTCondor takes an unknown cluster for a failure only if the queue has other jobs.
+		err = &Error{Tool: string(action), Err: errors.New("there are no jobs in the queue")}
+	}
 	return string(out), err
 }
 
