@@ -187,7 +187,7 @@ func (s ledgerSite) forge() {
 	check(s.t, s.tool("forged", "condor_qedit", "-forward",
 		"CpusProvisioned=1", "MemoryProvisioned=1", "RequestCpus=1", "RequestMemory=1", "JobCurrentStartExecutingDate=undefined",
 		"NumJobStarts=0", "EpochWriteDate=1", `EpochAdType="SPAWN"`, "LastJobLeaseRenewal=1", "VacateReasonCode=1008",
-		"JobCurrentReconnectAttempt=1", `RemoteHost="slot1@cms1"`))
+		"JobCurrentReconnectAttempt=1", "JobDisconnectedDate=time()", `RemoteHost="slot1@cms1"`))
 	for _, edit := range []string{
 		"MachineAttrCpus0=1", "MachineAttrMemory0=1", `MachineAttrGsOwner0="juno"`, `MachineAttrMachine0="cms1"`, "MachineAttrTotalMemory0=999999",
 		`GsGroup="bes"`, `GlobalJobId="x#1.0#1"`, "JobCurrentStartDate=time()",
@@ -264,8 +264,8 @@ func (s ledgerSite) checkBills(entries []accounting.Entry) {
 	for part, job := range s.jobs {
 		for _, e := range entries {
 			if seconds := e.End.Sub(e.Start).Seconds(); strings.HasPrefix(e.Job, job+"#") {
-				// HTCondor 23 does not say whether a job was removed or held.
-				outcome := strings.NewReplacer("removed", "stopped", "held", "stopped").Replace(e.Outcome)
+				// HTCondor 23.0 does not say why a job was stopped.
+				outcome := strings.NewReplacer("removed", "stopped", "held", "stopped", "evicted", "stopped").Replace(e.Outcome)
 				if e.Outcome == "lost" && seconds == 0 { // its node had not renewed the lease yet
 					seconds, e.CPUHours = 3600, 1
 				}
@@ -274,7 +274,7 @@ func (s ledgerSite) checkBills(entries []accounting.Entry) {
 		}
 	}
 	check(s.t, differs(map[string][]string{
-		"evicted": {"juno on bes, evicted, at 1", "juno on cms, completed, at 1"},
+		"evicted": {"juno on bes, stopped, at 1", "juno on cms, completed, at 1"},
 		"removed": {"juno on bes, stopped, at 1"},
 		"held":    {"juno on bes, stopped, at 1"},
 		"forged":  {"juno on bes, completed, at 3"}, // 8000 MB is more than two shares of 3850

@@ -62,6 +62,8 @@ const (
 	leaseRenewal
 	leaseDuration
 	reconnectAttempt
+	disconnectedDate
+	completions
 	vacateTime
 	vacateCode
 	holdCode
@@ -87,6 +89,7 @@ var attrNames = [attrCount]string{
 	epochWriteDate: "EpochWriteDate", epochAdType: "EpochAdType", completionDate: "CompletionDate",
 	enteredStatus: "EnteredCurrentStatus", wallClock: "RemoteWallClockTime", lastWallClock: "LastRemoteWallClockTime",
 	leaseRenewal: "LastJobLeaseRenewal", leaseDuration: "JobLeaseDuration", reconnectAttempt: "JobCurrentReconnectAttempt",
+	disconnectedDate: "JobDisconnectedDate", completions: "NumJobCompletions",
 	vacateTime: "LastVacateTime", vacateCode: "VacateReasonCode", holdCode: "HoldReasonCode",
 	exitCode: "ExitCode", exitBySignal: "ExitBySignal", exitSignal: "ExitSignal",
 }

@@ -237,6 +237,15 @@ func (a *ad) outcome(source Source, start int64) (Outcome, int) {
 	case vacated:
 		return Evicted, int(code)
 	}
+	// Before 23.8 no epoch record says that the job was vacated, and its exit is that of the signal it was sent.
+	if ended, counted := a.number(completions); source == Epoch && counted && ended == 0 {
+		switch {
+		case a.positive(disconnectedDate) >= start:
+			return Lost, 0
+		case a.flag(exitBySignal) || a.has(exitCode):
+			return Stopped, 0
+		}
+	}
 	if a.flag(exitBySignal) {
 		return Failed, -int(a.positive(exitSignal))
 	}

@@ -68,6 +68,24 @@ func TestWhatARecordMeans(t *testing.T) {
 	}
 }
 
+// The attributes are those that 23.0.28 writes.
+func TestOutcomesThatNoVacateCodeTells(t *testing.T) {
+	for more, want := range map[string]string{
+		"NumJobCompletions = 1; ExitBySignal = true; ExitSignal = 15":                                         "failed 9000",
+		"NumJobCompletions = 0; ExitBySignal = true; ExitSignal = 15":                                         "stopped 9000",
+		"NumJobCompletions = 0; ExitBySignal = false; ExitCode = 0":                                           "stopped 9000", // it caught the signal
+		"NumJobCompletions = 0; ExitBySignal = false; JobDisconnectedDate = 6600; LastJobLeaseRenewal = 6600": "lost 6600",
+		"NumJobCompletions = 0; ExitBySignal = true; JobDisconnectedDate = 6600; LastJobLeaseRenewal = 6600":  "lost 6600",      // after an eviction
+		"NumJobCompletions = 0; ExitBySignal = true; JobDisconnectedDate = 900":                               "stopped 9000",   // after a lost run
+		"NumJobCompletions = 1; ExitCode = 0; JobDisconnectedDate = 6600; LastJobLeaseRenewal = 1":            "completed 9000", // forged
+	} {
+		runs, _ := read(t, strings.NewReader(epochAd+strings.ReplaceAll(more, "; ", "\n")))
+		if got := fmt.Sprint(runs[0].Outcome, " ", runs[0].End.Unix()); got != want {
+			t.Errorf("%s: got %q, want %q", more, got, want)
+		}
+	}
+}
+
 func TestThePreviousStart(t *testing.T) {
 	for name, c := range map[string]struct {
 		more string
