@@ -16,9 +16,8 @@ func pack(key []byte, numbers ...int64) []byte {
 	return binary.BigEndian.AppendUint16(value, checksum(key, value))
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 func checksum(key, body []byte) uint16 {
+	castagnoli := crc32.MakeTable(crc32.Castagnoli) // made once, at the first call
 	return uint16(crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, body))
 }
 

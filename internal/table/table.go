@@ -3,6 +3,7 @@ package table
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/csv"
 	"encoding/json"
@@ -11,9 +12,9 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Format is the value of a --format flag.
@@ -83,20 +84,38 @@ func writeCSV[T any](w io.Writer, rows []T, columns []Column[T]) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
+// writeText keeps the cells in one buffer: for a long queue, text/tabwriter took longer than condor_q's own table.
 func writeText[T any](w io.Writer, rows []T, columns []Column[T]) error {
-	lines := [][]string{cells(columns, func(c Column[T]) string { return strings.ToUpper(c.Name) })}
-	for _, row := range rows {
-		lines = append(lines, cells(columns, func(c Column[T]) string { return textCell(c.Value(row)) }))
+	const gap = 2
+	text, widths := make([]byte, 0, 8*len(rows)*len(columns)), make([]int, len(columns))
+	add := func(column int, cell string) {
+		text, widths[column] = append(append(text, cell...), '\t'), max(widths[column], utf8.RuneCountInString(cell))
 	}
-	// A tabwriter writes each cell by itself.
-	buffered := bufio.NewWriter(w)
-	aligned := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(aligned, strings.Join(line, "\t")); err != nil {
+	for i, c := range columns {
+		add(i, strings.ToUpper(c.Name))
+	}
+	for _, row := range rows {
+		for i, c := range columns {
+			add(i, textCell(c.Value(row)))
+		}
+	}
+
+	out := bufio.NewWriter(w)
+	for len(text) > 0 {
+		line := out.AvailableBuffer()
+		for i, width := range widths {
+			var cell []byte
+			cell, text, _ = bytes.Cut(text, []byte{'\t'})
+			line = append(line, cell...)
+			for pad := width + gap - utf8.RuneCount(cell); pad > 0 && i < len(widths)-1; pad-- {
+				line = append(line, ' ')
+			}
+		}
+		if _, err := out.Write(append(line, '\n')); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(aligned.Flush(), buffered.Flush())
+	return out.Flush()
 }
 
 func cells[T any](columns []Column[T], cell func(Column[T]) string) []string {
@@ -133,6 +152,10 @@ func textCell(v any) string {
 	switch v := v.(type) {
 	case nil:
 		return "-"
+	case string:
+		return cmp.Or(Printable(v), "-")
+	case int:
+		return strconv.Itoa(v)
 	case float64:
 		return strconv.FormatFloat(v, 'f', 2, 64)
 	case time.Time:
@@ -141,10 +164,7 @@ func textCell(v any) string {
 		}
 		return v.Format("2006-01-02 15:04:05 MST")
 	}
-	if s := Printable(fmt.Sprint(v)); s != "" {
-		return s
-	}
-	return "-"
+	return textCell(fmt.Sprint(v))
 }
 
 // Printable replaces control characters with spaces, so that users' text cannot drive a terminal.
