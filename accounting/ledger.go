@@ -30,7 +30,7 @@ type Ledger struct {
 // Open opens the ledger of a store, and creates it if there is none. config returns the config in force.
 func Open(s *store.Store, config func() *conf.Config, now func() time.Time) (*Ledger, error) {
 	l := &Ledger{store: s, config: config, now: now}
-	l.running.index, l.running.nodes = map[history.JobID]int32{}, map[string]*nodeState{}
+	l.running.index, l.running.schedds, l.running.nodes = map[jobKey]int32{}, map[string]uint32{}, map[string]*nodeState{}
 	return l, l.update(l.loadRunning)
 }
 

@@ -27,7 +27,9 @@ func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
 }
 
 func (l *Ledger) begin(book *ledger.Book, e ledger.Entry, node string, heard int64) sighting {
-	return sighting{Entry: e, accrues: !book.Begin(&e), node: l.running.node(node), last: e.End, heard: heard}
+	s := sightingOf(e)
+	s.accrues, s.node, s.heard = !book.Begin(&e), l.running.node(node), heard
+	return s
 }
 
 func jobID(book *ledger.Book, e *ledger.Entry) history.JobID {
@@ -80,10 +82,10 @@ func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival)
 			switch known := l.running.find(id); {
 			case known == nil:
 				arrivals = append(arrivals, arrival{id: id, node: node, run: run})
-			case known.Start < run.Start.Unix():
+			case known.start < run.Start.Unix():
 				known.displaced, arrivals = true, append(arrivals, arrival{id: id, node: node, run: run})
-			case known.Start == run.Start.Unix():
-				known.seen, known.last, known.heard = true, max(at.Unix(), known.Start), heard
+			case known.start == run.Start.Unix():
+				known.seen, known.last, known.heard = true, max(at.Unix(), known.start), heard
 			}
 		}
 	}
@@ -108,12 +110,12 @@ func (l *Ledger) departures(at time.Time) (over []ledger.Entry) {
 	for i := range l.running.all {
 		s := &l.running.all[i]
 		if s.node != nil && (!s.seen || s.displaced) {
-			e := s.Entry
+			end := s.last
 			// The collector goes on showing the jobs of a dead node.
-			if e.End = s.last; s.node.alive != at.Unix() || s.last-s.heard > goneAfter {
-				e.End = max(s.heard, s.Start)
+			if s.node.alive != at.Unix() || s.last-s.heard > goneAfter {
+				end = s.heard
 			}
-			over = append(over, e)
+			over = append(over, s.entry(end))
 		}
 		s.seen, s.displaced = false, false
 	}

@@ -3,6 +3,7 @@ package accounting
 import (
 	"iter"
 	"sync"
+	"unique"
 
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/ledger"
@@ -12,18 +13,36 @@ import (
 // sightings holds the latest run of each job that the snapshots show. A large pool has hundreds of thousands, and
 // every report reads them all, so they lie side by side. Only the holder of Ledger.writing changes them.
 type sightings struct {
-	index map[history.JobID]int32
-	free  []int32
-	nodes map[string]*nodeState
+	index   map[jobKey]int32
+	schedds map[string]uint32
+	free    []int32
+	nodes   map[string]*nodeState
 
-	// mu guards what reports read: asOf, the slice, and each sighting's Entry and accrues.
+	// mu guards what reports read: asOf, the slice, and each sighting's entry and accrues.
 	mu   sync.RWMutex
 	asOf int64
 	all  []sighting
 }
 
+// jobKey is a history.JobID in half the room.
+type jobKey struct{ schedd, cluster, proc, queued uint32 }
+
+func (s *sightings) key(id history.JobID) jobKey {
+	schedd, known := s.schedds[id.Schedd]
+	if !known {
+		schedd = uint32(len(s.schedds))
+		s.schedds[id.Schedd] = schedd
+	}
+	return jobKey{schedd, id.Cluster, id.Proc, id.Queued}
+}
+
 type sighting struct {
-	ledger.Entry
+	// terms is the part of the entry that many runs have in common.
+	terms         unique.Handle[ledger.Entry]
+	job           ledger.Job
+	submit, start int64
+	nodeName      ledger.Name
+
 	accrues bool
 	// seen and displaced are set while a snapshot is being taken in. displaced says that the job has started again.
 	seen, displaced bool
@@ -31,6 +50,20 @@ type sighting struct {
 	node *nodeState
 	// last is when a snapshot last showed the run, and heard when the collector had last heard from its node by then.
 	last, heard int64
+}
+
+func sightingOf(e ledger.Entry) sighting {
+	s := sighting{job: e.Job, submit: e.Submit, start: e.Start, nodeName: e.Node, last: e.End}
+	e.Job, e.Submit, e.Start, e.Node, e.End = ledger.Job{}, 0, 0, 0, 0
+	s.terms = unique.Make(e)
+	return s
+}
+
+// entry returns the run as ended at a time.
+func (s *sighting) entry(end int64) ledger.Entry {
+	e := s.terms.Value()
+	e.Job, e.Submit, e.Start, e.Node, e.End = s.job, s.submit, s.start, s.nodeName, max(end, s.start)
+	return e
 }
 
 type nodeState struct {
@@ -48,7 +81,7 @@ func (s *sightings) node(name string) *nodeState {
 
 // find returns a job's sighting, or nil. It is valid until the next add.
 func (s *sightings) find(id history.JobID) *sighting {
-	if i, found := s.index[id]; found {
+	if i, found := s.index[s.key(id)]; found {
 		return &s.all[i]
 	}
 	return nil
@@ -58,18 +91,18 @@ func (s *sightings) add(id history.JobID, seen sighting) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := len(s.free) - 1; last >= 0 {
-		s.index[id], s.all[s.free[last]], s.free = s.free[last], seen, s.free[:last]
+		s.index[s.key(id)], s.all[s.free[last]], s.free = s.free[last], seen, s.free[:last]
 	} else {
-		s.index[id], s.all = int32(len(s.all)), append(s.all, seen)
+		s.index[s.key(id)], s.all = int32(len(s.all)), append(s.all, seen)
 	}
 }
 
 func (s *sightings) remove(id history.JobID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i, found := s.index[id]; found {
+	if i, found := s.index[s.key(id)]; found {
 		s.all[i], s.free = sighting{}, append(s.free, i)
-		delete(s.index, id)
+		delete(s.index, s.key(id))
 	}
 }
 
@@ -85,9 +118,7 @@ func (s *sightings) stopAccruing(recorded []*history.Run) {
 	defer s.mu.Unlock()
 	for _, run := range recorded {
 		if seen := s.find(run.Job); seen != nil {
-			claim := seen.Claim
-			claim.End = seen.last
-			seen.accrues = seen.accrues && run.Start.Unix() <= seen.Start && !run.Claim().Covers(claim)
+			seen.accrues = seen.accrues && run.Start.Unix() <= seen.start && !run.Claim().Covers(seen.entry(seen.last).Claim)
 		}
 	}
 }
@@ -100,8 +131,7 @@ func (s *sightings) accruing() iter.Seq[*ledger.Entry] {
 		var e ledger.Entry
 		for i := range s.all {
 			if s.all[i].accrues {
-				e = s.all[i].Entry
-				if e.End = max(e.Start, s.asOf); !yield(&e) {
+				if e = s.all[i].entry(s.asOf); !yield(&e) {
 					return
 				}
 			}

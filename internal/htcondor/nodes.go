@@ -20,8 +20,12 @@ const (
 )
 
 // Nodes reads every machine in the collector, sorted by name. Owner and Class are left empty.
+// The caller must not alter the result, with which the next one shares memory.
 func (t *Tools) Nodes(ctx context.Context) ([]pool.Node, error) {
 	heads, workers := nodeSet{}, nodeSet{}
+	if last := t.lastNodes.Load(); last != nil {
+		workers.expect(*last)
+	}
 	queries, queryCtx := errgroup.WithContext(ctx)
 	queries.Go(func() error {
 		return t.query(queryCtx, status("-constraint", headSlot), headColumns(), heads.addHead)
@@ -37,6 +41,7 @@ func (t *Tools) Nodes(ctx context.Context) ([]pool.Node, error) {
 	}
 	nodes := joinSlots(heads, workers)
 	t.matcher.meet(nodes)
+	t.lastNodes.Store(&nodes)
 	return nodes, nil
 }
 
@@ -50,6 +55,48 @@ type slotSum struct {
 	// willing says that a head slot surely takes some job. start is the START of one.
 	willing bool
 	start   string
+
+	// earlier is the node's runs at the last reading, and stays marks those that go on. Runs holds only the others.
+	earlier []pool.Run
+	stays   []bool
+}
+
+// expect lets a node whose jobs have not changed keep its list of them. Most do, and the lists are most of a reading.
+func (s nodeSet) expect(last []pool.Node) {
+	for i := range last {
+		if runs := last[i].Runs; len(runs) > 0 {
+			n := s.of(last[i].Name)
+			n.earlier, n.stays = runs, make([]bool, len(runs))
+		}
+	}
+}
+
+func (n *slotSum) addRun(run pool.Run) {
+	if i, found := slices.BinarySearchFunc(n.earlier, run, byStart); found && n.earlier[i] == run && !n.stays[i] {
+		n.stays[i] = true
+	} else {
+		n.Runs = append(n.Runs, run)
+	}
+}
+
+func byStart(a, b pool.Run) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }
+
+// allRuns returns the node's runs, oldest first.
+func (n *slotSum) allRuns(extended pool.Extensions) []pool.Run {
+	if len(n.Runs) == 0 && extended == "" && !slices.Contains(n.stays, false) {
+		return n.earlier
+	}
+	runs := n.Runs
+	for i, run := range n.earlier {
+		if n.stays[i] {
+			runs = append(runs, run)
+		}
+	}
+	for i := range runs {
+		runs[i].Limit = extended.Limit(runs[i].ID, runs[i].Limit)
+	}
+	slices.SortFunc(runs, byStart)
+	return runs
 }
 
 func (s nodeSet) of(machine string) *slotSum {
@@ -115,7 +162,7 @@ func (s nodeSet) addWorker(r *row) {
 	}
 	run := pool.Run{Start: start, ID: r.text(), User: withoutDomain(r.name())}
 	run.Job = pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: size}
-	n.Runs = append(n.Runs, run)
+	n.addRun(run)
 }
 
 func withoutDomain(user string) string {
@@ -131,14 +178,10 @@ func joinSlots(heads, workers nodeSet) []pool.Node {
 	for name, n := range heads {
 		if w := workers[name]; w != nil {
 			n.addCapacity(w.Total, w.Widest)
-			n.taken, n.Runs = w.taken, w.Runs
+			n.taken, n.Runs = w.taken, w.allRuns(n.Advertised.Extended)
 		}
 		n.Free = larger(n.Total.Minus(n.taken), pool.Resources{})
 		n.Static = !n.partitionable
-		for i := range n.Runs {
-			n.Runs[i].Limit = n.Advertised.Extended.Limit(n.Runs[i].ID, n.Runs[i].Limit)
-		}
-		slices.SortFunc(n.Runs, func(a, b pool.Run) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) })
 		nodes = append(nodes, n.Node)
 	}
 	slices.SortFunc(nodes, func(a, b pool.Node) int { return cmp.Compare(a.Name, b.Name) })

@@ -13,8 +13,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"groupshare/internal/pool"
 
 	"github.com/hashicorp/go-hclog"
 )
@@ -38,7 +41,8 @@ type Tools struct {
 	Log hclog.Logger
 	Now func() time.Time
 
-	matcher matcher
+	matcher   matcher
+	lastNodes atomic.Pointer[[]pool.Node]
 }
 
 // Error is a tool's failure.
