@@ -30,7 +30,7 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(fmt.Sprintf("nodes=%d", nodes), func(b *testing.B) {
 			s := startLargeSite(b, nodes)
 			fleet := startFleet(s, nodes)
-			s.measureCycle(b)
+			s.measureCycle(b, nodes)
 			fleet.awaitConnected()
 
 			began := time.Now()
@@ -86,13 +86,28 @@ func startLargeSite(b *testing.B, nodes int) site {
 // advertiseGroup copies a real node's whole ad for each node. The slots of jobs have only what is read of them.
 func (s site) advertiseGroup(realAd string, g int) {
 	var ads strings.Builder
-	now := time.Now().Unix()
 	for n := range nodesPerGroup {
 		name := fmt.Sprintf("g%d-%d", g, n)
 		fmt.Fprintf(&ads, "%s\nMachine = %q\nName = \"slot1@%[2]s\"\nTotalSlotCpus = 32\nTotalSlotMemory = 128000\nTotalCpus = 32\nTotalMemory = 128000\nCpus = 3\nMemory = 12000\n\n",
 			strings.TrimSpace(realAd), name)
 		for slot := 1; slot < slotsPerNode; slot++ {
-			fmt.Fprintf(&ads, `MyType = "Machine"
+			ads.WriteString(busySlot(g, n, slot, time.Duration(slot)*time.Minute))
+		}
+	}
+	s.advertise(ads.String())
+}
+
+// turnOver replaces a job on every tenth node, as three million jobs a day would between two cycles.
+func (s site) turnOver(nodes int) {
+	var ads strings.Builder
+	for n := 0; n < nodes; n += 10 {
+		ads.WriteString(busySlot(n/nodesPerGroup, n%nodesPerGroup, 1, 0))
+	}
+	s.advertise(ads.String())
+}
+
+func busySlot(g, n, slot int, age time.Duration) string {
+	return fmt.Sprintf(`MyType = "Machine"
 Machine = %q
 Name = "slot1_%d@%[1]s"
 MyAddress = "<127.0.0.1:1>"
@@ -108,17 +123,18 @@ GsGroup = "g%[4]d"
 GsTier = "short"
 GsWalltime = 259200
 
-`, name, slot, now-int64(slot*60), g, n*slotsPerNode+slot)
-		}
-	}
+`, fmt.Sprintf("g%d-%d", g, n), slot, time.Now().Add(-age).Unix(), g, n*slotsPerNode+slot)
+}
+
+func (s site) advertise(ads string) {
 	file := filepath.Join(s.Work, "ads")
-	check(s.t, s.WriteFile(file, ads.String(), 0o644))
+	check(s.t, s.WriteFile(file, ads, 0o644))
 	_, err := s.Run(s.t.Context(), lab.Admin, "condor_advertise", "-multiple", "UPDATE_STARTD_AD", file)
 	check(s.t, err)
 }
 
 // measureCycle compares a cycle with the very commands that it runs, one after the other, with their output thrown away.
-func (s site) measureCycle(b *testing.B) {
+func (s site) measureCycle(b *testing.B, nodes int) {
 	spies := filepath.Join(s.Work, "spies")
 	check(b, s.MakeDir(spies))
 	for _, tool := range []string{"condor_status", "condor_q"} {
@@ -136,6 +152,7 @@ func (s site) measureCycle(b *testing.B) {
 		for _, file := range old {
 			check(b, os.Remove(file))
 		}
+		s.turnOver(nodes)
 		began := time.Now()
 		check(b, s.Reload(b.Context(), ""))
 		s.await("a new reading", func() error {

@@ -106,7 +106,12 @@ func (k *Keeper) emptying(name string, effect recovery.Effect) *api.Emptying {
 	if n == nil || effect.Action != recovery.Drain && !planned {
 		return nil
 	}
-	runs := slices.DeleteFunc(slices.Clone(n.Runs), func(r pool.Run) bool { return planned && r.Limit > 0 && !r.Deadline().After(effect.FinishBy) })
+	runs := make([]*pool.Run, 0, len(n.Runs))
+	for i := range n.Runs {
+		if r := &n.Runs[i]; !planned || r.Limit == 0 || r.Deadline().After(effect.FinishBy) {
+			runs = append(runs, r)
+		}
+	}
 	switch {
 	case len(runs) == 0 && planned:
 		return &api.Emptying{Summary: "every job that runs now ends before the start"}
@@ -117,7 +122,7 @@ func (k *Keeper) emptying(name string, effect recovery.Effect) *api.Emptying {
 		return &api.Emptying{Summary: "empty"}
 	}
 	never := time.Unix(1<<40, 0)
-	slices.SortFunc(runs, func(a, b pool.Run) int {
+	slices.SortFunc(runs, func(a, b *pool.Run) int {
 		return cmp.Or(cmp.Or(b.Deadline(), never).Compare(cmp.Or(a.Deadline(), never)), strings.Compare(a.ID, b.ID))
 	})
 	e := &api.Emptying{Jobs: len(runs), By: runs[0].Deadline().UTC()}
