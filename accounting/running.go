@@ -21,14 +21,14 @@ func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
 	l.running.asOf = at.Unix()
 	for _, e := range book.Begun() {
 		e.End = max(e.End, at.Unix())
-		l.running.add(jobID(book, &e), l.begin(book, e, book.Text(e.Node), e.End))
+		l.running.add(jobID(book, &e), l.follow(book, e, book.Text(e.Node), e.End))
 	}
 	return err
 }
 
-func (l *Ledger) begin(book *ledger.Book, e ledger.Entry, node string, heard int64) sighting {
+func (l *Ledger) follow(book *ledger.Book, e ledger.Entry, node string, heard int64) sighting {
 	s := sightingOf(e)
-	s.accrues, s.node, s.heard = !book.Begin(&e), l.running.node(node), heard
+	s.accrues, s.node, s.heard = !book.Follow(&e), l.running.node(node), heard
 	return s
 }
 
@@ -153,7 +153,8 @@ func (l *Ledger) arrive(arrivals []arrival, at time.Time) error {
 			if e := clerk.entry(&run); a.next != nil {
 				book.Finish(e)
 			} else {
-				ids, begun = append(ids, jobID(book, &e)), append(begun, l.begin(book, e, a.node.Name, heardBy(a.node, at)))
+				book.Begin(&e)
+				ids, begun = append(ids, jobID(book, &e)), append(begun, l.follow(book, e, a.node.Name, heardBy(a.node, at)))
 			}
 		}
 		return nil

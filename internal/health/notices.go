@@ -43,33 +43,32 @@ var topics = []topic{
 
 // tell queues the notices of a burst of events that has ended, or returns when to try again.
 func (k *Keeper) tell(silent bool, now time.Time) (due time.Time, err error) {
-	var burst []recovery.Event
-	var newest string
-	err = k.db.View(func(tx *store.Tx) error {
-		last, _, err := told.Get(tx, toldKey)
-		if err != nil {
+	var keys []string
+	err = k.db.View(func(tx *store.Tx) (err error) {
+		if keys, err = untold(tx); err != nil || len(keys) == 0 {
 			return err
 		}
-		return eachEventBack(tx, func(string) bool { return true }, func(key string, e recovery.Event) bool {
-			if key > last {
-				burst, newest = append(burst, e), max(newest, key)
-			}
-			return key > last
-		})
+		// This comes before the cycle's directives, so a burst of thousands is read only once it is due.
+		ends, err := eventsAt(tx, keys[0], keys[len(keys)-1])
+		delay := k.config.Recovery.NoticeDelay.Duration
+		due = slices.MinFunc([]time.Time{ends[1].Time.Add(delay), ends[0].Time.Add(10 * delay)}, time.Time.Compare)
+		return err
 	})
-	if err != nil || len(burst) == 0 {
+	if err != nil || len(keys) == 0 {
 		return time.Time{}, err
 	}
-	slices.Reverse(burst)
-	delay := k.config.Recovery.NoticeDelay.Duration
-	due = slices.MinFunc([]time.Time{burst[len(burst)-1].Time.Add(delay), burst[0].Time.Add(10 * delay)}, time.Time.Compare)
 	if now.Before(due) {
 		return due, nil
 	}
+	newest := keys[len(keys)-1]
 	if silent {
-		burst = nil
+		keys = nil
 	}
 	return time.Time{}, k.db.Update(func(tx *store.Tx) error {
+		burst, err := eventsAt(tx, keys...)
+		if err != nil {
+			return err
+		}
 		for _, n := range k.notices(burst) {
 			if err := notice.Queue(tx, k.config, now, n); err != nil {
 				return err
@@ -77,6 +76,26 @@ func (k *Keeper) tell(silent bool, now time.Time) (due time.Time, err error) {
 		}
 		return told.Put(tx, toldKey, newest)
 	})
+}
+
+// untold returns the keys of the events that nobody has been told of, oldest first.
+func untold(tx *store.Tx) (keys []string, err error) {
+	last, _, err := told.Get(tx, toldKey)
+	if bucket := tx.Bucket([]byte(events)); bucket != nil {
+		cursor := bucket.Cursor()
+		for key, _ := cursor.Seek([]byte(last + "\x00")); key != nil; key, _ = cursor.Next() {
+			keys = append(keys, string(key))
+		}
+	}
+	return keys, err
+}
+
+func eventsAt(tx *store.Tx, keys ...string) (list []recovery.Event, err error) {
+	list = make([]recovery.Event, len(keys))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		list[i], _, err = events.Get(tx, keys[i])
+	}
+	return list, err
 }
 
 // notices words a burst once for the admins, and once for the owners of each group that it touches.

@@ -6,10 +6,15 @@ import (
 	"groupshare/internal/htcondor/history"
 )
 
-// Begin notes a run that a snapshot shows, so that it can be closed even after a crash. It reports whether the
-// run is over already: the collector lags, and a slot whose shadow was killed may stay claimed for the whole lease.
-func (b *Book) Begin(e *Entry) (over bool) {
+// Begin notes a run that a snapshot shows, so that it can be closed even after a crash.
+func (b *Book) Begin(e *Entry) {
+	b.running.FillPercent = 0.9 // new jobs go near the end
 	b.fail(b.running.Put(e.encode()))
+}
+
+// Follow takes up a run that has begun. It reports whether the run is over already: the collector lags,
+// and a slot whose shadow was killed may stay claimed for the whole lease.
+func (b *Book) Follow(e *Entry) (over bool) {
 	others := b.runsOf(e)
 	recorded := func(old Entry) bool { return old.Source != history.Snapshots && old.Covers(e.Claim) }
 	if next(others, e) != nil || slices.ContainsFunc(others, recorded) {
