@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,15 +21,24 @@ var ErrParked = errors.New("the request is parked")
 // Lot holds long polls outside net/http, whose buffers and stacks for a waiting request come to
 // 400 MB for 10,000 agents. It is a listener of the connections that have been answered: serve it.
 type Lot struct {
-	answered chan net.Conn
+	answered chan answered
 	turns    chan struct{}
+	// lastNews is when a poll that had been woken was last answered.
+	lastNews atomic.Pointer[time.Time]
 	closed   context.Context
 	close    context.CancelFunc
 }
 
-// A change may wake every agent. Taking turns keeps their stacks small, and puts all the answers
-// before the requests that follow them. A client that is slow to read gives up its turn.
+type answered struct {
+	conn net.Conn
+	at   time.Time
+}
+
+// A change may wake every agent. Taking turns keeps their stacks small. A client that is slow to read gives up its turn.
 const turnsAtOnce, longestTurn = 16, 100 * time.Millisecond
+
+// The requests that follow wait for a lull in the news, so that they do not hold up the answers to the others.
+const lull, longestHold = 50 * time.Millisecond, 2 * time.Second
 
 func (l *Lot) inTurn(step func()) {
 	l.turns <- struct{}{}
@@ -40,7 +50,7 @@ func (l *Lot) inTurn(step func()) {
 
 // NewLot returns an empty lot.
 func NewLot() *Lot {
-	l := &Lot{answered: make(chan net.Conn), turns: make(chan struct{}, turnsAtOnce)}
+	l := &Lot{answered: make(chan answered), turns: make(chan struct{}, turnsAtOnce)}
 	l.closed, l.close = context.WithCancel(context.Background())
 	return l
 }
@@ -48,8 +58,11 @@ func NewLot() *Lot {
 // Accept implements net.Listener.
 func (l *Lot) Accept() (net.Conn, error) {
 	select {
-	case conn := <-l.answered:
-		return conn, nil
+	case a := <-l.answered:
+		for last := l.lastNews.Load(); last != nil && time.Since(*last) < lull && time.Since(a.at) < longestHold; last = l.lastNews.Load() {
+			time.Sleep(lull)
+		}
+		return a.conn, nil
 	case <-l.closed.Done():
 		return nil, net.ErrClosed
 	}
@@ -96,6 +109,9 @@ func Park(ctx, wake context.Context, wait time.Duration, answer func() any) bool
 func (l *Lot) hold(wake context.Context, conn net.Conn, wait time.Duration, answer func() any) {
 	open := l.await(wake, conn, wait)
 	l.inTurn(func() {
+		if wake.Err() != nil {
+			l.lastNews.Store(new(time.Now()))
+		}
 		out := answer()
 		open = open && l.closed.Err() == nil && respond(conn, out) == nil
 	})
@@ -103,13 +119,11 @@ func (l *Lot) hold(wake context.Context, conn net.Conn, wait time.Duration, answ
 		conn.Close()
 		return
 	}
-	l.inTurn(func() {
-		select {
-		case l.answered <- conn:
-		case <-l.closed.Done():
-			conn.Close()
-		}
-	})
+	select {
+	case l.answered <- answered{conn, time.Now()}:
+	case <-l.closed.Done():
+		conn.Close()
+	}
 }
 
 // await reads, since that is how to learn that the client has left, and is woken by moving the deadline.
