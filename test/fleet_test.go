@@ -24,8 +24,9 @@ type fleet struct {
 	site
 	size int
 
-	mu      sync.Mutex
-	drained []time.Time
+	mu    sync.Mutex
+	order string
+	told  []time.Time
 }
 
 func startFleet(s site, size int) *fleet {
@@ -44,26 +45,36 @@ func startFleet(s site, size int) *fleet {
 
 // Write is the startd of all the nodes.
 func (f *fleet) Write(lines []byte) (int, error) {
-	if bytes.Contains(lines, []byte(`GsMode = "draining"`)) {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.drained = append(f.drained, time.Now())
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if bytes.Contains(lines, []byte(`GsMode = "draining"`)) == (f.order == "drain") {
+		f.told = append(f.told, time.Now())
 	}
 	return len(lines), nil
 }
 
-// awaitDrained returns when 99% of the nodes had been told to drain.
-func (f *fleet) awaitDrained() (at time.Time) {
-	f.await("the fleet to drain", func() error {
+// timeOrder gives every node the order "drain" or "in", and returns how long it took to reach 99% of them.
+func (f *fleet) timeOrder(order string) (took time.Duration) {
+	f.mu.Lock()
+	f.order, f.told = order, nil
+	f.mu.Unlock()
+	began := time.Now()
+	f.admin("node", order, "g*", "--why", "benchmark")
+	f.await("the fleet to hear "+order, func() error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if len(f.drained) < f.size {
-			return fmt.Errorf("%d have been told", len(f.drained))
+		if len(f.told) < f.size {
+			return fmt.Errorf("%d have been told", len(f.told))
 		}
-		at = f.drained[f.size*99/100-1]
+		took = f.told[f.size*99/100-1].Sub(began)
 		return nil
 	})
-	return at
+	f.await("the fleet to poll again", func() error {
+		return differs(false, slices.ContainsFunc(ask(f.site, api.ListAgents, api.None{}), func(a api.AgentInfo) bool {
+			return a.Host[0] == 'g' && a.Heard.Before(began)
+		}))
+	})
+	return took
 }
 
 func (f *fleet) awaitConnected() {

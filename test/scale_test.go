@@ -33,13 +33,17 @@ func BenchmarkScale(b *testing.B) {
 			s.measureCycle(b, nodes)
 			fleet.awaitConnected()
 
-			began := time.Now()
-			s.admin("node", "drain", "g*", "--why", "benchmark")
-			b.ReportMetric(fleet.awaitDrained().Sub(began).Seconds(), "s-change-99%")
+			var changes []float64
+			for _, order := range []string{"drain", "in", "drain", "in", "drain"} {
+				changes = append(changes, fleet.timeOrder(order).Seconds())
+			}
+			slices.Sort(changes)
+			b.ReportMetric(changes[2], "s-change-99%")
+			b.ReportMetric(changes[4], "s-change-99%-worst")
 			b.ReportMetric(procStatusMB(b, s.ControllerPID(), "VmHWM"), "MB-controller-peak")
 
 			s.KillController()
-			began = time.Now()
+			began := time.Now()
 			check(b, s.StartController(b.Context()))
 			fleet.awaitConnected()
 			b.ReportMetric(time.Since(began).Seconds(), "s-all-reconnected")
