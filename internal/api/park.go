@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,6 +63,7 @@ func (l *Lot) Accept() (net.Conn, error) {
 		for last := l.lastNews.Load(); last != nil && time.Since(*last) < lull && time.Since(a.at) < longestHold; last = l.lastNews.Load() {
 			time.Sleep(lull)
 		}
+		runtime.Gosched() // lets the last request be served, so that thousands are not under way at once
 		return a.conn, nil
 	case <-l.closed.Done():
 		return nil, net.ErrClosed

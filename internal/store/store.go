@@ -14,6 +14,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+	"golang.org/x/sys/unix"
 )
 
 // FormatVersion rises whenever an older binary would misread the store. Each rise needs a migration in Open.
@@ -164,4 +165,15 @@ func panickedInBolt() bool {
 			return strings.HasPrefix(frame.Function, "go.etcd.io/bbolt")
 		}
 	}
+}
+
+// Shed leaves the file's pages to the kernel's cache. Otherwise each that was ever read counts as the process's memory.
+func (s *Store) Shed() error {
+	// The map cannot move during a transaction.
+	return s.View(func(tx *Tx) error {
+		if _, _, errno := unix.Syscall(unix.SYS_MADVISE, s.db.Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED); errno != 0 {
+			return os.NewSyscallError("madvise", errno)
+		}
+		return nil
+	})
 }

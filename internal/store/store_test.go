@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	bolt "go.etcd.io/bbolt"
 )
 
 func check(t *testing.T, err error) {
@@ -34,6 +36,30 @@ func manyEvents(tx *Tx) error {
 		}
 	}
 	return nil
+}
+
+func TestShedUnmapsWhatWasRead(t *testing.T) {
+	s, err := Open(written(t, manyEvents))
+	check(t, err)
+	defer s.Close()
+	read := func() (copied string) {
+		check(t, s.View(func(tx *Tx) error {
+			return tx.ForEach(func(_ []byte, b *bolt.Bucket) error {
+				return b.ForEach(func(_, value []byte) error { copied += string(value); return nil })
+			})
+		}))
+		return copied
+	}
+	residentKB := func() string {
+		smaps, err := os.ReadFile("/proc/self/smaps")
+		check(t, err)
+		return string(regexp.MustCompile(regexp.QuoteMeta(s.Path()) + `(?s).*?Rss: *(\d+)`).FindSubmatch(smaps)[1])
+	}
+	want, before := read(), residentKB()
+	check(t, s.Shed())
+	if after := residentKB(); before == "0" || after != "0" || read() != want {
+		t.Errorf("%s kB were resident, and now %s, or the data changed", before, after)
+	}
 }
 
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
