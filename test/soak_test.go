@@ -165,29 +165,42 @@ func (s *soak) checkPlan() {
 	s.ratios = []int{bes.Ratio}
 }
 
+// completedAsStarted lets a job complete more than once, one run after the other and no more often than HTCondor
+// started it: a schedd that stops may not learn that a job has just ended.
+func completedAsStarted(entries []accounting.Entry, starts map[string]int) error {
+	slices.SortFunc(entries, func(a, b accounting.Entry) int { return a.Start.Compare(b.Start) })
+	completed, ended := map[string]int{}, map[string]time.Time{}
+	for _, e := range entries {
+		if e.Outcome != "completed" {
+			continue
+		}
+		if completed[e.Job]++; completed[e.Job] > starts[e.Job] || e.Start.Before(ended[e.Job]) {
+			return fmt.Errorf("%+v repeats a run that ended at %v, of a job with %d starts", e, ended[e.Job], starts[e.Job])
+		}
+		ended[e.Job] = e.End
+	}
+	return differs(len(starts), len(completed))
+}
+
 func (s *soak) checkBooks() {
 	var finished [][]string
 	s.await("every job to finish", func() (err error) {
-		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0")
+		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0", "NumShadowStarts")
 		return errors.Join(err, differs(s.submitted, len(finished)))
 	})
-	want := map[string]int{}
+	starts := map[string]int{}
 	for _, job := range finished {
-		want[job[0]] = 1
+		n, err := strconv.Atoi(job[4])
+		check(s.t, err)
+		starts[job[0]] = n
 		if job[1] != job[2] {
 			check(s.t, differs("shared", job[3]))
 		}
 	}
 
 	period := accounting.Query{From: time.Now().Add(-72 * time.Hour), Until: time.Now().Add(72 * time.Hour)}
-	s.await("each job to be in the ledger, completed once", func() error {
-		got := map[string]int{}
-		for _, entry := range ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Runs {
-			if entry.Outcome == "completed" {
-				got[entry.Job]++
-			}
-		}
-		return differs(want, got)
+	s.await("each job to be in the ledger, with no run twice", func() error {
+		return completedAsStarted(ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Runs, starts)
 	})
 	total := ask(s.site, api.GetReport, api.ReportQuery{Query: period}).Total
 	check(s.t, errors.Join(differs(total.LentCPUHours, total.BorrowedCPUHours), differs(true, total.LentCPUHours > 0)))
