@@ -66,7 +66,7 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]recovery.Event, error) {
 	list := []recovery.Event{}
 	err = k.db.View(func(tx *store.Tx) error {
 		wanted := func(key string) bool { return len(query.Nodes) == 0 || nodes.Match(key[idLength:]) }
-		return eachEventBack(tx, wanted, func(_ string, e recovery.Event) bool {
+		return eachEventBack(tx, wanted, func(e recovery.Event) bool {
 			if e.Time.Before(query.Since) {
 				return false
 			}
@@ -86,7 +86,7 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]recovery.Event, error) {
 }
 
 // eachEventBack visits the wanted events from the newest, until visit returns false.
-func eachEventBack(tx *store.Tx, wanted func(key string) bool, visit func(key string, e recovery.Event) bool) error {
+func eachEventBack(tx *store.Tx, wanted func(key string) bool, visit func(recovery.Event) bool) error {
 	bucket := tx.Bucket([]byte(events))
 	if bucket == nil {
 		return nil
@@ -100,7 +100,7 @@ func eachEventBack(tx *store.Tx, wanted func(key string) bool, visit func(key st
 		if err := json.Unmarshal(data, &e); err != nil {
 			return fmt.Errorf("%s %q: %w (%w)", events, key, store.ErrDamaged, err)
 		}
-		if !visit(string(key), e) {
+		if !visit(e) {
 			break
 		}
 	}
