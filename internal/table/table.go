@@ -84,7 +84,8 @@ func writeCSV[T any](w io.Writer, rows []T, columns []Column[T]) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// writeText keeps the cells in one buffer: for a long queue, text/tabwriter took longer than condor_q's own table.
+// writeText keeps the cells in one buffer, each ended by a tab, which textCell never returns.
+// Unlike text/tabwriter, it keeps no record for each cell of a long queue.
 func writeText[T any](w io.Writer, rows []T, columns []Column[T]) error {
 	const gap = 2
 	text, widths := make([]byte, 0, 8*len(rows)*len(columns)), make([]int, len(columns))
