@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -164,7 +165,7 @@ func TestToolkitWithTheControllerDown(t *testing.T) {
 	toolkitLogin(s, "ann", "first").refused("no jobs in the queue", "groupshare", "rm", "999")
 	for name, scenario := range map[string]func(toolkitUser){
 		"as typed": toolkitAsTyped, "mistakes": toolkitMistakes, "submit file": toolkitSubmitFile,
-		"edit": toolkitEdit, "hep_sub": hepjobSubmits,
+		"edit": toolkitEdit, "hep_sub": hepjobSubmits, "listing": toolkitListing,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(toolkitLogin(s.in(t), "ann", name)) })
 	}
@@ -195,6 +196,30 @@ func toolkitAsTyped(u toolkitUser) {
 	if _, err := os.Stat(filepath.Join(u.dir, `err "1" `)); err != nil {
 		u.t.Error(err)
 	}
+}
+
+// toolkitListing gives every column a value, since each listing asks HTCondor only for the fields that it prints.
+func toolkitListing(u toolkitUser) {
+	id := u.submit("-g", "bes", "-w", "90m", "-c", "2", "-m", "1234", "--gpus", "1", "--priority", "7", "--set", "image_size = 5M", "sleep", "600") + ".0"
+	u.await("the job to have run", func() error {
+		if job := u.jobs(id)[0]; job.RunSeconds == 0 || job.UsedMB == 0 {
+			return fmt.Errorf("it is %+v", job)
+		}
+		return nil
+	})
+	shows := func(pattern, program string, args ...string) {
+		u.t.Helper()
+		if out := u.run(program, args...); !regexp.MustCompile(`\n` + id + ` +ann +` + pattern + `\n`).MatchString(out) {
+			u.t.Errorf("%s %q printed\n%s\nwant %s", program, args, out, pattern)
+		}
+	}
+	date := func(t time.Time) string { return t.Local().Format("1/2 15:04") }
+	shows(`bes +veryshort +running +2 +1234 +1 +bes1 +[1-9]\w+ +1h30m +sleep 600`, "groupshare", "q", id)
+	shows(date(u.jobs(id)[0].Submitted)+` +0\+00:\S*[1-9]\S* R +7 +\S*[1-9]\S* +sleep 600`, "hep_q", "-i", id)
+	_, err := u.Run(u.t.Context(), u.name, "condor_hold", "-reason", "enough", id)
+	check(u.t, err)
+	shows(date(u.jobs(id)[0].Since)+` +enough.*`, "hep_q", "-hold", "-i", id)
+	u.run("groupshare", "rm", id)
 }
 
 func toolkitMistakes(u toolkitUser) {

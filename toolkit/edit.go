@@ -51,7 +51,7 @@ func (c *Client) Edit(ctx context.Context, t Targets, change Change) ([]Edited, 
 		if err := ctx.Err(); err != nil {
 			return e.edited, err
 		}
-		if job := &jobs[i]; job.Status != htcondor.Removed && job.Status != htcondor.Completed || !t.All {
+		if job := jobs[i]; job.Status != htcondor.Removed && job.Status != htcondor.Completed || !t.All {
 			e.fail(job.ID, e.edit(ctx, job))
 		}
 	}

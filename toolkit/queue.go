@@ -84,6 +84,9 @@ type Filter struct {
 	User  string
 	Group string
 	State State
+	// Fields names, as in JSON, the fields of Job that the caller will read. The others may stay zero,
+	// which lists a long queue sooner.
+	Fields []string
 }
 
 // Jobs lists jobs in the order of their IDs. A schedd that cannot be reached is an error.
@@ -101,10 +104,10 @@ func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
 	if f.State != "" && selection.Statuses == nil {
 		return nil, fmt.Errorf("%q is not a state; use idle, running, held, suspended, completed or removed", f.State)
 	}
-	found, err := c.tools.Jobs(ctx, c.schedd, selection)
+	found, err := c.tools.Jobs(ctx, c.schedd, selection, f.Fields...)
 	jobs := make([]Job, len(found))
 	for i := range found {
-		jobs[i] = jobOf(&found[i])
+		jobs[i] = jobOf(found[i])
 	}
 	return jobs, err
 }
@@ -160,7 +163,7 @@ func (c *Client) act(ctx context.Context, t Targets, action htcondor.Action, don
 	}
 	// HTCondor takes it for a failure if there is nothing to do.
 	selection.Statuses = from
-	jobs, err := c.tools.Jobs(ctx, c.schedd, selection)
+	jobs, err := c.tools.Jobs(ctx, c.schedd, selection, "id")
 	if err == nil && len(jobs) > 0 {
 		err = c.tools.ActOnOwner(ctx, c.schedd, action, c.user)
 	}
@@ -171,7 +174,7 @@ func (c *Client) act(ctx context.Context, t Targets, action htcondor.Action, don
 }
 
 // find lists the targets, and fails if an ID names no job.
-func (c *Client) find(ctx context.Context, t Targets) ([]htcondor.Job, error) {
+func (c *Client) find(ctx context.Context, t Targets) ([]*htcondor.Job, error) {
 	selection, err := c.selection(t)
 	if err != nil {
 		return nil, err

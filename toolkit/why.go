@@ -52,13 +52,13 @@ func (c *Client) Why(ctx context.Context, id string) (*Explanation, error) {
 	return e, nil
 }
 
-func mostTroubled(jobs []htcondor.Job) htcondor.Job {
+func mostTroubled(jobs []*htcondor.Job) htcondor.Job {
 	for _, status := range []htcondor.Status{htcondor.Held, htcondor.Idle} {
-		if i := slices.IndexFunc(jobs, func(j htcondor.Job) bool { return j.Status == status }); i >= 0 {
-			return jobs[i]
+		if i := slices.IndexFunc(jobs, func(j *htcondor.Job) bool { return j.Status == status }); i >= 0 {
+			return *jobs[i]
 		}
 	}
-	return jobs[0]
+	return *jobs[0]
 }
 
 func (c *Client) readPool(ctx context.Context, facts *explain.Facts) error {

@@ -79,44 +79,37 @@ func (s Selection) constraint() string {
 	return cmp.Or(strings.Join(clauses, " && "), "true")
 }
 
-// Jobs lists jobs in the order of their IDs.
-func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection) ([]Job, error) {
+// Jobs lists jobs in the order of their IDs. If fields are named, as in the toolkit's JSON, it may leave the others zero.
+func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection, fields ...string) ([]*Job, error) {
+	wanted, err := jobFields(fields, t.now())
+	if err != nil {
+		return nil, err
+	}
+	cols := columns("ClusterId", "ProcId", "Owner", "JobStatus")
+	for _, field := range wanted {
+		cols = append(cols, columns(field.exprs...)...)
+	}
 	named := make(map[JobID]bool, len(s.IDs))
 	for _, id := range s.IDs {
 		named[id] = true
 	}
-	cols := columns("ClusterId", "ProcId", "GsGroup", "GsTier", "GsWalltime", "RequestCpus", "RequestMemory", "RequestGPUs",
-		"Owner", "JobStatus", "QDate", "EnteredCurrentStatus", "RemoteWallClockTime", "JobPrio", "ResidentSetSize ?: ImageSize",
-		"RemoteHost", "Cmd", "Arguments ?: Args", "HoldReason", "ShadowBday")
-	var jobs []Job
-	now := t.now()
-	err := t.query(ctx, queue(schedd, "-constraint", s.constraint()), cols, func(r *row) {
+	var jobs []*Job
+	err = t.query(ctx, queue(schedd, "-constraint", s.constraint()), cols, func(r *row) {
 		id := JobID{r.int(), r.int()}
-		if len(named) == 0 || named[id] || named[JobID{id.Cluster, WholeCluster}] {
-			jobs = append(jobs, r.queued(id, now))
+		if len(named) > 0 && !named[id] && !named[JobID{id.Cluster, WholeCluster}] {
+			return
 		}
+		job := &Job{ID: id, Owner: r.name(), Status: Status(r.int())}
+		for _, field := range wanted {
+			field.read(r, job)
+		}
+		jobs = append(jobs, job)
 	})
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(jobs, func(a, b Job) int { return a.ID.Compare(b.ID) })
+	slices.SortFunc(jobs, func(a, b *Job) int { return a.ID.Compare(b.ID) })
 	return jobs, nil
-}
-
-func (r *row) queued(id JobID, now time.Time) Job {
-	j := Job{
-		ID: id, Job: r.job(), Owner: r.name(), Status: Status(r.int()), Submitted: r.time(), Since: r.time(),
-		RunTime: r.duration(), Priority: r.signed(), ImageKB: r.int(),
-		Node: r.name(), Command: r.name(), Arguments: r.text(), HoldReason: r.name(),
-	}
-	j.Node = strings.ToLower(j.Node[strings.LastIndexByte(j.Node, '@')+1:])
-	if began := r.time(); !began.IsZero() && j.OnNode() {
-		j.RunTime += max(now.Sub(began).Truncate(time.Second), 0)
-	}
-	if j.Status != Held {
-		j.HoldReason = ""
-	}
-	return j
 }
 
 // OnNode reports whether the job has a slot now.

@@ -49,7 +49,7 @@ func (t *Tools) Resubmit(ctx context.Context, schedd Schedd, id JobID, ask pool.
 
 // withdraw removes the copy of a job whose removal failed, but only if the job is seen to be still there.
 func (t *Tools) withdraw(ctx context.Context, schedd Schedd, id, made JobID, cause error) error {
-	jobs, err := t.Jobs(ctx, schedd, Selection{IDs: []JobID{id}})
+	jobs, err := t.Jobs(ctx, schedd, Selection{IDs: []JobID{id}}, "state")
 	if err == nil && len(jobs) == 1 && jobs[0].Status != Removed {
 		if _, err := t.Act(ctx, schedd, Remove, made); err == nil {
 			return fmt.Errorf("it is unchanged, since it has just started or could not be removed (%w)", cause)
