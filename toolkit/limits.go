@@ -1,6 +1,10 @@
 package toolkit
 
-import "time"
+import (
+	"time"
+
+	"groupshare/internal/jobsite"
+)
 
 // Limit is what one tier means for one group.
 type Limit struct {
@@ -31,6 +35,19 @@ func (c *Client) Groups(all bool) ([]string, error) {
 		}
 	}
 	return names, nil
+}
+
+// WalltimeClass returns the tier or the walltime that the site gives one of HepJob's classes.
+// Both are zero for a class that leaves the choice to the job's group.
+func (c *Client) WalltimeClass(class string) (tier string, walltime time.Duration, err error) {
+	site, err := c.requireSite()
+	switch {
+	case err == nil:
+		return site.HepClass(class)
+	case class == jobsite.DefaultHepClass:
+		return "", 0, nil
+	}
+	return "", 0, err
 }
 
 // Limits returns each group's tiers, the shortest first.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"groupshare/internal/htcondor"
+	"groupshare/internal/jobsite"
 	"groupshare/toolkit"
 )
 
@@ -90,7 +91,7 @@ func (s *Session) submit(ctx context.Context, l line) error {
 	if err != nil {
 		return err
 	}
-	if r.Tier, r.Walltime, err = s.walltime(cmp.Or(l.text("-wt"), defaultClass)); err != nil {
+	if r.Tier, r.Walltime, err = s.walltime(cmp.Or(l.text("-wt"), jobsite.DefaultHepClass)); err != nil {
 		return err
 	}
 	if !l.has("-wt") && r.Group == "" {

@@ -4,50 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"groupshare/internal/jobsite"
-	"groupshare/internal/tomlfile"
 	"groupshare/internal/when"
 )
 
-// defaultClass serves the jobs that name none. Unless the site maps it, they get their group's default tier.
-const defaultClass = "default"
-
-// walltime returns the tier or the duration that a class stands for. A tier's own name serves as a class too.
 func (s *Session) walltime(class string) (tier string, limit time.Duration, err error) {
-	site, err := jobsite.Load(s.AgentDir)
-	switch {
-	case err == nil:
-		return meaningOf(site, class)
-	case class == defaultClass:
-		return "", 0, nil
+	if tier, limit, err = s.Client.WalltimeClass(class); err != nil {
+		return "", 0, fmt.Errorf("-wt: %w", err)
 	}
-	return "", 0, fmt.Errorf("the walltime classes are not known on this machine: %w", err)
-}
-
-func meaningOf(site *jobsite.Site, class string) (tier string, limit time.Duration, err error) {
-	meaning, mapped := site.HepWalltimes[class]
-	switch {
-	case mapped && slices.Contains(site.Tiers, meaning):
-		return meaning, 0, nil
-	case mapped:
-		limit, err = when.ParseDuration(meaning)
-		return "", limit, err
-	case class == defaultClass:
-		return "", 0, nil
-	case slices.Contains(site.Tiers, class):
-		return class, 0, nil
-	}
-	return "", 0, fmt.Errorf("-wt: there is no walltime class %.40q; %s", class, tomlfile.Suggest(class, classesOf(site)))
-}
-
-func classesOf(site *jobsite.Site) []string {
-	classes := append(slices.Collect(maps.Keys(site.HepWalltimes)), defaultClass)
-	slices.Sort(classes)
-	return slices.Compact(classes)
+	return tier, limit, nil
 }
 
 // classes lists those that a group can use, the shortest first.
@@ -95,8 +63,8 @@ type classRow struct {
 
 func classRows(site *jobsite.Site, g *jobsite.Group) []classRow {
 	var rows []classRow
-	for _, class := range classesOf(site) {
-		tier, limit, err := meaningOf(site, class)
+	for _, class := range site.HepClasses() {
+		tier, limit, err := site.HepClass(class)
 		if err != nil {
 			continue
 		}

@@ -158,20 +158,6 @@ func shapesOf(nodes []pool.Node) []Shape {
 	return shapes
 }
 
-func hepWalltimes(config *conf.Config) map[string]string {
-	if len(config.Toolkit.HepWalltimes) > 0 {
-		return config.Toolkit.HepWalltimes
-	}
-	classes := map[string]string{}
-	for _, tier := range config.Tiers {
-		classes["short"], classes["long"] = cmp.Or(classes["short"], tier.Name), tier.Name
-		if tier.Limit.Duration > 0 {
-			classes["mid"] = tier.Name
-		}
-	}
-	return classes
-}
-
 // Encode returns the file's content. Equal sites give equal bytes.
 func (s *Site) Encode() []byte {
 	data, _ := json.Marshal(s) // plain values cannot fail
