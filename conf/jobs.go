@@ -31,7 +31,7 @@ type JobRule struct {
 	Accounts []string `toml:"accounts"`
 	// AcctGroup narrows the rule by a pattern for the job's AcctGroup.
 	AcctGroup string `toml:"acct_group"`
-	// VO narrows the rule by a pattern for the job's x509UserProxyVOName.
+	// VO narrows the rule by a pattern for the job's x509UserProxyVOName, which needs USE_VOMS_ATTRIBUTES on the access point.
 	VO string `toml:"vo"`
 	// TokenIssuer narrows the rule by a pattern for the job's AuthTokenIssuer, or the orig_AuthTokenIssuer that a CE leaves.
 	TokenIssuer string `toml:"token_issuer"`

@@ -3,7 +3,9 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"groupshare/conf"
@@ -46,6 +48,10 @@ type Facts struct {
 	Negotiation   htcondor.Negotiation
 	NegotiatorErr error
 
+	// WithoutVOs holds the access points whose jobs get no VO. It is asked only if a rule needs one.
+	WithoutVOs []string
+	VOsErr     error
+
 	Status     api.Status
 	Nodes      []api.Node
 	Agents     []api.AgentInfo
@@ -63,6 +69,9 @@ func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, ser
 	f.Members, f.MembersErr = members.Resolve(ctx, config)
 	f.Installations, f.PoolErr = tools.Installations(ctx)
 	f.Negotiation, f.NegotiatorErr = tools.Negotiation(ctx)
+	if slices.ContainsFunc(config.Jobs.Rules, func(r conf.JobRule) bool { return r.VO != "" }) {
+		f.askForVOs(ctx, tools)
+	}
 
 	var nodes api.NodeList
 	ask(ctx, f, server, api.GetStatus, api.None{}, &f.Status)
@@ -73,6 +82,19 @@ func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, ser
 	ask(ctx, f, server, api.ListGaps, api.GapQuery{From: f.Now.Add(-recentGaps)}, &f.Gaps)
 	f.Nodes = nodes.Nodes
 	return f
+}
+
+func (f *Facts) askForVOs(ctx context.Context, tools *htcondor.Tools) {
+	for _, i := range f.Installations {
+		if i.Role != "access" {
+			continue
+		}
+		if reads, err := tools.ReadsVOs(ctx, htcondor.Schedd{Name: i.Name}); err != nil {
+			f.VOsErr = errors.Join(f.VOsErr, fmt.Errorf("%s: %w", i.Host, err))
+		} else if !reads {
+			f.WithoutVOs = append(f.WithoutVOs, i.Host)
+		}
+	}
 }
 
 func ask[In, Out any](ctx context.Context, f *Facts, server api.Conn, endpoint api.Endpoint[In, Out], in In, out *Out) {
@@ -118,6 +140,7 @@ func Check(f *Facts) []Finding {
 		{"quotas", f.NegotiatorErr == nil, (*exam).quotas},
 		{"preemption", pool && f.NegotiatorErr == nil, (*exam).preemption},
 		{"groups", true, (*exam).groups},
+		{"job-rules", pool, (*exam).jobRules},
 	} {
 		e := &exam{Facts: f, name: check.name}
 		if check.possible {

@@ -68,6 +68,8 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		},
 		"fault preemption bes1": func(f *Facts) { f.Installations[2].Rank = `AcctGroup == "bes"` },
 		"warning groups":        func(f *Facts) { f.Config.Groups["bes"].UnixGroups = []string{"bes"} },
+		"warning job-rules ap":  func(f *Facts) { f.WithoutVOs = []string{"ap"} },
+		"warning job-rules":     func(f *Facts) { f.VOsErr = errors.New("refused") },
 		"warning preemption":    func(f *Facts) { f.Negotiation.Preemption = "RemoteUserPrio > 2 * SubmitterUserPrio" },
 
 		"fault sources; warning agents; warning epoch-history; warning clocks": func(f *Facts) { f.ServerErr = errors.New("refused") },

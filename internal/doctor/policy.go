@@ -74,3 +74,10 @@ func (e *exam) groups() {
 		e.find(Warning, `Set jobs.at_limit = "hold" once users know their limits.`, "limits only warn, so a loan has no end")
 	}
 }
+
+func (e *exam) jobRules() {
+	if e.VOsErr != nil {
+		e.find(Warning, "See that the schedd runs, and lets this user READ.", "cannot tell whether jobs get a VO: %v", e.VOsErr)
+	}
+	e.findOn(e.WithoutVOs, Warning, "Set USE_VOMS_ATTRIBUTES = true on those that take pilots.", "no job there has a VO, so the rules that name one never apply")
+}

@@ -14,6 +14,8 @@ import (
 type Installation struct {
 	// Role is manager, access or execute.
 	Role, Host string
+	// Name is the daemon's own.
+	Name string
 	// Stamp is that of our generated config; empty if the daemon has none.
 	Stamp string
 	// Overridden says that a later file took our clause out of a node's START.
@@ -28,9 +30,9 @@ func (t *Tools) Installations(ctx context.Context) ([]Installation, error) {
 	for _, daemon := range []struct{ role, kind, stamp string }{
 		{"manager", "-negotiator", "GsConfigManager"}, {"access", "-schedd", "GsConfigAccess"}, {"execute", "-slots", "GsConfigExecute"},
 	} {
-		cols := append(columns("toLower(Machine)", daemon.stamp, "Draining"), column{"Start", true}, column{"Rank", true})
+		cols := append(columns("toLower(Machine)", "Name", daemon.stamp, "Draining"), column{"Start", true}, column{"Rank", true})
 		err := t.query(ctx, status(daemon.kind, "-constraint", "DynamicSlot =!= true"), cols, func(r *row) {
-			i := Installation{Role: daemon.role, Host: r.text(), Stamp: r.name()}
+			i := Installation{Role: daemon.role, Host: r.text(), Name: r.text(), Stamp: r.name()}
 			draining, start, rank := r.flag(), r.literal(), r.literal()
 			if daemon.role == "execute" {
 				i.Overridden = i.Stamp != "" && !draining && !strings.Contains(start, "GsAdmits")
@@ -72,15 +74,10 @@ type QuotaGroup struct {
 func (t *Tools) Negotiation(ctx context.Context) (Negotiation, error) {
 	var faults []error
 	setting := func(name string) string {
-		out, err := t.Run(ctx, nil, "condor_config_val", "-negotiator", name)
-		failure, failed := errors.AsType[*Error](err)
-		if strings.HasPrefix(string(out), "Not defined") || failed && strings.HasPrefix(failure.Stderr, "Not defined") && errors.As(err, new(*exec.ExitError)) {
-			return ""
-		}
+		value, err := t.setting(ctx, name, "-negotiator")
 		faults = append(faults, err)
-		return strings.TrimSpace(string(out))
+		return value
 	}
-	isTrue := func(value string) bool { return strings.EqualFold(value, "true") }
 
 	n := Negotiation{ConsidersPreemption: isTrue(setting("NEGOTIATOR_CONSIDER_PREEMPTION"))}
 	if err := errors.Join(faults...); err != nil {
@@ -98,6 +95,24 @@ func (t *Tools) Negotiation(ctx context.Context) (Negotiation, error) {
 	}
 	return n, errors.Join(faults...)
 }
+
+// ReadsVOs asks a running schedd whether it gives jobs the VO of their proxy.
+func (t *Tools) ReadsVOs(ctx context.Context, schedd Schedd) (bool, error) {
+	value, err := t.setting(ctx, "USE_VOMS_ATTRIBUTES", append(schedd.args(), "-schedd")...)
+	return isTrue(value), err
+}
+
+// setting asks a running daemon for a value of its config, which is empty if it is not defined.
+func (t *Tools) setting(ctx context.Context, name string, daemon ...string) (string, error) {
+	out, err := t.Run(ctx, nil, "condor_config_val", append(daemon, name)...)
+	failure, failed := errors.AsType[*Error](err)
+	if strings.HasPrefix(string(out), "Not defined") || failed && strings.HasPrefix(failure.Stderr, "Not defined") && errors.As(err, new(*exec.ExitError)) {
+		return "", nil
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+func isTrue(value string) bool { return strings.EqualFold(value, "true") }
 
 // Submitter is a user, with an accounting group that it has submitted under, or none.
 type Submitter struct{ User, AccountingGroup string }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -18,6 +19,10 @@ accounts = ["pilot", "ROUTER"]
 acct_group = "neutrino.*"
 group = "juno"
 tier = "veryshort"
+[[jobs.rules]]
+accounts = ["ROUTER"]
+vo = "BES*"
+group = "bes"
 [[jobs.rules]]
 accounts = ["ann"]
 `
@@ -43,6 +48,21 @@ JOB_ROUTER_ROUTE_Site @=end
 @end
 `
 
+// proxyOf makes a proxy certificate with a VO's attributes, and returns the submit command that names it.
+func (s *site) proxyOf(vo string) string {
+	proxy := filepath.Join(s.Work, vo+".proxy")
+	cert, key := proxy+".cert", proxy+".key"
+	_, err := s.Run(s.t.Context(), lab.Admin, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=pilot", "-keyout", key, "-out", cert)
+	must(s.t, err)
+	_, err = s.Run(s.t.Context(), lab.Admin, "voms-proxy-fake", "-quiet", "-rfc", "-cert", cert, "-key", key, "-hostcert", cert, "-hostkey", key,
+		"-certdir", s.Work, "-voms", vo, "-uri", "lab:1", "-fqan", "/"+vo, "-out", proxy)
+	must(s.t, err)
+	// The tool leaves a self-signed certificate out of the chain, where HTCondor looks for the owner.
+	_, err = s.Run(s.t.Context(), lab.Admin, "/bin/sh", "-c", `cat "$0" >>"$1"`, cert, proxy)
+	must(s.t, err)
+	return "x509userproxy = " + proxy
+}
+
 func TestRoutedJobs(t *testing.T) {
 	t.Parallel()
 	s := newPool(t, lab.Spec{Schedds: []string{"ap1", "ce"}, Nodes: []lab.Node{{Name: "n1"}}})
@@ -53,6 +73,7 @@ func TestRoutedJobs(t *testing.T) {
 	config := strings.ReplaceAll(pilotRules, "ROUTER", account)
 	s.install(config)
 	must(t, s.Host("ce").Configure("90-groupshare", route))
+	must(t, s.Host("ap1").Configure("50-voms", "USE_VOMS_ATTRIBUTES = true"))
 	must(t, s.Start(t.Context()))
 	s.publish(config)
 	s.direct("n1", shared("bes"))
@@ -61,17 +82,19 @@ func TestRoutedJobs(t *testing.T) {
 		{`+Issuer = "https://cms-auth.example.org/token"`, "+maxWallTime = 2880"},
 		{`+Subgroup = "neutrino.prod"`, "+MaxRuntime = 20000"},
 		{`+Subgroup = "neutrino.test"`},
+		{s.proxyOf("bes.example.org"), "+maxWallTime = 10"},
 	} {
 		_, err := s.Host("ce").Submit(t.Context(), account, description(append(lines, "+WantRoute = true", "requirements = false")))
 		must(t, err)
 	}
-	s.awaitJobs("RoutedFromJobId =!= undefined", []string{"cms short 172800 n1", "juno short 20000 n1", "juno veryshort 10800 n1"},
+	s.awaitJobs("RoutedFromJobId =!= undefined", []string{"cms short 172800 n1", "juno short 20000 n1", "juno veryshort 10800 n1", "bes veryshort 600 n1"},
 		"GsGroup", "GsTier", "GsWalltime", where)
 
 	s.trySubmissions(t, map[string]submission{
 		"the attributes without the account": {"dan", `+orig_AuthTokenIssuer = "https://cms-auth.example.org/token"`, "refused: dan is in no group"},
 		"the account without the attributes": {"grid003", `+orig_AuthTokenIssuer = "https://cms-auth.example.org.test/"`, "refused: grid003 is in no group"},
 		"both":                               {"grid003", `+orig_AuthTokenIssuer = "https://cms-auth.example.org/"`, "cms short 259200 short.cms.grid003"},
+		"another VO":                         {account, s.proxyOf("atlas"), "refused: " + account + " is in no group"},
 		"another group than the rule's":      {"pilot", `+AcctGroup = "neutrino.a"; GsGroup = bes`, "refused: The groups of pilot are: juno."},
 		"a rule for the limit alone":         {"ann", "+MaxRuntime = 600", "bes veryshort 600 veryshort.bes.ann"},
 		"no rule for the limit":              {"alice", "+MaxRuntime = 600", "bes short 259200 short.bes.alice"},
