@@ -2,9 +2,7 @@ package health
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -65,8 +63,10 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]recovery.Event, error) {
 	}
 	list := []recovery.Event{}
 	err = k.db.View(func(tx *store.Tx) error {
-		wanted := func(key string) bool { return len(query.Nodes) == 0 || nodes.Match(key[idLength:]) }
-		return eachEventBack(tx, wanted, func(e recovery.Event) bool {
+		wanted := func(key string) bool {
+			return len(query.Nodes) == 0 || len(key) >= idLength && nodes.Match(key[idLength:])
+		}
+		return events.EachBack(tx, wanted, func(e recovery.Event) bool {
 			if e.Time.Before(query.Since) {
 				return false
 			}
@@ -83,28 +83,6 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]recovery.Event, error) {
 		}
 	}
 	return list, err
-}
-
-// eachEventBack visits the wanted events from the newest, until visit returns false.
-func eachEventBack(tx *store.Tx, wanted func(key string) bool, visit func(recovery.Event) bool) error {
-	bucket := tx.Bucket([]byte(events))
-	if bucket == nil {
-		return nil
-	}
-	cursor := bucket.Cursor()
-	for key, data := cursor.Last(); key != nil; key, data = cursor.Prev() {
-		if len(key) < idLength || !wanted(string(key)) {
-			continue
-		}
-		var e recovery.Event
-		if err := json.Unmarshal(data, &e); err != nil {
-			return fmt.Errorf("%s %q: %w (%w)", events, key, store.ErrDamaged, err)
-		}
-		if !visit(e) {
-			break
-		}
-	}
-	return nil
 }
 
 // prune drops, once a day, the history that is past keeping.

@@ -81,13 +81,7 @@ func (k *Keeper) tell(silent bool, now time.Time) (due time.Time, err error) {
 // untold returns the keys of the events that nobody has been told of, oldest first.
 func untold(tx *store.Tx) (keys []string, err error) {
 	last, _, err := told.Get(tx, toldKey)
-	if bucket := tx.Bucket([]byte(events)); bucket != nil {
-		cursor := bucket.Cursor()
-		for key, _ := cursor.Seek([]byte(last + "\x00")); key != nil; key, _ = cursor.Next() {
-			keys = append(keys, string(key))
-		}
-	}
-	return keys, err
+	return events.KeysAfter(tx, last), err
 }
 
 func eventsAt(tx *store.Tx, keys ...string) (list []recovery.Event, err error) {

@@ -66,6 +66,35 @@ func (t Table[V]) Each(tx *Tx, prefix string, visit func(key string, value V) er
 	return nil
 }
 
+// KeysAfter lists, in order, the keys that follow one.
+func (t Table[V]) KeysAfter(tx *Tx, last string) (keys []string) {
+	if bucket := tx.Bucket([]byte(t)); bucket != nil {
+		cursor := bucket.Cursor()
+		for key, _ := cursor.Seek([]byte(last + "\x00")); key != nil; key, _ = cursor.Next() {
+			keys = append(keys, string(key))
+		}
+	}
+	return keys
+}
+
+// EachBack visits the entries from the last, until visit returns false. It decodes only those whose key is wanted.
+func (t Table[V]) EachBack(tx *Tx, wanted func(key string) bool, visit func(V) bool) error {
+	bucket := tx.Bucket([]byte(t))
+	if bucket == nil {
+		return nil
+	}
+	cursor := bucket.Cursor()
+	for key, data := cursor.Last(); key != nil; key, data = cursor.Prev() {
+		if !wanted(string(key)) {
+			continue
+		}
+		if value, err := t.decode(string(key), data); err != nil || !visit(value) {
+			return err
+		}
+	}
+	return nil
+}
+
 // All returns the whole table.
 func (t Table[V]) All(tx *Tx) (map[string]V, error) {
 	all := map[string]V{}
