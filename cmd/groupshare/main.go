@@ -22,6 +22,7 @@ type app struct {
 	stdout, stderr io.Writer
 	now            func() time.Time
 	connection     connectionFlags
+	zone           *time.Location // the site's, once it is known
 }
 
 // usageError marks a wrong command line, which exits with 2.

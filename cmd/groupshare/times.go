@@ -20,17 +20,28 @@ func (a *app) siteTime(cmd *cobra.Command, flag string) (time.Time, error) {
 	if _, err := when.ParseTime(text, a.now(), time.UTC); err != nil {
 		return time.Time{}, usagef("--%s: %w", flag, err)
 	}
-	status, err := call(a, cmd, api.GetStatus, api.None{})
+	zone, err := a.siteZone(cmd)
 	if err != nil {
 		return time.Time{}, err
-	}
-	zone, err := time.LoadLocation(cmp.Or(status.TimeZone, "Local"))
-	if err != nil {
-		return time.Time{}, fmt.Errorf("the site's time zone: %w", err)
 	}
 	t, err := when.ParseTime(text, a.now(), zone)
 	if err != nil {
 		return t, usagef("--%s: %w", flag, err)
 	}
 	return t, nil
+}
+
+// siteZone asks the server once.
+func (a *app) siteZone(cmd *cobra.Command) (*time.Location, error) {
+	if a.zone != nil {
+		return a.zone, nil
+	}
+	status, err := call(a, cmd, api.GetStatus, api.None{})
+	if err != nil {
+		return nil, err
+	}
+	if a.zone, err = time.LoadLocation(cmp.Or(status.TimeZone, "Local")); err != nil {
+		return nil, fmt.Errorf("the site's time zone: %w", err)
+	}
+	return a.zone, nil
 }
