@@ -260,12 +260,17 @@ func (s ledgerSite) checkBills(entries []accounting.Entry) {
 	if _, err := s.Run(s.t.Context(), lab.Admin, "/bin/grep", "-rqx", "--include=epoch_history*", "MemoryProvisioned = 1", s.Host("ap1").Dir); err != nil {
 		s.t.Errorf("the forgery did not reach the epoch history, so it proves nothing: %v", err)
 	}
+	// An older HTCondor does not say why a job was stopped.
+	evicted := "stopped"
+	if s.condorIsAtLeast(23, 8) {
+		evicted = "evicted"
+	}
 	got := map[string][]string{}
 	for part, job := range s.jobs {
 		for _, e := range entries {
 			if seconds := e.End.Sub(e.Start).Seconds(); strings.HasPrefix(e.Job, job+"#") {
-				// HTCondor 23.0 does not say why a job was stopped.
-				outcome := strings.NewReplacer("removed", "stopped", "held", "stopped", "evicted", "stopped").Replace(e.Outcome)
+				// HTCondor 23 records a hold and a removal alike.
+				outcome := strings.NewReplacer("removed", "stopped", "held", "stopped").Replace(e.Outcome)
 				if e.Outcome == "lost" && seconds == 0 { // its node had not renewed the lease yet
 					seconds, e.CPUHours = 3600, 1
 				}
@@ -274,7 +279,7 @@ func (s ledgerSite) checkBills(entries []accounting.Entry) {
 		}
 	}
 	check(s.t, differs(map[string][]string{
-		"evicted": {"juno on bes, stopped, at 1", "juno on cms, completed, at 1"},
+		"evicted": {"juno on bes, " + evicted + ", at 1", "juno on cms, completed, at 1"},
 		"removed": {"juno on bes, stopped, at 1"},
 		"held":    {"juno on bes, stopped, at 1"},
 		"forged":  {"juno on bes, completed, at 3"}, // 8000 MB is more than two shares of 3850

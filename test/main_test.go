@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"groupshare/internal/api"
@@ -118,6 +119,17 @@ func (s site) submit(user, description string) string {
 	cluster, err := s.Submit(s.t.Context(), user, description)
 	check(s.t, err)
 	return cluster
+}
+
+// condorIsAtLeast compares the version of the pool's HTCondor.
+func (s site) condorIsAtLeast(major, minor int) bool {
+	s.t.Helper()
+	out, err := s.Run(s.t.Context(), lab.Admin, "condor_version")
+	check(s.t, err)
+	version := make([]int, 2)
+	_, err = fmt.Sscanf(out, "$CondorVersion: %d.%d", &version[0], &version[1])
+	check(s.t, err)
+	return slices.Compare(version, []int{major, minor}) >= 0
 }
 
 // nodesNamed describes like nodes.
