@@ -48,6 +48,7 @@ func TestWhy(t *testing.T) {
 	s := startSite(t, lab.SiteSpec{Site: whyConfig, Spec: lab.Spec{Nodes: nodesNamed(2, "bes1", "bes2", "cms1")}})
 	ann, jo := toolkitLogin(s, "ann", "ann"), toolkitLogin(s, "jo", "jo")
 	whyImpossible(ann)
+	whySentBack(ann)
 
 	overrun := jo.submit("--tier", "veryshort", "sleep", "600")
 	jo.awaitWhy(overrun, "has been held", "reached its limit of 2 seconds", "tier short allows 3 days: `groupshare edit "+overrun+".0 --tier short`")
@@ -72,6 +73,23 @@ func TestWhy(t *testing.T) {
 	ann.awaitWhy(waiting, "controller's reasons are left out", "your group's 4 cores are busy", "2 shared cores are free but take jobs of 3 days at most")
 	ann.awaitState(ann.edit(waiting, "--tier", "short"), toolkit.Running)
 	ann.awaitWhy(ann.submit("sleep", "600"), "your group's 4 cores are busy", "the 2 shared cores that would take it are busy", "wait: ")
+}
+
+func whySentBack(u toolkitUser) {
+	u.write("nap.sh", "#!/bin/sh\necho awake\nexec sleep 600\n")
+	id := u.submit("--output", "nap.out", "nap.sh")
+	u.awaitFile("nap.out", "awake\n")
+	for _, command := range [][]string{{"condor_qedit", id, "Requirements=false"}, {"condor_vacate_job", "-fast", id}} {
+		_, err := u.Run(u.t.Context(), u.name, command[0], command[1:]...)
+		check(u.t, err)
+	}
+	u.awaitState(id, toolkit.Idle)
+	reason := "\n"
+	if u.condorIsAtLeast(23, 8) {
+		reason = `; of the last run HTCondor says: \w`
+	}
+	u.awaitWhy(id, "sent to a node 1 time, and is back in the queue"+reason)
+	u.run("groupshare", "rm", id)
 }
 
 func whyImpossible(u toolkitUser) {

@@ -63,6 +63,7 @@ func Explain(f *Facts) Account {
 		a.Summary = f.title() + " has ended, and is about to leave the queue"
 	default:
 		a.Summary = fmt.Sprintf("%s has waited %s", f.title(), since)
+		f.explainReturn(&a)
 		f.explainWait(&a)
 	}
 	a.Summary += "."
@@ -138,6 +139,22 @@ func (f *Facts) edit(flag, value string) string {
 		return fmt.Sprintf("change the DAG node's submit file to the effect of %s %s", flag, value)
 	}
 	return fmt.Sprintf("`groupshare edit %v %s %s`", f.Job.ID, flag, value)
+}
+
+// explainReturn keeps a job that fails at every start from looking like one that only waits its turn.
+func (f *Facts) explainReturn(a *Account) {
+	if f.Starts == 0 {
+		return
+	}
+	returned := fmt.Sprintf("it has been sent to a node %s, and is back in the queue", prose.Count(f.Starts, "time"))
+	if f.Interruption == "" {
+		a.because(nil, "%s", returned)
+		return
+	}
+	a.because(nil, "%s; of the last run HTCondor says: %s", returned, f.Interruption)
+	if f.Starts > 1 {
+		a.advise("if the message is about the job, its files or its image, it will recur: remove the job, mend that and submit it again")
+	}
 }
 
 func (f *Facts) explainWait(a *Account) {

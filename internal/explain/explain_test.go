@@ -66,6 +66,22 @@ func TestAFullGroupAndATierTooLong(t *testing.T) {
 	}
 }
 
+func TestAJobThatCameBack(t *testing.T) {
+	f := waiting(node("own", 96, 0, pool.Directive{Owner: "bes", Mode: pool.Reserved}))
+	const busy, wait = "your group's 96 cores are busy", "> wait: it gets its turn as running jobs end"
+	f.Starts = 1
+	if diff := cmp.Diff([]string{"it has been sent to a node 1 time, and is back in the queue", busy, wait}, lines(Explain(f))); diff != "" {
+		t.Error(diff)
+	}
+	f.Starts, f.Interruption = 5, "Singularity test failed: 100% gone"
+	if diff := cmp.Diff([]string{
+		"it has been sent to a node 5 times, and is back in the queue; of the last run HTCondor says: Singularity test failed: 100% gone", busy,
+		"> if the message is about the job, its files or its image, it will recur: remove the job, mend that and submit it again", wait,
+	}, lines(Explain(f))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestEachRuleOfANode(t *testing.T) {
 	const stuck = "> no node would take it at present, even if empty: wait for one of the above to change, or ask an admin"
 	for _, c := range []struct {

@@ -1,0 +1,80 @@
+package htcondor
+
+import (
+	"context"
+	"strings"
+)
+
+// Cause is the kind of a hold.
+type Cause int
+
+// The causes that a user can do something about.
+const (
+	OtherCause Cause = iota
+	ByRequest
+	OverLimit
+	OverMemory
+	Refused
+	BadExecutable
+	BadInput
+	BadOutput
+)
+
+// Circumstances is what explains a job beyond what Jobs lists.
+type Circumstances struct {
+	Cause Cause
+	// WantsSlot is false for a job that runs on the access point or at another site.
+	WantsSlot bool
+	// MemoryUsedMB is the most that it was seen to use.
+	MemoryUsedMB int
+	// DAG is the cluster of the DAGMan that manages the job, or zero.
+	DAG int
+	// Rejection is the negotiator's last reason not to match it.
+	Rejection string
+	// Starts counts the times that it was sent to a node. Interruption is why the last run was cut short,
+	// if it was; HTCondor says so from 23.8 on.
+	Starts       int
+	Interruption string
+}
+
+// Circumstances reads more about one job.
+func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Circumstances, error) {
+	var c Circumstances
+	cols := columns("HoldReasonCode", "HoldReasonSubCode", wantsSlot, "MemoryUsage", "DAGManJobId", "LastRejMatchReason",
+		"NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)", "GsRefusal")
+	err := t.query(ctx, queue(schedd, "-constraint", id.constraint()), cols, func(r *row) {
+		c = Circumstances{
+			Cause: causeOf(r.int(), r.int()), WantsSlot: r.flag(), MemoryUsedMB: r.int(), DAG: r.int(),
+			Rejection: strings.TrimSpace(r.text()), Starts: r.int(), Interruption: r.text(),
+		}
+		if r.text() != "" {
+			c.Cause = Refused
+		}
+	})
+	return c, err
+}
+
+// causeOf follows the manual's table of hold reason codes.
+func causeOf(code, subcode int) Cause {
+	const (
+		startdPolicy   = 21
+		outOfResources = 34
+		ourLimit       = 4753
+		memoryExceeded = 102
+	)
+	switch {
+	case code == startdPolicy && subcode == ourLimit:
+		return OverLimit
+	case code == outOfResources && subcode == 0, (code == outOfResources || code == startdPolicy) && subcode == memoryExceeded:
+		return OverMemory
+	case code == 1 || code == 15:
+		return ByRequest
+	case code == 6:
+		return BadExecutable
+	case code == 8 || code == 10 || code == 13 || code == 14:
+		return BadInput
+	case code == 7 || code == 9 || code == 12:
+		return BadOutput
+	}
+	return OtherCause
+}
