@@ -73,9 +73,14 @@ func (s *soak) keepBusy() {
 }
 
 func (s *soak) queue(user string, seconds int) {
-	s.submit(user, fmt.Sprintf("arguments = %d\nqueue 6", seconds))
+	s.submit(user, fmt.Sprintf(`executable = /bin/sh
+arguments = "-c 'sleep %d && echo $(Cluster).$(Process) >>%s'"
+queue 6`, seconds, s.finishLog()))
 	s.submitted += 6
 }
+
+// finishLog gets a job's ID each time that it runs to its end.
+func (s *soak) finishLog() string { return filepath.Join(s.Work, "finished") }
 
 func (s *soak) restart(host string) {
 	check(s.t, errors.Join(s.Host(host).Stop(s.t.Context()), s.Host(host).Start(s.t.Context())))
@@ -165,34 +170,37 @@ func (s *soak) checkPlan() {
 	s.ratios = []int{bes.Ratio}
 }
 
-// completedAsStarted lets a job complete more than once, one run after the other and no more often than HTCondor
-// started it: a schedd that stops may not learn that a job has just ended.
-func completedAsStarted(entries []accounting.Entry, starts map[string]int) error {
+// completedAsRun lets a job complete only as often as it ran to its end. That can be more than once: if a fast
+// shutdown ends its shadow between the job's exit and the report to the schedd, HTCondor runs it again.
+func completedAsRun(entries []accounting.Entry, finishes map[string]int) error {
 	slices.SortFunc(entries, func(a, b accounting.Entry) int { return a.Start.Compare(b.Start) })
 	completed, ended := map[string]int{}, map[string]time.Time{}
 	for _, e := range entries {
 		if e.Outcome != "completed" {
 			continue
 		}
-		if completed[e.Job]++; completed[e.Job] > starts[e.Job] || e.Start.Before(ended[e.Job]) {
-			return fmt.Errorf("%+v repeats a run that ended at %v, of a job with %d starts", e, ended[e.Job], starts[e.Job])
+		if completed[e.Job]++; completed[e.Job] > finishes[e.Job] || e.Start.Before(ended[e.Job]) {
+			return fmt.Errorf("%+v repeats a run that ended at %v, of a job that finished %d times", e, ended[e.Job], finishes[e.Job])
 		}
 		ended[e.Job] = e.End
 	}
-	return differs(len(starts), len(completed))
+	return differs(len(finishes), len(completed))
 }
 
 func (s *soak) checkBooks() {
 	var finished [][]string
 	s.await("every job to finish", func() (err error) {
-		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0", "NumShadowStarts")
+		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0")
 		return errors.Join(err, differs(s.submitted, len(finished)))
 	})
-	starts := map[string]int{}
+	logged, err := os.ReadFile(s.finishLog())
+	check(s.t, err)
+	byID, finishes := map[string]int{}, map[string]int{}
+	for id := range strings.FieldsSeq(string(logged)) {
+		byID[id]++
+	}
 	for _, job := range finished {
-		n, err := strconv.Atoi(job[4])
-		check(s.t, err)
-		starts[job[0]] = n
+		finishes[job[0]] = byID[strings.Split(job[0], "#")[1]]
 		if job[1] != job[2] {
 			check(s.t, differs("shared", job[3]))
 		}
@@ -200,7 +208,7 @@ func (s *soak) checkBooks() {
 
 	period := accounting.Query{From: time.Now().Add(-72 * time.Hour), Until: time.Now().Add(72 * time.Hour)}
 	s.await("each job to be in the ledger, with no run twice", func() error {
-		return completedAsStarted(ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Runs, starts)
+		return completedAsRun(ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Runs, finishes)
 	})
 	total := ask(s.site, api.GetReport, api.ReportQuery{Query: period}).Total
 	check(s.t, errors.Join(differs(total.LentCPUHours, total.BorrowedCPUHours), differs(true, total.LentCPUHours > 0)))
