@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"syscall"
@@ -48,6 +49,10 @@ ratio = 100`, []string{"groups", "bes"}))
 	s.await("the new name", func() error {
 		group := ask(s, api.GetStatus, api.None{}).Groups[0]
 		return differs([]any{"besiii", 34, 2, 0}, []any{group.Group, group.Ratio, group.OwnUse, group.Lent})
+	})
+	s.await("q to list the job under the new name", func() error {
+		out, err := s.As(t.Context(), "ann", "groupshare", "q", "--group", "besiii", "--state", "IDLE", "--format", "csv", queued)
+		return errors.Join(err, differs(true, strings.Contains(out, "\n"+queued+".0,ann,bes,")))
 	})
 	caller, err := api.WhoAmI.Call(t.Context(), owner, api.None{})
 	check(t, err)

@@ -233,6 +233,16 @@ func toolkitMistakes(u toolkitUser) {
 		u.t.Errorf("the queue has %v, %v", rows, err)
 	}
 
+	for node, warns := range map[string]bool{"BES1": false, "bes9": true} {
+		out := u.run("groupshare", "submit", "--node", node, "--set", "hold = true", "job.sh")
+		if strings.Contains(out, "the pool has no node") != warns {
+			u.t.Errorf("--node %s prints %s", node, out)
+		}
+	}
+	if out := u.run("groupshare", "q", "--group", "bez"); !strings.Contains(out, `did you mean "bes"`) {
+		u.t.Errorf("q of an unknown group prints %s", out)
+	}
+
 	// What the dry run says is what the schedd then does.
 	for want, flags := range map[string][]string{
 		"bes short 3d":        nil,

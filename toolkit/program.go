@@ -88,6 +88,8 @@ func peek(path string, head []byte, whole bool) (*htcondor.SubmitFile, error) {
 	switch {
 	case !whole && !bytes.Contains(head, []byte{0}):
 		return &htcondor.SubmitFile{Vague: true}, nil
+	case !file.Queues && strings.EqualFold(filepath.Ext(path), ".dag"):
+		return nil, fmt.Errorf("%s is a DAG, whose nodes get their group and tier like any job; submit it with: condor_submit_dag %s", path, shellWord(path))
 	case !file.Queues:
 		return nil, fmt.Errorf("%s is neither a script nor a submit file: begin a script with a line such as #!/bin/bash, or end a submit file with queue", path)
 	}
@@ -115,28 +117,6 @@ func readHead(path string) (head []byte, whole bool, err error) {
 	defer f.Close()
 	head, err = io.ReadAll(io.LimitReader(f, peekSize))
 	return head, info.Size() <= peekSize, err
-}
-
-// outputPath returns the absolute path of a job's stream: given, or a file named after stem in that directory.
-func outputPath(given, stem string) (string, error) {
-	path, err := filepath.Abs(given)
-	if err != nil || path == os.DevNull {
-		return path, err
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() || strings.HasSuffix(given, "/") {
-		path = filepath.Join(path, stem+"."+htcondor.ClusterMark+"."+htcondor.ProcMark)
-	}
-	dir := filepath.Dir(path)
-	if strings.Contains(dir, "%{") {
-		return path, nil
-	}
-	switch err := unix.Access(dir, unix.W_OK); {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("the directory for the output does not exist; make it with: mkdir -p %s", shellWord(dir))
-	case err != nil && unix.Access(path, unix.W_OK) != nil:
-		return "", fmt.Errorf("cannot write the output in %s (%w): choose another directory", dir, err)
-	}
-	return path, nil
 }
 
 // shellWord quotes a path for a command that the user may paste.

@@ -95,9 +95,9 @@ func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	selection := htcondor.Selection{IDs: ids, Owner: f.User, Group: f.Group}
+	selection := htcondor.Selection{IDs: ids, Owner: f.User, Groups: c.namesOf(f.Group)}
 	for status := htcondor.Idle; status <= htcondor.Suspended; status++ {
-		if stateOf(status) == f.State {
+		if strings.EqualFold(string(stateOf(status)), string(f.State)) {
 			selection.Statuses = append(selection.Statuses, status)
 		}
 	}
@@ -110,6 +110,24 @@ func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
 		jobs[i] = jobOf(found[i])
 	}
 	return jobs, err
+}
+
+// namesOf returns every name that a group's jobs may bear: a job keeps the one that it was submitted under.
+func (c *Client) namesOf(group string) []string {
+	if group == "" {
+		return nil
+	}
+	site := c.siteIfKnown()
+	if site == nil {
+		return []string{group}
+	}
+	g, err := site.Group(group)
+	if err != nil {
+		// A group that has left the config may still have jobs.
+		c.warnf("%v", err)
+		return []string{group}
+	}
+	return append(g.Formerly.List(), g.Name)
 }
 
 func parseIDs(texts []string) ([]htcondor.JobID, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -54,6 +53,7 @@ type Submission struct {
 	Summary []string `json:"summary"`
 
 	call htcondor.Submission
+	node string
 }
 
 // Cluster is the jobs of one submission. They are numbered ID.0, ID.1 and so on.
@@ -71,7 +71,7 @@ func (c *Client) Prepare(r Request) (*Submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := draft{Request: r, program: p, site: c.siteIfKnown()}
+	d := draft{Request: r, program: p, site: c.siteIfKnown(), warnf: c.warnf}
 	if err := cmp.Or(d.checkProgram(), d.resolve(c.user)); err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (c *Client) Prepare(r Request) (*Submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Submission{Description: strings.Join(append(lines, ""), "\n"), Summary: d.summary()}
+	s := &Submission{Description: strings.Join(append(lines, ""), "\n"), Summary: d.summary(), node: r.Node}
 	s.call = htcondor.Submission{Lines: lines, Warnings: c.warnings}
 	if p.file != nil {
 		s.call.File, s.call.Macros = p.path, r.Command[1:]
@@ -89,12 +89,24 @@ func (c *Client) Prepare(r Request) (*Submission, error) {
 
 // Submit queues the jobs of a submission. Only a submit file makes more than one cluster.
 func (c *Client) Submit(ctx context.Context, s *Submission) ([]Cluster, error) {
+	if s.node != "" {
+		c.checkNode(ctx, s.node)
+	}
 	made, err := c.tools.Submit(ctx, c.schedd, s.call)
 	var clusters []Cluster
 	for _, cluster := range made {
 		clusters = append(clusters, Cluster(cluster))
 	}
 	return clusters, err
+}
+
+// checkNode only warns, since a node that is down may come back, and says nothing if the collector is slow.
+func (c *Client) checkNode(ctx context.Context, node string) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if known, err := c.tools.HasNode(ctx, node); err == nil && !known {
+		c.warnf("the pool has no node %q at present, so the job waits until it has; if the name is wrong, remove the job", node)
+	}
 }
 
 func (r *Request) checkNumbers() error {
@@ -121,6 +133,7 @@ type draft struct {
 	Request
 	program program
 	site    *jobsite.Site // nil if not known
+	warnf   func(format string, args ...any)
 
 	system jobsite.System
 	// job is what the schedd will make of it, as far as can be told, and classes is where that could run.
@@ -182,6 +195,8 @@ func (d *draft) resolve(user string) (err error) {
 func (d *draft) wholeAsk() (ask pool.Job, certain bool) {
 	ask, certain = d.asks(), true
 	set := htcondor.PeekSubmitFile(strings.Join(d.Set, "\n"))
+	// Its commands come after those of the options, and so prevail.
+	ask.Size = sizeOr(set.Asks.Size, ask.Size)
 	for _, f := range []*htcondor.SubmitFile{&set, d.program.file} {
 		if f == nil {
 			continue
@@ -190,13 +205,16 @@ func (d *draft) wholeAsk() (ask pool.Job, certain bool) {
 		if ask.Tier == "" && ask.Limit == 0 {
 			ask.Tier, ask.Limit = f.Asks.Tier, f.Asks.Limit
 		}
-		ask.Size.CPUs = cmp.Or(ask.Size.CPUs, f.Asks.Size.CPUs)
-		ask.Size.MemoryMB = cmp.Or(ask.Size.MemoryMB, f.Asks.Size.MemoryMB)
-		ask.Size.GPUs = cmp.Or(ask.Size.GPUs, f.Asks.Size.GPUs)
+		ask.Size = sizeOr(ask.Size, f.Asks.Size)
 		certain = certain && !f.Vague && (ask.Group != "" || f.AccountingGroup == "")
 	}
 	ask.Size.CPUs = max(ask.Size.CPUs, 1)
 	return ask, certain
+}
+
+// sizeOr fills in what a size leaves open.
+func sizeOr(size, rest pool.Resources) pool.Resources {
+	return pool.Resources{CPUs: cmp.Or(size.CPUs, rest.CPUs), MemoryMB: cmp.Or(size.MemoryMB, rest.MemoryMB), GPUs: cmp.Or(size.GPUs, rest.GPUs)}
 }
 
 func (d *draft) describe() ([]string, error) {
@@ -205,14 +223,8 @@ func (d *draft) describe() ([]string, error) {
 	if script {
 		d.describeProgram(&out)
 	}
-	for _, stream := range []struct{ command, path, suffix string }{{"output", d.Output, "out"}, {"error", d.Error, "err"}} {
-		if script || stream.path != "" {
-			path, err := outputPath(stream.path, filepath.Base(d.program.path)+"."+stream.suffix)
-			if err != nil {
-				return nil, err
-			}
-			out.Text(stream.command, path)
-		}
+	if err := d.describeStreams(&out); err != nil {
+		return nil, err
 	}
 	if !script && (d.Tier != "" || d.Walltime > 0) {
 		out.ForgetLimit()

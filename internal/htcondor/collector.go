@@ -51,6 +51,14 @@ func (t *Tools) Collector(ctx context.Context) (CollectorInfo, error) {
 	return info, nil
 }
 
+// HasNode reports whether the collector knows a node that meets OnNode.
+func (t *Tools) HasNode(ctx context.Context, name string) (bool, error) {
+	known := false
+	constraint := isNamed("Machine", name)
+	err := t.query(ctx, status("-slots", "-limit", "1", "-constraint", constraint), columns("Machine"), func(*row) { known = true })
+	return known, err
+}
+
 func status(args ...string) call {
 	return call{tool: "condor_status", args: append(args, "-sort", "no")}
 }

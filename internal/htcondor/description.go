@@ -100,8 +100,10 @@ func (d *Description) Require(conditions ...string) {
 func OnSystem(name string) string { return "TARGET.OpSysAndVer == " + Quote(name) }
 
 // OnNode is the condition that a node has this name, with or without its domain.
-func OnNode(name string) string {
-	return "TARGET.Machine == " + Quote(name) + ` || split(TARGET.Machine, ".")[0] == ` + Quote(name)
+func OnNode(name string) string { return isNamed("TARGET.Machine", name) }
+
+func isNamed(machine, name string) string {
+	return fmt.Sprintf(`%[1]s == %[2]s || split(%[1]s, ".")[0] == %[2]s`, machine, Quote(name))
 }
 
 // shield keeps condor_submit from expanding $(X) and $FUNCTION(X) in s. Unless keepLate is set, it also

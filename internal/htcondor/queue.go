@@ -50,7 +50,7 @@ type Job struct {
 type Selection struct {
 	IDs      []JobID
 	Owner    string
-	Group    string
+	Groups   []string
 	Statuses []Status
 }
 
@@ -66,8 +66,12 @@ func (s Selection) constraint() string {
 	if s.Owner != "" {
 		clauses = append(clauses, "Owner =?= "+Quote(s.Owner))
 	}
-	if s.Group != "" {
-		clauses = append(clauses, "GsGroup == "+Quote(s.Group))
+	if len(s.Groups) > 0 {
+		list := make([]string, len(s.Groups))
+		for i, group := range s.Groups {
+			list[i] = Quote(group)
+		}
+		clauses = append(clauses, "member(GsGroup, {"+strings.Join(list, ",")+"})")
 	}
 	if len(s.Statuses) > 0 {
 		list := make([]string, len(s.Statuses))

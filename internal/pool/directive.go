@@ -86,6 +86,11 @@ type Names string
 // NamesOf joins names, keeping their order.
 func NamesOf(names ...string) Names { return Names(strings.Join(names, ",")) }
 
+// List returns the names one by one.
+func (n Names) List() []string {
+	return strings.FieldsFunc(string(n), func(r rune) bool { return r == ',' })
+}
+
 // Has reports whether name is in the list.
 func (n Names) Has(name string) bool {
 	if n == "" {
