@@ -165,7 +165,7 @@ func TestToolkitWithTheControllerDown(t *testing.T) {
 	toolkitLogin(s, "ann", "first").refused("no jobs in the queue", "groupshare", "rm", "999")
 	for name, scenario := range map[string]func(toolkitUser){
 		"as typed": toolkitAsTyped, "mistakes": toolkitMistakes, "submit file": toolkitSubmitFile,
-		"edit": toolkitEdit, "hep_sub": hepjobSubmits, "listing": toolkitListing,
+		"edit": toolkitEdit, "factory": toolkitFactory, "hep_sub": hepjobSubmits, "listing": toolkitListing,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(toolkitLogin(s.in(t), "ann", name)) })
 	}
@@ -318,6 +318,22 @@ func (u toolkitUser) edit(id string, flags ...string) string {
 }
 
 // toolkitDAG outlasts the limit of juno's default tier, which must not apply to DAGMan.
+func toolkitFactory(u toolkitUser) {
+	u.write("none.txt", "")
+	u.write("none.sub", "executable = /bin/true\nqueue x from none.txt\n")
+	u.refused("queued no job: the queue statement has no items", "groupshare", "submit", "none.sub")
+
+	whole := u.submit("--count", "2", "--set", "max_materialize = 2", "--set", "requirements = false", "true")
+	part := u.submit("--count", "9", "--set", "max_materialize = 2", "--set", "requirements = false", "true")
+	u.await("the first jobs", func() error { return differs(4, len(u.jobs(whole, part))) })
+	for id, warns := range map[string]bool{part: true, part + ".0": false, whole: false} {
+		if out := u.run("groupshare", "edit", "--memory", "1G", id); strings.Contains(out, "those yet to come stay") != warns {
+			u.t.Errorf("an edit of %s prints %s", id, out)
+		}
+	}
+	u.run("groupshare", "rm", whole, part)
+}
+
 func toolkitDAG(u toolkitUser) {
 	u.write("node.sub", "executable = /bin/echo\narguments = done\noutput = node.out\nhold = true\nGsTier = short\nqueue\n")
 	u.write("one.dag", "JOB only node.sub\n")

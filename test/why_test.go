@@ -101,6 +101,9 @@ func whyImpossible(u toolkitUser) {
 	} {
 		u.awaitWhy(u.submit(append(flags, "true")...), "it can never run here", want)
 	}
+	u.awaitWhy(u.submit("--set", "deferral_time = time() + 30 * 3600", "true"), "defers its start, which is 1d6h from now", "wait: ")
+	u.awaitWhy(u.submit("--set", "requirements = time() > QDate + 3600", "true"), `QDate \+ 3600 at present, which depends on the time`)
+	u.awaitWhy(u.submit("--set", `requirements = Machine == "time()"`, "true"), "it can never run here")
 	u.refused("no job 999 in the queue", "groupshare", "why", "999")
 	u.run("groupshare", "rm", "--all")
 }

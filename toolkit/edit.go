@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,9 @@ func (c *Client) Edit(ctx context.Context, t Targets, change Change) ([]Edited, 
 	if err != nil {
 		return nil, err
 	}
+	if err := c.warnOfLaterJobs(ctx, t); err != nil {
+		return nil, err
+	}
 	e := editor{Client: c, change: change, site: c.siteIfKnown()}
 	for i := range jobs {
 		if err := ctx.Err(); err != nil {
@@ -56,6 +60,21 @@ func (c *Client) Edit(ctx context.Context, t Targets, change Change) ([]Edited, 
 		}
 	}
 	return e.finish(ctx)
+}
+
+// warnOfLaterJobs speaks up if a whole cluster is meant, of which the queue holds only a part.
+func (c *Client) warnOfLaterJobs(ctx context.Context, t Targets) error {
+	selection, err := c.selection(t)
+	if err != nil {
+		return err
+	}
+	growing, err := c.tools.Growing(ctx, c.schedd, selection)
+	for _, cluster := range growing {
+		if t.All || slices.Contains(selection.IDs, htcondor.JobID{Cluster: cluster, Proc: htcondor.WholeCluster}) {
+			c.warnf("cluster %d makes its jobs as it goes, and those yet to come stay as they were submitted", cluster)
+		}
+	}
+	return err
 }
 
 // editor gathers the outcome of one Edit.

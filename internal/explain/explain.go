@@ -191,6 +191,9 @@ func (f *Facts) explainImpossible(a *Account) {
 		for _, clause := range f.Analysis.Unmet {
 			a.because(nil, never+"no node meets its requirement %s", clause)
 		}
+	case len(f.Analysis.NotYet) > 0 && !f.Analysis.TooLarge:
+		f.explainNotYet(a)
+		return
 	case f.Analysis.TooLarge && f.Analysis.DiskMB > 0:
 		a.because(nil, never+"no node has its %s of disk, or some other resource that it asks for", htcondor.FormatMegabytes(f.Analysis.DiskMB))
 	case f.Analysis.TooLarge:
@@ -199,6 +202,18 @@ func (f *Facts) explainImpossible(a *Account) {
 		a.because(nil, never+"some node meets each of its requirements, but none meets them all and is large enough")
 	}
 	a.advise("%s", again)
+}
+
+func (f *Facts) explainNotYet(a *Account) {
+	if wait := f.Deferred.Sub(f.Now); wait > 0 {
+		a.because(nil, "its submit file defers its start, which is %s from now", when.Roughly(wait))
+		a.advise("wait: it asks for a node shortly before then")
+		return
+	}
+	for _, clause := range f.Analysis.NotYet {
+		a.because(nil, "no node meets its requirement %s at present, which depends on the time", clause)
+	}
+	a.advise("wait if that time is to come; otherwise remove it and submit it again")
 }
 
 func sizeWords(size pool.Resources) string {

@@ -17,7 +17,8 @@ type Analysis struct {
 	// Suited holds those of them that the site's own START lets it use.
 	Wanted, Suited map[string]bool
 	// Unmet lists the parts of its Requirements that no node meets.
-	Unmet []string
+	// NotYet lists those that depend on the time, in place of Unmet.
+	Unmet, NotYet []string
 	// TooLarge says that no node has all the resources that it asks for.
 	TooLarge bool
 	// DiskMB is the disk space that it asks for.
@@ -50,7 +51,11 @@ func (t *Tools) Analyze(ctx context.Context, schedd Schedd, id JobID) (Analysis,
 	}
 	a := Analysis{Wanted: slots.named(answers[0]), Suited: slots.named(answers[1]), TooLarge: !slices.Contains(answers[2], true)}
 	for i, clause := range clauses {
-		if !slices.Contains(answers[3+i], true) {
+		switch {
+		case slices.Contains(answers[3+i], true):
+		case dependsOnTime(clause):
+			a.NotYet = append(a.NotYet, clause)
+		default:
 			a.Unmet = append(a.Unmet, clause)
 		}
 	}
@@ -58,6 +63,15 @@ func (t *Tools) Analyze(ctx context.Context, schedd Schedd, id JobID) (Analysis,
 		a.DiskMB = kb / 1024
 	}
 	return a, nil
+}
+
+func dependsOnTime(expr string) bool {
+	for i := 0; i < len(expr); i = tokenEnd(expr, i) {
+		if token := expr[i:tokenEnd(expr, i)]; strings.EqualFold(token, "CurrentTime") || strings.EqualFold(token, "time") && strings.HasPrefix(expr[i+len(token):], "(") {
+			return true
+		}
+	}
+	return false
 }
 
 // conjuncts splits an expression into the parts that && joins.

@@ -3,6 +3,7 @@ package htcondor
 import (
 	"context"
 	"strings"
+	"time"
 )
 
 // Cause is the kind of a hold.
@@ -35,17 +36,19 @@ type Circumstances struct {
 	// if it was; HTCondor says so from 23.8 on.
 	Starts       int
 	Interruption string
+	// Deferred is the start that its submit file sets, by deferral_time or the cron commands.
+	Deferred time.Time
 }
 
 // Circumstances reads more about one job.
 func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Circumstances, error) {
 	var c Circumstances
 	cols := columns("HoldReasonCode", "HoldReasonSubCode", wantsSlot, "MemoryUsage", "DAGManJobId", "LastRejMatchReason",
-		"NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)", "GsRefusal")
+		"NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)", "DeferralTime", "GsRefusal")
 	err := t.query(ctx, queue(schedd, "-constraint", id.constraint()), cols, func(r *row) {
 		c = Circumstances{
 			Cause: causeOf(r.int(), r.int()), WantsSlot: r.flag(), MemoryUsedMB: r.int(), DAG: r.int(),
-			Rejection: strings.TrimSpace(r.text()), Starts: r.int(), Interruption: r.text(),
+			Rejection: strings.TrimSpace(r.text()), Starts: r.int(), Interruption: r.text(), Deferred: r.time(),
 		}
 		if r.text() != "" {
 			c.Cause = Refused

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,6 +115,14 @@ func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection, fields ...
 	}
 	slices.SortFunc(jobs, func(a, b *Job) int { return a.ID.Compare(b.ID) })
 	return jobs, nil
+}
+
+// Growing lists, in order, the clusters among a selection whose later jobs the schedd has yet to make.
+func (t *Tools) Growing(ctx context.Context, schedd Schedd, s Selection) ([]int, error) {
+	growing := map[int]bool{}
+	constraint := s.constraint() + " && JobMaterializeNextProcId < TotalSubmitProcs"
+	err := t.query(ctx, queue(schedd, "-constraint", constraint), columns("ClusterId"), func(r *row) { growing[r.int()] = true })
+	return slices.Sorted(maps.Keys(growing)), err
 }
 
 // OnNode reports whether the job has a slot now.

@@ -2,6 +2,7 @@ package htcondor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ func (t *Tools) Submit(ctx context.Context, schedd Schedd, s Submission) ([]Clus
 	}
 	clusters := parseClusters(out.String())
 	if len(clusters) == 0 {
-		return nil, fmt.Errorf("condor_submit queued no job. %s", strings.TrimSpace(out.String()))
+		return nil, fmt.Errorf("condor_submit queued no job: %s", cmp.Or(strings.TrimSpace(out.String()), "the queue statement has no items"))
 	}
 	return clusters, nil
 }
