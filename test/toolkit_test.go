@@ -317,7 +317,6 @@ func (u toolkitUser) edit(id string, flags ...string) string {
 	return strings.TrimSuffix(edited[0].NewID, ".0")
 }
 
-// toolkitDAG outlasts the limit of juno's default tier, which must not apply to DAGMan.
 func toolkitFactory(u toolkitUser) {
 	u.write("none.txt", "")
 	u.write("none.sub", "executable = /bin/true\nqueue x from none.txt\n")
@@ -334,6 +333,7 @@ func toolkitFactory(u toolkitUser) {
 	u.run("groupshare", "rm", whole, part)
 }
 
+// toolkitDAG outlasts the limit of juno's default tier, which must not apply to DAGMan.
 func toolkitDAG(u toolkitUser) {
 	u.write("node.sub", "executable = /bin/echo\narguments = done\noutput = node.out\nhold = true\nGsTier = short\nqueue\n")
 	u.write("one.dag", "JOB only node.sub\n")

@@ -52,14 +52,15 @@ func (c *Client) Edit(ctx context.Context, t Targets, change Change) ([]Edited, 
 	}
 	e := editor{Client: c, change: change, site: c.siteIfKnown()}
 	for i := range jobs {
-		if err := ctx.Err(); err != nil {
-			return e.edited, err
+		if ctx.Err() != nil {
+			return e.edited, errors.Join(e.failure(), fmt.Errorf("%w; the other jobs are unchanged", context.Cause(ctx)))
 		}
 		if job := jobs[i]; job.Status != htcondor.Removed && job.Status != htcondor.Completed || !t.All {
 			e.fail(job.ID, e.edit(ctx, job))
 		}
 	}
-	return e.finish(ctx)
+	err = e.setMemory(ctx)
+	return e.edited, errors.Join(err, e.failure())
 }
 
 // warnOfLaterJobs speaks up if a whole cluster is meant, of which the queue holds only a part.
@@ -170,11 +171,8 @@ func (e *editor) fail(id htcondor.JobID, err error) {
 	e.failed[why] = append(e.failed[why], id)
 }
 
-func (e *editor) finish(ctx context.Context) ([]Edited, error) {
+func (e *editor) failure() error {
 	var errs []error
-	if err := e.setMemory(ctx); err != nil {
-		errs = append(errs, err)
-	}
 	for _, why := range e.failures {
 		ids := e.failed[why]
 		which := "job " + ids[0].String()
@@ -183,7 +181,7 @@ func (e *editor) finish(ctx context.Context) ([]Edited, error) {
 		}
 		errs = append(errs, errors.New(which+": "+why))
 	}
-	return e.edited, errors.Join(errs...)
+	return errors.Join(errs...)
 }
 
 func (e *editor) setMemory(ctx context.Context) error {

@@ -27,14 +27,14 @@ func (t *Tools) Resubmit(ctx context.Context, schedd Schedd, id JobID, ask pool.
 	if err != nil {
 		return JobID{}, err
 	}
+
+	// An interrupt from here on could leave two jobs: the schedd has the copy before condor_submit ends.
+	ctx = context.WithoutCancel(ctx)
 	clusters, err := t.Submit(ctx, schedd, Submission{Lines: lines})
 	if err != nil {
 		return JobID{}, err
 	}
 	made := JobID{Cluster: clusters[0].ID}
-
-	// An interrupt from here on would leave two jobs.
-	ctx = context.WithoutCancel(ctx)
 	unchanged := id.constraint() + " && JobStatus == " + ads[0]["jobstatus"]
 	if _, err := t.Run(ctx, nil, string(Remove), append(schedd.args(), "-reason", "replaced by "+made.String(), "-constraint", unchanged)...); err != nil {
 		return JobID{}, t.withdraw(ctx, schedd, id, made, err)
