@@ -17,8 +17,9 @@ type Analysis struct {
 	// Suited holds those of them that the site's own START lets it use.
 	Wanted, Suited map[string]bool
 	// Unmet lists the parts of its Requirements that no node meets.
-	// NotYet lists those that depend on the time, in place of Unmet.
-	Unmet, NotYet []string
+	Unmet []string
+	// NotYet takes those of them that depend on the time.
+	NotYet []string
 	// TooLarge says that no node has all the resources that it asks for.
 	TooLarge bool
 	// DiskMB is the disk space that it asks for.
