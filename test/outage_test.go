@@ -66,6 +66,8 @@ func TestSourcesDown(t *testing.T) {
 	s.submit("ann", s.newGate().jobs(12))
 	s.awaitRunning(map[string]int{"bes on bes1": 2, "bes on bes2": 2, "bes on bes3": 2})
 	s.awaitModes(besRecalls)
+	// Nodes hear of a plan before the API shows it.
+	s.await("the API to show the recall", func() error { return differs(0, ask(s, api.GetStatus, api.None{}).Groups[0].Shared) })
 	before := s.modeHistory()
 
 	for _, source := range []struct{ host, warning string }{{"manager", "the collector is stale"}, {"ap1", "schedd ap1@lab is stale"}} {

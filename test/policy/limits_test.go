@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -69,7 +70,14 @@ func TestLimits(t *testing.T) {
 
 	t.Run("a node that is out gives its jobs back", func(t *testing.T) {
 		s := s.in(t)
-		job := s.submit("bob", `GsTier = short`, `requirements = Machine == "n1" || NumJobStarts > 0`)
+		script := filepath.Join(s.Work, "begins")
+		must(t, s.WriteFile(script, "#!/bin/sh\n: >"+script+".seen\nexec sleep 3600\n", 0o755))
+		job := s.submit("bob", `GsTier = short`, "executable = "+script, `requirements = Machine == "n1" || NumShadowStarts > 0`)
+		// A job that has its slot but does not execute yet would be refused, not given back.
+		must(t, lab.Wait(t.Context(), "the job to execute", func() error {
+			_, err := os.Stat(script + ".seen")
+			return err
+		}))
 		s.awaitPlaces(job, "n1")
 		s.direct("n1", pool.Directive{Owner: "bes", Mode: pool.Out})
 		s.awaitJobs(job, []string{"static1 undefined"}, where, "NumHolds")
