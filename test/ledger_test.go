@@ -260,16 +260,16 @@ func (s ledgerSite) checkBills(entries []accounting.Entry) {
 	if _, err := s.Run(s.t.Context(), lab.Admin, "/bin/grep", "-rqx", "--include=epoch_history*", "MemoryProvisioned = 1", s.Host("ap1").Dir); err != nil {
 		s.t.Errorf("the forgery did not reach the epoch history, so it proves nothing: %v", err)
 	}
-	// An older HTCondor does not say why a job was stopped.
+	// The other releases do not say why a job was stopped.
 	evicted := "stopped"
-	if s.condorIsAtLeast(23, 8) {
+	if s.condorIsAtLeast(23, 8) && !s.condorIsAtLeast(24, 3) || s.condorIsAtLeast(25, 4) {
 		evicted = "evicted"
 	}
 	got := map[string][]string{}
 	for part, job := range s.jobs {
 		for _, e := range entries {
 			if seconds := e.End.Sub(e.Start).Seconds(); strings.HasPrefix(e.Job, job+"#") {
-				// HTCondor 23 records a hold and a removal alike.
+				// Before 25.4, a hold and a removal are recorded alike.
 				outcome := strings.NewReplacer("removed", "stopped", "held", "stopped").Replace(e.Outcome)
 				if e.Outcome == "lost" && seconds == 0 { // its node had not renewed the lease yet
 					seconds, e.CPUHours = 3600, 1

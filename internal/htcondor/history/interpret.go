@@ -13,7 +13,7 @@ import (
 const (
 	schedulerUniverse, gridUniverse, parallelUniverse, localUniverse = 7, 9, 11, 12
 	statusIdle, statusRemoved, statusCompleted, statusHeld           = 1, 3, 4, 5
-	firstVacateCode, reconnectFailed, jobRemoved                     = 1000, 1008, 1023
+	firstVacateCode, reconnectFailed, claimDeactivated, jobRemoved   = 1000, 1008, 1009, 1023
 )
 
 // Bounds on what a record is believed about. Times are in seconds.
@@ -234,6 +234,8 @@ func (a *ad) outcome(source Source, start int64) (Outcome, int) {
 		return Held, int(code)
 	case vacated && code == 0 && hasCode:
 		return Stopped, 0
+	case vacated && code == claimDeactivated: // all that 24.3 to 25.3 say of a removal, a hold or condor_vacate_job
+		return Stopped, int(code)
 	case vacated:
 		return Evicted, int(code)
 	}

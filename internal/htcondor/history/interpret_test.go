@@ -72,6 +72,8 @@ func TestWhatARecordMeans(t *testing.T) {
 func TestOutcomesThatNoVacateCodeTells(t *testing.T) {
 	for more, want := range map[string]string{
 		"NumJobCompletions = 1; ExitBySignal = true; ExitSignal = 15":                                         "failed 9000",
+		"LastVacateTime = 9000; VacateReasonCode = 1009":                                                      "stopped 9000",
+		"LastVacateTime = 9000; VacateReasonCode = 1010":                                                      "evicted 9000",
 		"NumJobCompletions = 0; ExitBySignal = true; ExitSignal = 15":                                         "stopped 9000",
 		"NumJobCompletions = 0; ExitBySignal = false; ExitCode = 0":                                           "stopped 9000", // it caught the signal
 		"NumJobCompletions = 0; ExitBySignal = false; JobDisconnectedDate = 6600; LastJobLeaseRenewal = 6600": "lost 6600",

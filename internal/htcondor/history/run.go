@@ -61,7 +61,7 @@ const (
 	Evicted   Outcome = "evicted"
 	Removed   Outcome = "removed"
 	Held      Outcome = "held"
-	Stopped   Outcome = "stopped" // removed, held or, before 23.8, evicted: the record does not say which
+	Stopped   Outcome = "stopped" // removed, held or evicted: the record does not say which
 	Lost      Outcome = "lost"    // its node went silent
 	Unknown   Outcome = "unknown"
 )
