@@ -38,6 +38,11 @@ func unquote(literal string) string {
 	return strings.ReplaceAll(literal[1:len(literal)-1], `\"`, `"`)
 }
 
+// member is the condition that expr equals one of the literals.
+func member(expr string, literals []string) string {
+	return "member(" + expr + ", {" + strings.Join(literals, ",") + "})"
+}
+
 // ad is a ClassAd: the expressions by their names in lower case.
 type ad map[string]string
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -171,7 +170,7 @@ func (t *Tools) jobAds(ctx context.Context, schedd Schedd, ids []JobID) (map[Job
 		clusters, names = append(clusters, strconv.Itoa(id.Cluster)), append(names, Quote(id.String()))
 	}
 	c := queue(schedd, "-long", "-constraint",
-		"member(ClusterId, {"+strings.Join(clusters, ",")+`}) && member(strcat(ClusterId, ".", ProcId), {`+strings.Join(names, ",")+"})")
+		member("ClusterId", clusters)+" && "+member(`strcat(ClusterId, ".", ProcId)`, names))
 	out, err := t.Run(ctx, nil, c.tool, c.args...)
 	if err != nil {
 		return nil, err

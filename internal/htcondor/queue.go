@@ -72,14 +72,14 @@ func (s Selection) constraint() string {
 		for i, group := range s.Groups {
 			list[i] = Quote(group)
 		}
-		clauses = append(clauses, "member(GsGroup, {"+strings.Join(list, ",")+"})")
+		clauses = append(clauses, member("GsGroup", list))
 	}
 	if len(s.Statuses) > 0 {
 		list := make([]string, len(s.Statuses))
 		for i, status := range s.Statuses {
 			list[i] = strconv.Itoa(int(status))
 		}
-		clauses = append(clauses, "member(JobStatus, {"+strings.Join(list, ",")+"})")
+		clauses = append(clauses, member("JobStatus", list))
 	}
 	return cmp.Or(strings.Join(clauses, " && "), "true")
 }

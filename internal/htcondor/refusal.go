@@ -39,7 +39,7 @@ func (t *Tools) findRefusals(ctx context.Context, heads nodeSet) error {
 	}
 	constraint := realSlot + " && DynamicSlot =!= true"
 	if len(names) <= mostNamed {
-		constraint += " && member(Machine, {" + strings.Join(names, ",") + "})"
+		constraint += " && " + member("Machine", names)
 	}
 	parts := slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(starts))...))))
 	parts = parts[:min(len(parts), mostStartParts)]
