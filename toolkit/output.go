@@ -23,7 +23,7 @@ func (d *draft) describeStreams(out *htcondor.Description) error {
 		switch {
 		case err != nil:
 			return err
-		case sameFile(path, d.program.path):
+		case stream.path != "" && sameFile(path, d.program.path):
 			return fmt.Errorf("the job's %s would overwrite %s itself: name another file", stream.command, d.Command[0])
 		case d.Count > 1 && path != os.DevNull && !strings.Contains(path, htcondor.ProcMark):
 			d.warnf("all %d jobs write their %s to %s, each over the others; put %s in its name", d.Count, stream.command, stream.path, htcondor.ProcMark)
