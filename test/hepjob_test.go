@@ -78,8 +78,7 @@ func hepjobManages(u toolkitUser) {
 	id := u.queue("hep_sub", "nap.sh", "-n", "2", "-argu", "a", "b")
 	first, second := id+".0", id+".1"
 	u.awaitState(id, toolkit.Running)
-	_, err := u.Run(u.t.Context(), "bob", "condor_hold", "-reason", "too\tgreedy", second)
-	check(u.t, err)
+	u.hold(second, "too\tgreedy")
 	matches(heading+row(first, "R")+row(second, "H")+ending, "hep_q", "-u", "bob")
 	matches(heading+row(first, "R")+row(second, "H")+ending, "hep_q", "-i", first, second)
 	matches(heading+row(first, "R")+ending, "hep_q", "-u", "-run")
@@ -92,15 +91,13 @@ func hepjobManages(u toolkitUser) {
 	u.has(id, "[[3000] [8000]]", "RequestMemory")
 	u.run("hep_release", second)
 	u.awaitState(second, toolkit.Running)
-	_, err = u.Run(u.t.Context(), "bob", "condor_hold", id)
-	check(u.t, err)
+	u.hold(id, "pause")
 	matches(`2 job\(s\) of bob released\n`, "hep_release", "-a")
 	matches(`0 job\(s\) of bob released\n`, "hep_release", "-a")
 
 	// A job that has run can be replaced too.
 	u.awaitState(id, toolkit.Running)
-	_, err = u.Run(u.t.Context(), "bob", "condor_hold", second)
-	check(u.t, err)
+	u.hold(second, "too long")
 	matches(`Job `+second+` replaced by \d+.0\n`, "hep_edit", "-wt", "short", second)
 	u.run("hep_release", "-a")
 	u.await("the copy to run", func() error {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -143,6 +144,24 @@ func (u toolkitUser) awaitState(id string, state toolkit.State) {
 	})
 }
 
+// condor runs one of HTCondor's tools, and returns its output.
+func (u toolkitUser) condor(tool string, args ...string) string {
+	u.t.Helper()
+	out, err := u.Run(u.t.Context(), u.name, tool, args...)
+	check(u.t, err)
+	return out
+}
+
+// hold holds jobs, and waits until they have left their nodes: the schedd may overlook one that is released sooner.
+func (u toolkitUser) hold(id, reason string) {
+	u.t.Helper()
+	u.condor("condor_hold", "-reason", reason, id)
+	u.await("job "+id+" to leave its node", func() error {
+		hosts := strings.Fields(u.condor("condor_q", id, "-af", "CurrentHosts"))
+		return differs([]string{"0"}, slices.Compact(hosts))
+	})
+}
+
 // has expects the values of some expressions in a job that is in the queue.
 func (u toolkitUser) has(cluster, want string, expressions ...string) {
 	u.t.Helper()
@@ -216,8 +235,7 @@ func toolkitListing(u toolkitUser) {
 	date := func(t time.Time) string { return t.Local().Format("1/2 15:04") }
 	shows(`bes +veryshort +running +2 +1234 +1 +bes1 +[1-9]\w+ +1h30m +sleep 600`, "groupshare", "q", id)
 	shows(date(u.jobs(id)[0].Submitted)+` +0\+00:\S*[1-9]\S* R +7 +\S*[1-9]\S* +sleep 600`, "hep_q", "-i", id)
-	_, err := u.Run(u.t.Context(), u.name, "condor_hold", "-reason", "enough", id)
-	check(u.t, err)
+	u.hold(id, "enough")
 	shows(date(u.jobs(id)[0].Since)+` +enough.*`, "hep_q", "-hold", "-i", id)
 	u.run("groupshare", "rm", id)
 }

@@ -49,6 +49,7 @@ func TestWhy(t *testing.T) {
 	ann, jo := toolkitLogin(s, "ann", "ann"), toolkitLogin(s, "jo", "jo")
 	whyImpossible(ann)
 	whySentBack(ann)
+	whyReleasedEarly(ann)
 
 	overrun := jo.submit("--tier", "veryshort", "sleep", "600")
 	jo.awaitWhy(overrun, "has been held", "reached its limit of 2 seconds", "tier short allows 3 days: `groupshare edit "+overrun+".0 --tier short`")
@@ -79,10 +80,8 @@ func whySentBack(u toolkitUser) {
 	u.write("nap.sh", "#!/bin/sh\necho awake\nexec sleep 600\n")
 	id := u.submit("--output", "nap.out", "nap.sh")
 	u.awaitFile("nap.out", "awake\n")
-	for _, command := range [][]string{{"condor_qedit", id, "Requirements=false"}, {"condor_vacate_job", "-fast", id}} {
-		_, err := u.Run(u.t.Context(), u.name, command[0], command[1:]...)
-		check(u.t, err)
-	}
+	u.condor("condor_qedit", id, "Requirements=false")
+	u.condor("condor_vacate_job", "-fast", id)
 	u.awaitState(id, toolkit.Idle)
 	reason := "\n"
 	if u.condorIsAtLeast(23, 8) {
@@ -90,6 +89,29 @@ func whySentBack(u toolkitUser) {
 	}
 	u.awaitWhy(id, "sent to a node 1 time, and is back in the queue"+reason)
 	u.run("groupshare", "rm", id)
+}
+
+// whyReleasedEarly has the schedd list its runnable jobs while a released one is still on its node, and so leave it out.
+func whyReleasedEarly(u toolkitUser) {
+	const early = "released before its last run had ended"
+	lingering := u.newGate()
+	u.write("linger.sh", "#!/bin/sh\ntrap 'flock -s "+lingering.lock.Name()+" true; exit 1' TERM\necho awake\nsleep 600 &\nwait\n")
+	id := u.submit("--output", "linger.out", "linger.sh") + ".0"
+	u.awaitFile("linger.out", "awake\n")
+	u.condor("condor_hold", id)
+	u.run("groupshare", "release", id)
+	u.awaitState(u.submit("sleep", "600"), toolkit.Running)
+	u.awaitWhy(id, early, "`condor_prio \\+0 "+id+"`")
+
+	lingering.open()
+	u.await("the first run to end", func() error {
+		return differs("true\n", u.condor("condor_q", id, "-af", "CurrentHosts == 0 || NumShadowStarts > 1"))
+	})
+	// Any other change in the queue would also end the wait.
+	u.awaitWhy(id, early+"|is running")
+	u.condor("condor_prio", "+0", id)
+	u.awaitState(id, toolkit.Running)
+	u.run("groupshare", "rm", "--all")
 }
 
 func whyImpossible(u toolkitUser) {

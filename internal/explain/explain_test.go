@@ -141,6 +141,11 @@ func TestOtherAccounts(t *testing.T) {
 			"4 free cores would take it now, so it should start within a negotiation cycle or two; shorter tiers, and users who have had less of their share, go first",
 			"the negotiator last passed it over with: group quota exceeded",
 		}},
+		"released while still on its node": {func(f *Facts) { f.Nodes[0].Free, f.ReleasedEarly = f.Nodes[0].Total, true }, []string{
+			"4 free cores would take it, but it was released before its last run had ended; " +
+				"it waits for that, and a quiet schedd may then overlook it for up to 20 minutes",
+			"> once that run has ended, `condor_prio +0 7.0` makes the schedd look again",
+		}},
 		"a hold for memory": {func(f *Facts) {
 			f.Job.Status, f.Cause, f.Job.HoldReason = htcondor.Held, htcondor.OverMemory, "too big"
 		}, []string{

@@ -138,11 +138,7 @@ func (f *Facts) moment(unix int64) string {
 func (f *Facts) explainNodes(a *Account) {
 	s := f.survey()
 	if len(s.open.nodes) > 0 {
-		a.because(s.open.names(), "%s would take it now, so it should start within a negotiation cycle or two; "+
-			"shorter tiers, and users who have had less of their share, go first", prose.Count(s.open.free, "free core"))
-		if f.Rejection != "" && f.Rejection != "no match found" {
-			a.because(nil, "the negotiator last passed it over with: %s", f.Rejection)
-		}
+		f.explainOpen(a, &s.open)
 		return
 	}
 	f.explainOwn(a, s)
@@ -160,6 +156,21 @@ func (f *Facts) explainNodes(a *Account) {
 		a.advise("wait: it gets its turn as running jobs end")
 	} else if len(a.Advice) == 0 {
 		a.advise("no node would take it at present, even if empty: wait for one of the above to change, or ask an admin")
+	}
+}
+
+func (f *Facts) explainOpen(a *Account, open *tally) {
+	free := prose.Count(open.free, "free core")
+	if f.ReleasedEarly {
+		a.because(open.names(), "%s would take it, but it was released before its last run had ended; "+
+			"it waits for that, and a quiet schedd may then overlook it for up to 20 minutes", free)
+		a.advise("once that run has ended, `condor_prio +0 %v` makes the schedd look again", f.Job.ID)
+	} else {
+		a.because(open.names(), "%s would take it now, so it should start within a negotiation cycle or two; "+
+			"shorter tiers, and users who have had less of their share, go first", free)
+	}
+	if f.Rejection != "" && f.Rejection != "no match found" {
+		a.because(nil, "the negotiator last passed it over with: %s", f.Rejection)
 	}
 }
 

@@ -36,6 +36,9 @@ type Circumstances struct {
 	// if it was; HTCondor says so from 23.8 on.
 	Starts       int
 	Interruption string
+	// ReleasedEarly says that it was released before its last run had ended. The schedd leaves such a job off its
+	// list of runnable ones, and the end of the run is no reason for it to make the list anew.
+	ReleasedEarly bool
 	// Deferred is the start that its submit file sets, by deferral_time or the cron commands.
 	Deferred time.Time
 }
@@ -44,11 +47,12 @@ type Circumstances struct {
 func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Circumstances, error) {
 	var c Circumstances
 	cols := columns("HoldReasonCode", "HoldReasonSubCode", wantsSlot, "MemoryUsage", "DAGManJobId", "LastRejMatchReason",
-		"NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)", "DeferralTime", "GsRefusal")
+		"NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)",
+		"LastJobStatus == 5 && (CurrentHosts > 0 || LastVacateTime >= EnteredCurrentStatus)", "DeferralTime", "GsRefusal")
 	err := t.query(ctx, queue(schedd, "-constraint", id.constraint()), cols, func(r *row) {
 		c = Circumstances{
 			Cause: causeOf(r.int(), r.int()), WantsSlot: r.flag(), MemoryUsedMB: r.int(), DAG: r.int(),
-			Rejection: strings.TrimSpace(r.text()), Starts: r.int(), Interruption: r.text(), Deferred: r.time(),
+			Rejection: strings.TrimSpace(r.text()), Starts: r.int(), Interruption: r.text(), ReleasedEarly: r.flag(), Deferred: r.time(),
 		}
 		if r.text() != "" {
 			c.Cause = Refused
