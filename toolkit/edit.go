@@ -69,6 +69,10 @@ func (c *Client) warnOfLaterJobs(ctx context.Context, t Targets) error {
 	if err != nil {
 		return err
 	}
+	selection.IDs = slices.DeleteFunc(selection.IDs, func(id htcondor.JobID) bool { return id.Proc != htcondor.WholeCluster })
+	if !t.All && len(selection.IDs) == 0 {
+		return nil
+	}
 	growing, err := c.tools.Growing(ctx, c.schedd, selection)
 	for _, cluster := range growing {
 		if t.All || slices.Contains(selection.IDs, htcondor.JobID{Cluster: cluster, Proc: htcondor.WholeCluster}) {
