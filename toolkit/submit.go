@@ -197,15 +197,16 @@ func (d *draft) wholeAsk() (ask pool.Job, certain bool) {
 	set := htcondor.PeekSubmitFile(strings.Join(d.Set, "\n"))
 	// Its commands come after those of the options, and so prevail.
 	ask.Size = sizeOr(set.Asks.Size, ask.Size)
-	for _, f := range []*htcondor.SubmitFile{&set, d.program.file} {
-		if f == nil {
-			continue
-		}
+	sources := []*htcondor.SubmitFile{&set}
+	if file := d.program.file; file != nil {
+		ask.Size = sizeOr(ask.Size, file.Asks.Size)
+		sources = append(sources, file)
+	}
+	for _, f := range sources {
 		ask.Group = cmp.Or(ask.Group, f.Asks.Group)
 		if ask.Tier == "" && ask.Limit == 0 {
 			ask.Tier, ask.Limit = f.Asks.Tier, f.Asks.Limit
 		}
-		ask.Size = sizeOr(ask.Size, f.Asks.Size)
 		certain = certain && !f.Vague && (ask.Group != "" || f.AccountingGroup == "")
 	}
 	ask.Size.CPUs = max(ask.Size.CPUs, 1)
