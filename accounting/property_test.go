@@ -49,9 +49,8 @@ func drawJobs(t *rapid.T) (truth, accounts []history.Run) {
 // empty gives the bench a new ledger, without the cost of a new file.
 func (b *bench) empty() {
 	b.store.Update(func(tx *store.Tx) error { //nolint:errcheck // Open reports a store that does not work
-		tx.DB().NoSync = true
-		for name, _ := tx.Cursor().First(); name != nil; name, _ = tx.Cursor().First() {
-			must(b.t, tx.DeleteBucket(name))
+		for _, name := range tx.Buckets() {
+			must(b.t, tx.Drop(name))
 		}
 		return nil
 	})

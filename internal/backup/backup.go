@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-
 	"groupshare/internal/atomicfile"
 	"groupshare/internal/ledger"
 	"groupshare/internal/store"
@@ -46,12 +44,25 @@ func (w watched) Write(p []byte) (int, error) {
 }
 
 // Verify reads all of a store, which may be in use, and recomputes its ledger.
-func Verify(s *store.Store) (audit ledger.Audit, err error) {
-	audit.Faults = []string{}
+func Verify(s *store.Store) (ledger.Audit, error) {
+	if err := s.Check(); err != nil {
+		return ledger.Audit{}, fmt.Errorf("store %s: %w", s.Path(), err)
+	}
+	return recompute(s)
+}
+
+// VerifyFile is Verify on a file that no server has open.
+func VerifyFile(path string) (ledger.Audit, error) {
+	s, err := store.OpenReadOnly(path)
+	if err != nil {
+		return ledger.Audit{}, err
+	}
+	defer s.Close()
+	return recompute(s)
+}
+
+func recompute(s *store.Store) (audit ledger.Audit, err error) {
 	err = s.View(func(tx *store.Tx) error {
-		if err := tx.ForEach(walk); err != nil || !ledger.Exists(tx) {
-			return err
-		}
 		// Every day that has a run has its bounds stored, so the zone plays no part.
 		return ledger.Read(tx, time.UTC, func(book *ledger.Book) error {
 			audit = book.Verify()
@@ -59,39 +70,6 @@ func Verify(s *store.Store) (audit ledger.Audit, err error) {
 		})
 	})
 	return audit, err
-}
-
-// walk touches every page of a bucket. bbolt panics on a damaged one, which the store turns into an error.
-func walk(name []byte, bucket *bolt.Bucket) error {
-	if bucket == nil {
-		return fmt.Errorf("table %q: %w", name, store.ErrDamaged)
-	}
-	return bucket.ForEachBucket(func(name []byte) error { return walk(name, bucket.Bucket(name)) })
-}
-
-// VerifyFile is Verify on a file that no server has open, with bbolt's own checks besides.
-func VerifyFile(path string) (audit ledger.Audit, err error) {
-	if info, err := os.Stat(path); err != nil {
-		return audit, err
-	} else if info.Size() == 0 {
-		return audit, fmt.Errorf("%s is empty", path)
-	}
-	s, err := store.OpenReadOnly(path)
-	if err != nil {
-		return audit, err
-	}
-	defer s.Close()
-	if audit, err = Verify(s); err != nil {
-		return audit, err
-	}
-	return audit, s.View(func(tx *store.Tx) (first error) {
-		for fault := range tx.Check() {
-			if first == nil {
-				first = fmt.Errorf("store %s: %w (%w)", path, store.ErrDamaged, fault)
-			}
-		}
-		return first
-	})
 }
 
 // Save writes a copy to a file. An earlier file of that name gives way only to a copy that is whole and agrees with itself.

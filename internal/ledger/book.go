@@ -3,20 +3,19 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
-
-	bolt "go.etcd.io/bbolt"
 
 	"groupshare/internal/store"
 )
 
 // Book is the ledger within one transaction. Its first error sticks, and fails the transaction.
 type Book struct {
-	runs, running, totals, days, ids, texts *bolt.Bucket
-	doubts, falseStarts, firstEpochs        *bolt.Bucket
+	runs, running, totals, days, ids, texts *store.Bucket
+	doubts, falseStarts, firstEpochs        *store.Bucket
 
 	zone *time.Location
 	now  time.Time
@@ -30,38 +29,20 @@ type Book struct {
 	changes map[rowKey]*Totals
 }
 
-func (b *Book) buckets() map[string]**bolt.Bucket {
-	return map[string]**bolt.Bucket{
-		"ledger-runs": &b.runs, "ledger-running": &b.running, "ledger-totals": &b.totals,
-		"ledger-days": &b.days, "ledger-ids": &b.ids, "ledger-names": &b.texts,
-		"ledger-doubts": &b.doubts, "ledger-false-starts": &b.falseStarts, "ledger-first-epochs": &b.firstEpochs,
-	}
-}
-
-// Exists reports whether the store has a ledger. Any Update makes one.
-func Exists(tx *store.Tx) bool { return tx.Bucket([]byte("ledger-runs")) != nil }
-
 // Read opens the book for reading. zone is the site's.
 func Read(tx *store.Tx, zone *time.Location, read func(*Book) error) error {
-	b := &Book{zone: zone, nameOf: map[string]Name{"": 0}, textOf: map[Name]string{0: ""}, calendar: map[Date]*Day{}, changes: map[rowKey]*Totals{}}
-	for name, bucket := range b.buckets() {
-		if *bucket = tx.Bucket([]byte(name)); *bucket == nil {
-			return fmt.Errorf("%s is missing: %w", name, store.ErrDamaged)
-		}
+	b := &Book{
+		runs: tx.Bucket("ledger-runs"), running: tx.Bucket("ledger-running"), totals: tx.Bucket("ledger-totals"),
+		days: tx.Bucket("ledger-days"), ids: tx.Bucket("ledger-ids"), texts: tx.Bucket("ledger-names"),
+		doubts: tx.Bucket("ledger-doubts"), falseStarts: tx.Bucket("ledger-false-starts"), firstEpochs: tx.Bucket("ledger-first-epochs"),
+		zone: zone, nameOf: map[string]Name{"": 0}, textOf: map[Name]string{0: ""}, calendar: map[Date]*Day{}, changes: map[rowKey]*Totals{},
 	}
 	err := read(b)
-	return errors.Join(err, b.err)
+	return cmp.Or(tx.Err(), errors.Join(err, b.err))
 }
 
 // Update opens the book for changing, and brings the totals up to date afterwards.
 func Update(tx *store.Tx, zone *time.Location, now time.Time, change func(*Book) error) error {
-	if !Exists(tx) {
-		for name := range new(Book).buckets() {
-			if _, err := tx.CreateBucket([]byte(name)); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-		}
-	}
 	return Read(tx, zone, func(b *Book) error {
 		b.now = now
 		if err := change(b); err != nil {
@@ -95,7 +76,7 @@ func (b *Book) Name(text string) Name {
 	if id := b.ids.Get([]byte(text)); len(id) == 4 {
 		name = Name(binary.BigEndian.Uint32(id))
 	} else {
-		next, err := b.texts.NextSequence()
+		next, err := b.texts.NextID()
 		name, id = Name(next), binary.BigEndian.AppendUint32(nil, uint32(next))
 		b.fail(errors.Join(err, b.ids.Put([]byte(text), id), b.texts.Put(id, []byte(text))))
 	}

@@ -50,9 +50,8 @@ type Day struct {
 	stored, dirty           bool
 }
 
-func (b *Book) decodeDay(key, value []byte) *Day {
-	n, whole := unpack(key, value)
-	if !whole || len(key) != 4 {
+func (b *Book) decodeDay(key []byte, n numbers) *Day {
+	if len(key) != 4 {
 		b.damaged("day", key)
 		return nil
 	}
@@ -115,8 +114,7 @@ func (b *Book) daysOf(start, end int64) iter.Seq[*Day] {
 // storedDays yields the days that have ever had a run, from one date to another.
 func (b *Book) storedDays(first, last Date) iter.Seq[*Day] {
 	return func(yield func(*Day) bool) {
-		cursor := b.days.Cursor()
-		for key, value := cursor.Seek(words(uint32(first))); key != nil; key, value = cursor.Next() {
+		for key, value := range b.days.From(words(uint32(first))) {
 			if day := b.decodeDay(key, value); day == nil || day.Date > last || !yield(day) {
 				return
 			}
@@ -128,7 +126,7 @@ func (b *Book) saveDays() {
 	for _, day := range b.calendar {
 		if day.dirty {
 			key := words(uint32(day.Date))
-			b.fail(b.days.Put(key, pack(key, day.Start, day.End, bit(day.Sealed), int64(day.firstQueued), int64(day.lastQueued), day.changed)))
+			b.fail(b.days.Put(key, pack(day.Start, day.End, bit(day.Sealed), int64(day.firstQueued), int64(day.lastQueued), day.changed)))
 		}
 	}
 }

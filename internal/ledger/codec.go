@@ -1,36 +1,18 @@
 package ledger
 
-import (
-	"encoding/binary"
-	"hash/crc32"
-)
+import "encoding/binary"
 
-// A stored value is a row of signed varints, and then two bytes of a checksum over its key and itself.
-// bbolt guards only its own structure: without the checksum, a flipped bit would be a wrong bill.
-
-func pack(key []byte, numbers ...int64) []byte {
+// pack makes a stored value, which is a row of signed varints.
+func pack(numbers ...int64) []byte {
 	value := make([]byte, 0, 2*len(numbers)+8)
 	for _, n := range numbers {
 		value = binary.AppendVarint(value, n)
 	}
-	return binary.BigEndian.AppendUint16(value, checksum(key, value))
-}
-
-func checksum(key, body []byte) uint16 {
-	castagnoli := crc32.MakeTable(crc32.Castagnoli) // made once, at the first call
-	return uint16(crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, body))
+	return value
 }
 
 // numbers is what is left to read of a value. Past its end it yields zeros, so a later version may add fields.
 type numbers []byte
-
-func unpack(key, value []byte) (_ numbers, whole bool) {
-	end := len(value) - 2
-	if end < 0 || checksum(key, value[:end]) != binary.BigEndian.Uint16(value[end:]) {
-		return nil, false
-	}
-	return value[:end], true
-}
 
 func (n *numbers) next() int64 {
 	if rest := *n; len(rest) > 0 && rest[0] < 0x80 {

@@ -6,10 +6,9 @@ import (
 	"math"
 	"slices"
 
-	bolt "go.etcd.io/bbolt"
-
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
+	"groupshare/internal/store"
 )
 
 // Job is a history.JobID.
@@ -46,16 +45,14 @@ const (
 var sources = [...]history.Source{history.Epoch, history.JobHistory, history.Snapshots, history.Summed}
 
 func (e *Entry) encode() (key, value []byte) {
-	key = e.Key()
-	return key, pack(key, int64(slices.Index(sources[:], e.Source)), e.End-e.Start, e.Before, e.Start-e.Submit,
+	return e.Key(), pack(int64(slices.Index(sources[:], e.Source)), e.End-e.Start, e.Before, e.Start-e.Submit,
 		int64(e.User), int64(e.Group), int64(e.Tier), int64(e.Node), int64(e.Owner), int64(e.Class), int64(e.Outcome),
 		int64(e.Size.CPUs), int64(e.Size.MemoryMB), int64(e.Size.GPUs), int64(e.Units), e.Limit, int64(e.Code), bit(e.Again))
 }
 
-func (b *Book) decodeEntry(key, value []byte, e *Entry) bool {
-	n, whole := unpack(key, value)
+func (b *Book) decodeEntry(key []byte, n numbers, e *Entry) bool {
 	source := n.next()
-	if !whole || len(key) != entryKeyLength || source < 0 || source >= int64(len(sources)) {
+	if len(key) != entryKeyLength || source < 0 || source >= int64(len(sources)) {
 		b.damaged("run", key)
 		return false
 	}
@@ -142,14 +139,14 @@ func (b *Book) countDays(e *Entry) (open, sealed int) {
 // runsOf returns the stored runs of an entry's job.
 func (b *Book) runsOf(e *Entry) []Entry { return b.runsIn(b.runs, e) }
 
-func (b *Book) runsIn(bucket *bolt.Bucket, e *Entry) (runs []Entry) {
+func (b *Book) runsIn(bucket *store.Bucket, e *Entry) (runs []Entry) {
 	job := e.Key()[:jobKeyLength]
-	cursor := bucket.Cursor()
-	for key, value := cursor.Seek(job); bytes.HasPrefix(key, job); key, value = cursor.Next() {
+	for key, value := range bucket.From(job) {
 		var run Entry
-		if b.decodeEntry(key, value, &run) {
-			runs = append(runs, run)
+		if !bytes.HasPrefix(key, job) || !b.decodeEntry(key, value, &run) {
+			break
 		}
+		runs = append(runs, run)
 	}
 	return runs
 }
@@ -167,9 +164,8 @@ func (b *Book) Entries(from, until int64, after []byte) iter.Seq[*Entry] {
 	}
 	return func(yield func(*Entry) bool) {
 		var e Entry
-		cursor := b.runs.Cursor()
-		for key, value := cursor.Seek(start); key != nil && b.decodeEntry(key, value, &e) && e.Queued <= last; key, value = cursor.Next() {
-			if e.touches(from, until) && !yield(&e) {
+		for key, value := range b.runs.From(start) {
+			if !b.decodeEntry(key, value, &e) || e.Queued > last || e.touches(from, until) && !yield(&e) {
 				return
 			}
 		}

@@ -5,9 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	bolt "go.etcd.io/bbolt"
-
 	"groupshare/internal/htcondor/history"
+	"groupshare/internal/store"
 )
 
 // Each epoch record names the job's start before its own. If no record of that start is here, it is noted as a
@@ -27,42 +26,36 @@ func startKey(job Job, start int64) []byte {
 // NoteFalseStart remembers a start that never ran, so that it is not taken for a missing run.
 func (b *Book) NoteFalseStart(job Job, start int64) {
 	if key := startKey(job, start); !b.dayAt(start).Sealed {
-		b.fail(b.falseStarts.Put(key, pack(key)))
+		b.fail(b.falseStarts.Put(key, nil))
 	}
 }
 
 // NoteDoubt remembers a start that a later record names, unless its own record has come.
 func (b *Book) NoteDoubt(d Doubt) {
 	if key := startKey(d.Job, d.Start); !b.dayAt(d.Start).Sealed && !b.recorded(d) {
-		b.fail(b.doubts.Put(key, pack(key, d.Next-d.Start)))
+		b.fail(b.doubts.Put(key, pack(d.Next-d.Start)))
 	}
 }
 
 // NoteEpoch remembers the end of a schedd's earliest epoch record. No record is expected of a start before that.
 func (b *Book) NoteEpoch(schedd Name, end int64) {
 	if first, known := b.firstEpoch(schedd); !known || end < first {
-		key := words(uint32(schedd))
-		b.fail(b.firstEpochs.Put(key, pack(key, end)))
+		b.fail(b.firstEpochs.Put(words(uint32(schedd)), pack(end)))
 	}
 }
 
 func (b *Book) firstEpoch(schedd Name) (end int64, known bool) {
-	key := words(uint32(schedd))
-	value := b.firstEpochs.Get(key)
-	n, whole := unpack(key, value)
-	if value != nil && !whole {
-		b.damaged("schedd", key)
-	}
-	return n.next(), whole
+	n := numbers(b.firstEpochs.Get(words(uint32(schedd))))
+	known = n != nil
+	return n.next(), known
 }
 
 // Missing yields, earliest first, the starts that neither a record nor an estimate accounts for.
 func (b *Book) Missing() iter.Seq[Doubt] {
 	return func(yield func(Doubt) bool) {
-		cursor := b.doubts.Cursor()
-		for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
-			n, whole := unpack(key, value)
-			if !whole || len(key) != entryKeyLength {
+		for key, value := range b.doubts.From(nil) {
+			n := numbers(value)
+			if len(key) != entryKeyLength {
 				b.damaged("start", key)
 				return
 			}
@@ -96,10 +89,12 @@ func (b *Book) estimated(d Doubt) bool {
 // forgetStarts drops what was noted of a day, whose runs will no longer be there to judge it by.
 func (b *Book) forgetStarts(day *Day) {
 	from, until := words(uint32(max(day.Start, 0))), words(uint32(day.End))
-	for _, bucket := range []*bolt.Bucket{b.doubts, b.falseStarts} {
+	for _, bucket := range []*store.Bucket{b.doubts, b.falseStarts} {
 		var doomed [][]byte
-		cursor := bucket.Cursor()
-		for key, _ := cursor.Seek(from); key != nil && bytes.Compare(key, until) < 0; key, _ = cursor.Next() {
+		for key := range bucket.From(from) {
+			if bytes.Compare(key, until) >= 0 {
+				break
+			}
 			doomed = append(doomed, slices.Clone(key))
 		}
 		for _, key := range doomed {

@@ -27,9 +27,10 @@ func (b *Book) Sweep(after []byte, limit int) (deleted int, next []byte) {
 	}
 	var doomed [][]byte
 	var e Entry
-	cursor := b.runs.Cursor()
-	key, value := cursor.Seek(append(slices.Clone(after), 0))
-	for ; some && key != nil && b.decodeEntry(key, value, &e) && e.Queued <= last; key, value = cursor.Next() {
+	for key, value := range b.runs.From(append(slices.Clone(after), 0)) {
+		if !some || !b.decodeEntry(key, value, &e) || e.Queued > last {
+			break
+		}
 		if open, _ := b.countDays(&e); open == 0 {
 			doomed = append(doomed, e.Key())
 		}

@@ -8,7 +8,7 @@ import (
 
 // Begin notes a run that a snapshot shows, so that it can be closed even after a crash.
 func (b *Book) Begin(e *Entry) {
-	b.running.FillPercent = 0.9 // new jobs go near the end
+	b.running.Fill(0.9) // new jobs go near the end
 	b.fail(b.running.Put(e.encode()))
 }
 
@@ -51,12 +51,11 @@ func next(runs []Entry, e *Entry) *Entry {
 
 // Begun returns the runs that have begun and not finished.
 func (b *Book) Begun() (runs []Entry) {
-	b.fail(b.running.ForEach(func(key, value []byte) error {
+	for key, value := range b.running.From(nil) {
 		var e Entry
 		if b.decodeEntry(key, value, &e) {
 			runs = append(runs, e)
 		}
-		return nil
-	}))
+	}
 	return runs
 }

@@ -100,10 +100,9 @@ func (b *Book) spread(sums Sums, runs iter.Seq[*Entry], view View, p Period, kee
 func (b *Book) rows(view View, monthly bool, from, until Date) iter.Seq2[rowKey, numbers] {
 	bound := func(date Date) []byte { return rowKey{date: date, view: view, monthly: monthly}.encode() }
 	return func(yield func(rowKey, numbers) bool) {
-		cursor, end := b.totals.Cursor(), bound(until)
-		for key, value := cursor.Seek(bound(from)); key != nil && bytes.Compare(key, end) < 0; key, value = cursor.Next() {
-			n := b.unpackRow(key, value)
-			if b.err != nil || len(key) != rowKeyLength || !yield(decodeRowKey(key), n) {
+		end := bound(until)
+		for key, value := range b.totals.From(bound(from)) {
+			if bytes.Compare(key, end) >= 0 || len(key) != rowKeyLength || !yield(decodeRowKey(key), value) {
 				return
 			}
 		}

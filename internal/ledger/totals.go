@@ -141,7 +141,7 @@ func (t *Totals) addStored(n numbers) {
 }
 
 // encode returns nil for totals of nothing, so that equal books are stored alike.
-func (t *Totals) encode(key []byte) []byte {
+func (t *Totals) encode() []byte {
 	const countAt = 5
 	fields := append(make([]int64, 0, 64), t.Runs, t.Billed, t.Estimated, t.Cores, t.Waited, 0)
 	for step, count := range slices.Backward(t.Waits) {
@@ -153,7 +153,7 @@ func (t *Totals) encode(key []byte) []byte {
 	if !slices.ContainsFunc(fields, func(n int64) bool { return n != 0 }) {
 		return nil
 	}
-	return pack(key, fields...)
+	return pack(fields...)
 }
 
 // Histogram counts waiting times, in four steps for each doubling. Unlike a maximum, it can be subtracted from.
@@ -242,20 +242,12 @@ func (b *Book) saveTotals() {
 	slices.SortFunc(rows, func(a, b row) int { return bytes.Compare(a.key, b.key) })
 	for _, r := range rows {
 		if old := b.totals.Get(r.key); old != nil {
-			r.change.addStored(b.unpackRow(r.key, old))
+			r.change.addStored(old)
 		}
-		if value := r.change.encode(r.key); value != nil {
+		if value := r.change.encode(); value != nil {
 			b.fail(b.totals.Put(r.key, value))
 		} else {
 			b.fail(b.totals.Delete(r.key))
 		}
 	}
-}
-
-func (b *Book) unpackRow(key, value []byte) numbers {
-	n, whole := unpack(key, value)
-	if !whole {
-		b.damaged("total", key)
-	}
-	return n
 }

@@ -19,19 +19,18 @@ func TestAPercentileIsRightToWithinAnEighth(t *testing.T) {
 	})
 }
 
-// FuzzStoredValues gives the decoders values whose checksum is right, as a later version might write them.
+// FuzzStoredValues gives the decoders values as a later version might write them.
 func FuzzStoredValues(f *testing.F) {
 	f.Add(int64(0), int64(60), int64(1)<<40)
 	f.Fuzz(func(t *testing.T, a, b, c int64) {
 		key := words(1, 2, 3, 4, 5)
-		value := pack(key, a, b, c, a, b, c, a, b, c)
+		value := pack(a, b, c, a, b, c, a, b, c)
 		var e, again Entry
 		if book := new(Book); book.decodeEntry(key, value, &e) {
 			if key, value := e.encode(); !book.decodeEntry(key, value, &again) || again != e {
 				t.Errorf("%+v came back as %+v", e, again)
 			}
 		}
-		n, _ := unpack(key, value)
-		new(Totals).addStored(n)
+		new(Totals).addStored(value)
 	})
 }

@@ -22,8 +22,10 @@ func (b *Book) Verify() Audit {
 	v := verifier{seed: maphash.MakeSeed(), balance: map[rowKey]uint64{}, billed: map[Date]*[viewCount][2]int64{}}
 	audit := Audit{Faults: []string{}}
 	var e Entry
-	cursor := b.runs.Cursor()
-	for key, value := cursor.First(); key != nil && b.decodeEntry(key, value, &e); key, value = cursor.Next() {
+	for key, value := range b.runs.From(nil) {
+		if !b.decodeEntry(key, value, &e) {
+			break
+		}
 		audit.Runs++
 		v.addRun(b, &e)
 	}

@@ -26,21 +26,26 @@ type keptStore struct {
 	Answers map[string]any `json:"answers"`
 }
 
-func keptPath(format int, suffix string) string {
-	return fmt.Sprintf("testdata/store-%d.%s", format, suffix)
+func keptPath(dir string, format int, suffix string) string {
+	return fmt.Sprintf("%s/store-%d.%s", dir, format, suffix)
 }
 
 func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 	for format := 1; format <= store.FormatVersion; format++ {
-		if _, err := os.Stat(keptPath(format, "db.gz")); err != nil && os.Getenv("GROUPSHARE_KEEP_STORE") != "" {
-			keepStore(t)
+		dir := "testdata"
+		// Until it is released, the present format may change, and its store is made afresh.
+		if _, err := os.Stat(keptPath(dir, format, "db.gz")); err != nil && format == store.FormatVersion {
+			if os.Getenv("GROUPSHARE_KEEP_STORE") == "" {
+				dir = t.TempDir()
+			}
+			keepStore(t, dir)
 		}
 		f := newFixture(t, coreConfig)
 		var kept keptStore
-		text, err := os.ReadFile(keptPath(format, "json"))
+		text, err := os.ReadFile(keptPath(dir, format, "json"))
 		f.check(err)
 		f.check(json.Unmarshal(text, &kept))
-		packed, err := os.ReadFile(keptPath(format, "db.gz"))
+		packed, err := os.ReadFile(keptPath(dir, format, "db.gz"))
 		f.check(err)
 		unpacked, err := gzip.NewReader(bytes.NewReader(packed))
 		f.check(err)
@@ -99,7 +104,7 @@ func (f *fixture) send(token, request, body string) (answer any) {
 }
 
 // keepStore uses every feature that stores something, and keeps the result as the present format's fixture.
-func keepStore(t *testing.T) {
+func keepStore(t *testing.T, dir string) {
 	kept := keptStore{Answers: map[string]any{}, Config: `site.admins = ["admin@example.org"]
 tuning.window = "70s"
 notices = {smtp = "127.0.0.1:1", from = "pool@example.org"}
@@ -148,6 +153,6 @@ notices = {smtp = "127.0.0.1:1", from = "pool@example.org"}
 	f.check(packer.Close())
 	text, err := json.MarshalIndent(kept, "", " ")
 	f.check(err)
-	f.check(os.WriteFile(keptPath(store.FormatVersion, "db.gz"), packed.Bytes(), 0o644))
-	f.check(os.WriteFile(keptPath(store.FormatVersion, "json"), append(text, '\n'), 0o644))
+	f.check(os.WriteFile(keptPath(dir, store.FormatVersion, "db.gz"), packed.Bytes(), 0o644))
+	f.check(os.WriteFile(keptPath(dir, store.FormatVersion, "json"), append(text, '\n'), 0o644))
 }

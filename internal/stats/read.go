@@ -116,17 +116,11 @@ func finest(tx *store.Tx, from, now time.Time) (level, error) {
 
 // each visits the rows that overlap a period.
 func (l level) each(tx *store.Tx, from, until time.Time, visit func(row) error) error {
-	bucket := tx.Bucket([]byte(l.bucket))
-	if bucket == nil {
-		return nil
+	bucket, start := tx.Bucket(l.bucket), []byte(nil)
+	for start = range bucket.Before(rowKey(from.Unix())) {
+		break
 	}
-	cursor := bucket.Cursor()
-	cursor.Seek(rowKey(from.Unix()))
-	key, data := cursor.Prev()
-	if key == nil {
-		key, data = cursor.First()
-	}
-	for ; key != nil; key, data = cursor.Next() {
+	for key, data := range bucket.From(start) {
 		r, err := decodeRow(key, data)
 		if err != nil || r.start >= until.Unix() {
 			return err
@@ -137,7 +131,7 @@ func (l level) each(tx *store.Tx, from, until time.Time, visit func(row) error) 
 			}
 		}
 	}
-	return nil
+	return bucket.Err()
 }
 
 func namesByID(tx *store.Tx) (map[uint64]string, error) {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 	"groupshare/internal/when"
@@ -83,11 +81,8 @@ func Record(tx *store.Tx, from, until time.Time, usage map[string]pool.Usage, zo
 }
 
 func (l level) record(tx *store.Tx, from, until int64, moment map[uint64]*Totals, zone *time.Location) error {
-	bucket, err := tx.CreateBucketIfNotExists([]byte(l.bucket))
-	if err != nil {
-		return err
-	}
-	bucket.FillPercent = 1 // rows are only appended
+	bucket := tx.Bucket(l.bucket)
+	bucket.Fill(1) // rows are only appended
 	oldest := int64(0)
 	if l.keep != 0 {
 		oldest = until - int64(l.keep/time.Second) - l.step
@@ -99,16 +94,22 @@ func (l level) record(tx *store.Tx, from, until int64, moment map[uint64]*Totals
 		}
 		t = end
 	}
-	cursor := bucket.Cursor()
-	for key, _ := cursor.First(); key != nil && bytes.Compare(key, rowKey(oldest)) < 0; key, _ = cursor.First() {
-		if err := cursor.Delete(); err != nil {
+	var expired [][]byte
+	for key := range bucket.From(nil) {
+		if bytes.Compare(key, rowKey(oldest)) >= 0 {
+			break
+		}
+		expired = append(expired, key)
+	}
+	for _, key := range expired {
+		if err := bucket.Delete(key); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func addToRow(bucket *bolt.Bucket, start, end, seconds int64, moment map[uint64]*Totals) error {
+func addToRow(bucket *store.Bucket, start, end, seconds int64, moment map[uint64]*Totals) error {
 	totals := make(map[uint64]*Totals, len(moment))
 	for id, figures := range moment {
 		totalsAt(totals, id).Add(figures, seconds)

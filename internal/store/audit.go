@@ -36,21 +36,15 @@ func (tx *Tx) Audit(e Event) (err error) {
 // Events visits the log backwards, from the event before the given ID (or from the last, for zero),
 // until visit returns false.
 func (tx *Tx) Events(before uint64, visit func(Event) bool) error {
-	bucket := tx.Bucket([]byte(events))
-	if bucket == nil {
-		return nil
+	var end []byte
+	if before != 0 {
+		end = []byte(IDKey(before))
 	}
-	cursor := bucket.Cursor()
-	key, data := cursor.Last()
-	if before != 0 && before <= bucket.Sequence() {
-		cursor.Seek([]byte(IDKey(before)))
-		key, data = cursor.Prev()
-	}
-	for ; key != nil; key, data = cursor.Prev() {
-		event, err := events.decode(string(key), data)
-		if err != nil || !visit(event) {
+	bucket := events.in(tx)
+	for key, data := range bucket.Before(end) {
+		if event, err := events.decode(key, data); err != nil || !visit(event) {
 			return err
 		}
 	}
-	return nil
+	return bucket.Err()
 }

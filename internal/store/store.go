@@ -1,24 +1,19 @@
-// Package store keeps what happened in one bbolt file. A transaction that returns nil is on disk.
+// Package store keeps what happened in one bbolt file. A transaction that returns nil is on disk, and read
+// nothing that was damaged.
 package store
 
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"syscall"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 	"golang.org/x/sys/unix"
 )
-
-// FormatVersion rises whenever an older binary would misread the store. Each rise needs a migration in Open.
-const FormatVersion = 1
 
 var (
 	// ErrInUse says that another process has the store open.
@@ -27,91 +22,15 @@ var (
 	ErrDamaged = errors.New("the file is damaged; restore it from a backup")
 )
 
-var meta = Table[int]("meta")
-
-const (
-	versionKey = "format_version"
-	// Outgrowing its mapping stalls the store until every reader, such as a slow backup, is done. This costs no memory.
-	addressSpace = 16 << 30
-	growthStep   = 1 << 20
-)
+func damagedf(format string, args ...any) error {
+	return fmt.Errorf(format+": %w", append(args, ErrDamaged)...)
+}
 
 // Store is an open store.
 type Store struct {
 	db   *bolt.DB
+	file *os.File
 	path string
-}
-
-// Open opens the store, and creates it if there is none. A store of a newer format is refused untouched.
-func Open(path string) (*Store, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		// Opening for writing may already write, so the format is checked first.
-		probe, err := OpenReadOnly(path)
-		if err != nil {
-			return nil, err
-		}
-		if err := probe.Close(); err != nil {
-			return nil, err
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return nil, fmt.Errorf("store %s: %w", path, err)
-	}
-	s, err := open(path, false)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Update(func(tx *Tx) error { return meta.Put(tx, versionKey, FormatVersion) }); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-// OpenReadOnly opens a store or a backup that no server has open.
-func OpenReadOnly(path string) (*Store, error) {
-	s, err := open(path, true)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.View(checkFormat); err != nil {
-		return nil, errors.Join(fmt.Errorf("store %s: %w", path, err), s.Close())
-	}
-	return s, nil
-}
-
-func open(path string, readOnly bool) (_ *Store, err error) {
-	s := &Store{path: path}
-	defer s.catchDamage(debug.SetPanicOnFault(true), &err)
-	s.db, err = bolt.Open(path, 0o600, &bolt.Options{
-		Timeout: 500 * time.Millisecond, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType, InitialMmapSize: addressSpace,
-	})
-	switch {
-	case err == nil:
-		s.db.AllocSize = growthStep
-		return s, nil
-	case errors.Is(err, bolterrors.ErrTimeout):
-		err = ErrInUse
-	case !errors.As(err, new(syscall.Errno)):
-		err = fmt.Errorf("%w (%w)", ErrDamaged, err)
-	}
-	return nil, fmt.Errorf("store %s: %w", path, err)
-}
-
-func checkFormat(tx *Tx) error {
-	if info, err := os.Stat(tx.DB().Path()); err == nil && info.Size() < tx.Size() {
-		return fmt.Errorf("%w (it is cut short at %d of %d bytes)", ErrDamaged, info.Size(), tx.Size())
-	}
-	version, found, err := meta.Get(tx, versionKey)
-	if err != nil {
-		return err
-	}
-	if first, _ := tx.Cursor().First(); !found && first != nil {
-		return errors.New("this bbolt file is not a groupshare store")
-	}
-	if version > FormatVersion {
-		return fmt.Errorf("a newer groupshare wrote it (format %d; this one reads up to %d): upgrade, or restore an older backup", version, FormatVersion)
-	}
-	return nil
 }
 
 // Close waits for open transactions and closes the file.
@@ -121,12 +40,40 @@ func (s *Store) Close() error { return s.db.Close() }
 func (s *Store) Path() string { return s.path }
 
 // Tx is a transaction. Bytes read from it are valid only until it ends.
-type Tx struct{ *bolt.Tx }
+type Tx struct {
+	bolt    *bolt.Tx
+	buckets map[string]*Bucket
+	err     error
+}
+
+// Err returns the first damage that the transaction met. It then fails, whatever its function returns.
+func (tx *Tx) Err() error { return tx.err }
+
+// OnCommit calls a function once the transaction is on disk.
+func (tx *Tx) OnCommit(call func()) { tx.bolt.OnCommit(call) }
+
+// Size is the number of bytes that the store takes, with the free pages among them.
+func (tx *Tx) Size() int64 { return tx.bolt.Size() }
+
+// WriteTo writes a copy of the store as the transaction sees it. It checks nothing.
+func (tx *Tx) WriteTo(w io.Writer) (int64, error) { return tx.bolt.WriteTo(w) }
+
+func run(raw *bolt.Tx, body func(*Tx) error) error {
+	tx := &Tx{bolt: raw, buckets: map[string]*Bucket{}}
+	err := body(tx)
+	switch {
+	case tx.err != nil:
+		return tx.err
+	case err != nil:
+		return err
+	}
+	return tx.saveTallies()
+}
 
 // View runs read on a consistent view of the store.
 func (s *Store) View(read func(*Tx) error) (err error) {
 	defer s.catchDamage(debug.SetPanicOnFault(true), &err)
-	return s.db.View(func(tx *bolt.Tx) error { return read(&Tx{tx}) })
+	return s.db.View(func(tx *bolt.Tx) error { return run(tx, read) })
 }
 
 // Update runs change and stores all that it did, or nothing if it fails. Updates run one at a time.
@@ -134,7 +81,7 @@ func (s *Store) Update(change func(*Tx) error) (err error) {
 	defer s.catchDamage(debug.SetPanicOnFault(true), &err)
 	var own error
 	err = s.db.Update(func(tx *bolt.Tx) error {
-		own = change(&Tx{tx})
+		own = run(tx, change)
 		return own
 	})
 	if err != nil && own == nil {
@@ -153,7 +100,7 @@ func (s *Store) catchDamage(panicOnFault bool, err *error) {
 	if _, fault := cause.(interface{ Addr() uintptr }); !fault && !panickedInBolt() {
 		panic(cause)
 	}
-	*err = fmt.Errorf("store %s: %w (%v)", s.path, ErrDamaged, cause)
+	*err = damagedf("store %s: %v", s.path, cause)
 }
 
 func panickedInBolt() bool {
@@ -171,7 +118,7 @@ func panickedInBolt() bool {
 func (s *Store) Shed() error {
 	// The map cannot move during a transaction.
 	return s.View(func(tx *Tx) error {
-		if _, _, errno := unix.Syscall(unix.SYS_MADVISE, s.db.Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED); errno != 0 {
+		if _, _, errno := unix.Syscall(unix.SYS_MADVISE, tx.bolt.DB().Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED); errno != 0 {
 			return os.NewSyscallError("madvise", errno)
 		}
 		return nil

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	bolt "go.etcd.io/bbolt"
 )
 
 func check(t *testing.T, err error) {
@@ -44,9 +44,7 @@ func TestShedUnmapsWhatWasRead(t *testing.T) {
 	defer s.Close()
 	read := func() (copied string) {
 		check(t, s.View(func(tx *Tx) error {
-			return tx.ForEach(func(_ []byte, b *bolt.Bucket) error {
-				return b.ForEach(func(_, value []byte) error { copied += string(value); return nil })
-			})
+			return tx.Events(0, func(e Event) bool { copied += e.Detail; return true })
 		}))
 		return copied
 	}
@@ -63,7 +61,9 @@ func TestShedUnmapsWhatWasRead(t *testing.T) {
 }
 
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
-	path := written(t, func(tx *Tx) error { return meta.Put(tx, versionKey, FormatVersion+1) })
+	path := written(t, func(tx *Tx) error {
+		return tx.bolt.Bucket([]byte(metaBucket)).Put([]byte(versionKey), []byte(strconv.Itoa(FormatVersion+1)))
+	})
 	before, err := os.ReadFile(path)
 	check(t, err)
 	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "a newer groupshare wrote it") {
