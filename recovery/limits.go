@@ -42,6 +42,11 @@ func (r *record) counted() bool {
 	return r.any(func(c *cordon) bool { return c.automatic() && c.inForce() && !c.Confirmed })
 }
 
+// waits reports whether a removal of the node is kept back for an admin to confirm.
+func (r *record) waits() bool {
+	return r.any(func(c *cordon) bool { return c.pending() && c.WaitsFor != waitsForAdmin })
+}
+
 func (b *Book) recount() {
 	b.tally = tally{groups: map[string]*Limit{}}
 	none := &record{}
@@ -57,7 +62,7 @@ func (b *Book) recount() {
 			} else if !r.any((*cordon).closes) {
 				limit.Nodes++
 			}
-			if r.any(func(c *cordon) bool { return c.pending() && c.WaitsFor != waitsForAdmin }) {
+			if r.waits() {
 				limit.Waiting++
 			}
 		}

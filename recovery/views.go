@@ -12,6 +12,7 @@ type Overview struct {
 	Pause   Pause         `json:"pause"`
 	Pool    Limit         `json:"pool"`
 	Groups  []Limit       `json:"groups"`
+	Waiting []string      `json:"waiting_nodes" doc:"The nodes with a removal that an admin can confirm"`
 	Locked  int           `json:"locked" doc:"Cordons that only an admin can lift, because the node failed too often"`
 	Stale   int           `json:"stale" doc:"Cordons whose source is silent"`
 	Unknown []UnknownNode `json:"unknown_nodes" doc:"Names that were heard of in the last week"`
@@ -20,14 +21,17 @@ type Overview struct {
 // Overview returns the limits, and what an admin should look at.
 func (b *Book) Overview(now time.Time) Overview {
 	b.recount()
-	o := Overview{Pause: b.pause, Pool: b.tally.pool, Groups: []Limit{}, Unknown: []UnknownNode{}}
+	o := Overview{Pause: b.pause, Pool: b.tally.pool, Groups: []Limit{}, Waiting: []string{}, Unknown: []UnknownNode{}}
 	for _, group := range slices.Sorted(maps.Keys(b.tally.groups)) {
 		o.Groups = append(o.Groups, *b.tally.groups[group])
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.unknown)) {
 		o.Unknown = append(o.Unknown, b.unknown[name].UnknownNode)
 	}
-	for _, r := range b.records {
+	for _, r := range b.sorted() {
+		if r.waits() {
+			o.Waiting = append(o.Waiting, r.name)
+		}
 		for _, c := range r.Cordons {
 			if c.State == Locked {
 				o.Locked++

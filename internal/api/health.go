@@ -68,6 +68,11 @@ type Emptying struct {
 	Summary string    `json:"summary" doc:"The same in words"`
 }
 
+// Seen ties an order to the cordons as its giver saw them.
+type Seen struct {
+	AsOf time.Time `json:"as_of,omitzero" doc:"Do nothing, and answer 409, if a cordon of these nodes has changed since this time"`
+}
+
 // CordonOrder is an admin's cordon.
 type CordonOrder struct {
 	Nodes           []string        `json:"nodes" doc:"Names, globs and ranges"`
@@ -77,6 +82,7 @@ type CordonOrder struct {
 	From            time.Time       `json:"from,omitzero" doc:"The start of planned maintenance; until then the node takes only jobs that end before it"`
 	Until           time.Time       `json:"until,omitzero" doc:"When the cordon ends by itself"`
 	Why             string          `json:"why"`
+	Seen
 }
 
 // ReleaseOrder lifts the admins' cordons of nodes, and those whose problem is gone.
@@ -85,6 +91,7 @@ type ReleaseOrder struct {
 	Force   bool     `json:"force,omitempty" doc:"Also lift cordons whose monitor still reports the problem"`
 	Planned bool     `json:"planned,omitempty" doc:"Cancel planned maintenance, and nothing else"`
 	Why     string   `json:"why"`
+	Seen
 }
 
 // Confirmation names the waiting removals that are to go through.
@@ -92,6 +99,7 @@ type Confirmation struct {
 	Nodes []string `json:"nodes,omitempty" doc:"Names, globs and ranges"`
 	All   bool     `json:"all,omitempty" doc:"Every removal that waits, in place of nodes"`
 	Why   string   `json:"why"`
+	Seen
 }
 
 // NodeOutcome is where a node stands after an admin's order.

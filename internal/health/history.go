@@ -85,6 +85,33 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]recovery.Event, error) {
 	return list, err
 }
 
+// checkUnchanged refuses an order for nodes, sorted, whose cordons have changed since its giver looked. Zero is no look.
+func (k *Keeper) checkUnchanged(nodes []string, looked time.Time) error {
+	if looked.IsZero() {
+		return nil
+	}
+	var since []recovery.Event
+	err := k.db.View(func(tx *store.Tx) error {
+		named := func(key string) bool {
+			_, found := slices.BinarySearch(nodes, key[min(len(key), idLength):])
+			return found
+		}
+		return events.EachBack(tx, named, func(e recovery.Event) bool {
+			if e.Time.After(looked) {
+				since = append(since, e)
+			}
+			return e.Time.After(looked)
+		})
+	})
+	if err != nil || len(since) == 0 {
+		return err
+	}
+	last := since[0]
+	return api.Conflictf("nothing was done, because the cordons of %.200s have changed since you looked. The last change was to %s at %s, by %s: %s",
+		hostlist.Compress(nodesOf(since)), hostlist.Short(last.Node), k.clock(last.Time), cmp.Or(last.By, store.Controller),
+		joinNonEmpty("; ", slices.Compact([]string{last.Kind, last.Detail, last.Why})...))
+}
+
 // prune drops, once a day, the history that is past keeping.
 func (k *Keeper) prune(now time.Time) error {
 	if now.Sub(k.pruned) < when.Day {

@@ -13,7 +13,7 @@ import (
 
 // Cordon carries out an admin's order.
 func (k *Keeper) Cordon(order api.CordonOrder, by string, now time.Time) ([]api.NodeOutcome, error) {
-	return k.order(order.Nodes, now, func(nodes []string) ([]string, error) {
+	return k.order(order.Nodes, order.Seen, now, func(nodes []string) ([]string, error) {
 		return nodes, k.book.Impose(nodes, recovery.Order{
 			Action: order.Action, Barred: order.Barred, Grace: time.Duration(order.DeadlineSeconds) * time.Second,
 			From: order.From, Until: order.Until, Why: order.Why, By: by,
@@ -32,35 +32,41 @@ func (k *Keeper) Release(order api.ReleaseOrder, by string, now time.Time) ([]ap
 	case order.Planned:
 		scope = recovery.Plans
 	}
-	return k.order(order.Nodes, now, func(nodes []string) ([]string, error) {
+	return k.order(order.Nodes, order.Seen, now, func(nodes []string) ([]string, error) {
 		return k.book.Release(nodes, scope, order.Why, by, now), nil
 	})
 }
 
 // Confirm lets waiting removals go through.
-func (k *Keeper) Confirm(order api.Confirmation, by string, now time.Time) (outcomes []api.NodeOutcome, err error) {
+func (k *Keeper) Confirm(order api.Confirmation, by string, now time.Time) ([]api.NodeOutcome, error) {
 	if order.All == (len(order.Nodes) > 0) {
 		return nil, api.Invalidf("name the nodes, or ask for all, but not both")
 	}
-	if !order.All {
-		return k.order(order.Nodes, now, func(nodes []string) ([]string, error) { return k.book.Confirm(nodes, order.Why, by, now), nil })
+	if order.All {
+		if order.Nodes = k.waiting(now); len(order.Nodes) == 0 {
+			return nil, nil
+		}
 	}
-	err = k.request(now, func() error {
-		nodes := k.book.Confirm(nil, order.Why, by, now)
-		outcomes = k.outcomes(nodes, nodes)
-		return nil
-	})
-	return outcomes, err
+	return k.order(order.Nodes, order.Seen, now, func(nodes []string) ([]string, error) { return k.book.Confirm(nodes, order.Why, by, now), nil })
+}
+
+func (k *Keeper) waiting(now time.Time) []string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.book.Overview(now).Waiting
 }
 
 // order runs apply on the nodes that patterns stand for. apply returns, sorted, those that it changed.
-func (k *Keeper) order(patterns []string, now time.Time, apply func(nodes []string) ([]string, error)) (outcomes []api.NodeOutcome, err error) {
+func (k *Keeper) order(patterns []string, seen api.Seen, now time.Time, apply func(nodes []string) ([]string, error)) (outcomes []api.NodeOutcome, err error) {
 	err = k.request(now, func() error {
 		nodes, err := k.book.Select(patterns)
 		if errors.Is(err, hostlist.ErrUnknown) {
 			return api.NotFoundf("%v", err)
 		} else if err != nil {
 			return api.Invalidf("%v", err)
+		}
+		if err := k.checkUnchanged(nodes, seen.AsOf); err != nil {
+			return err
 		}
 		changed, err := apply(nodes)
 		if err != nil {

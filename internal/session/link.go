@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,12 @@ const LinkLifetime = 15 * time.Minute
 // maxLinks bounds the unused links of one address, so that a stranger cannot flood its mailbox.
 const maxLinks = 3
 
-var errEnoughLinks = errors.New("enough links are on their way")
+// maxPage bounds the name of the page that a link leads to, and maxStrangers the unknown addresses that are counted.
+const maxPage, maxStrangers = 2000, 10_000
+
+// ErrEnoughLinks refuses one more link.
+var ErrEnoughLinks = fmt.Errorf("no more is sent: %d links were asked for at that address in the last %.0f minutes; use one of those, or ask again later",
+	maxLinks, LinkLifetime.Minutes())
 
 // CanMail reports whether the site can send links: that needs a mail server and the public URL.
 func (k *Keeper) CanMail() bool {
@@ -27,21 +33,25 @@ func (k *Keeper) CanMail() bool {
 	return config.Notices.SMTP != "" && config.Server.PublicURL != ""
 }
 
-// MailLink sends a one-time link to an owner or admin. For any other address it does nothing, and does not say so.
-func (k *Keeper) MailLink(address string) error {
+// MailLink sends an owner or admin a one-time link that leads to a page. For any other address it sends nothing,
+// but answers the same.
+func (k *Keeper) MailLink(address, page string) error {
 	config, now := k.Config(), k.Now()
 	caller, known := callerAt(config, strings.TrimSpace(address))
 	if !known || !k.CanMail() {
-		return nil
+		return k.countStranger(address, now)
 	}
-	secret, link := rand.Text(), grant{holder{Address: caller.Name}, now.Add(LinkLifetime).UTC()}
-	err := k.Store.Update(func(tx *store.Tx) error {
+	if len(page) > maxPage {
+		page = ""
+	}
+	secret, link := rand.Text(), grant{holder{Address: caller.Name}, now.Add(LinkLifetime).UTC(), page}
+	return k.Store.Update(func(tx *store.Tx) error {
 		held, err := k.sweep(tx, links, link.holder)
 		if err != nil {
 			return err
 		}
 		if len(held) >= maxLinks {
-			return errEnoughLinks // a failed update writes nothing
+			return ErrEnoughLinks
 		}
 		return errors.Join(links.Put(tx, digest.Of(secret), link), notice.Queue(tx, config, now, notice.Notice{
 			To: caller.Name, Subject: "Sign in to the dashboard", Expires: link.Expires,
@@ -49,20 +59,32 @@ func (k *Keeper) MailLink(address string) error {
 				LinkLifetime.Minutes(), strings.TrimRight(config.Server.PublicURL, "/"), secret),
 		}))
 	})
-	if errors.Is(err, errEnoughLinks) {
-		return nil
+}
+
+// countStranger gives an unknown address the limit of a known one, so that the refusal does not tell them apart.
+func (k *Keeper) countStranger(address string, now time.Time) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.strangers == nil || len(k.strangers) >= maxStrangers {
+		k.strangers = map[string][]time.Time{}
 	}
-	return err
+	key := digest.Of(strings.ToLower(strings.TrimSpace(address)))
+	k.strangers[key] = slices.DeleteFunc(k.strangers[key], func(asked time.Time) bool { return now.Sub(asked) >= LinkLifetime })
+	if len(k.strangers[key]) >= maxLinks {
+		return ErrEnoughLinks
+	}
+	k.strangers[key] = append(k.strangers[key], now)
+	return nil
 }
 
 // PeekLink returns whom a link would sign in, or ErrBadLink. It changes nothing, since mail scanners open links.
 func (k *Keeper) PeekLink(link string) (api.Caller, error) { return k.find(links, link, ErrBadLink) }
 
-// BeginWithLink uses a link up, and returns the secret of a new session.
-func (k *Keeper) BeginWithLink(link string) (secret string, err error) {
+// BeginWithLink uses a link up, and returns the secret of a new session and the page that the link leads to.
+func (k *Keeper) BeginWithLink(link string) (secret, page string, err error) {
 	caller, err := k.PeekLink(link)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	err = k.Store.Update(func(tx *store.Tx) error {
 		g, unused, err := links.Get(tx, digest.Of(link))
@@ -72,8 +94,11 @@ func (k *Keeper) BeginWithLink(link string) (secret string, err error) {
 		if !unused {
 			return ErrBadLink
 		}
-		secret, err = k.begin(tx, g.holder, caller)
-		return errors.Join(err, links.Delete(tx, digest.Of(link)))
+		if secret, err = k.begin(tx, g.holder, caller); err != nil {
+			return err
+		}
+		page = g.Page
+		return links.Delete(tx, digest.Of(link))
 	})
-	return secret, err
+	return secret, page, err
 }

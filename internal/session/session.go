@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"groupshare/conf"
@@ -36,6 +37,8 @@ var (
 type grant struct {
 	holder
 	Expires time.Time `json:"expires"`
+	// Page is where a link leads.
+	Page string `json:"page,omitempty"`
 }
 
 // holder has one of its fields set.
@@ -56,6 +59,10 @@ type Keeper struct {
 	Now    func() time.Time
 	// TokenHolder returns the holder of the token whose secret has this SHA-256, in hex, or a 401 if there is none.
 	TokenHolder func(hash string) (api.Caller, error)
+
+	mu sync.Mutex
+	// strangers holds when links were asked for at unknown addresses.
+	strangers map[string][]time.Time
 }
 
 // BeginWithToken returns the secret of a new session.
@@ -92,7 +99,7 @@ func (k *Keeper) begin(tx *store.Tx, who holder, caller api.Caller) (string, err
 	}
 	secret := rand.Text()
 	return secret, errors.Join(
-		sessions.Put(tx, digest.Of(secret), grant{who, now.Add(Lifetime).UTC()}),
+		sessions.Put(tx, digest.Of(secret), grant{holder: who, Expires: now.Add(Lifetime).UTC()}),
 		tx.Audit(store.Event{Time: now, Who: caller.Name, Action: "sign-in", Detail: how}))
 }
 

@@ -67,13 +67,13 @@ func (f *fixture) file() []byte {
 
 // link asks for a link, and finds it in the outbox.
 func (f *fixture) link(address string) string {
-	f.check(f.MailLink(address))
+	f.check(f.MailLink(address, "nodes"))
 	return string(regexp.MustCompile(`https://example.org/gs/signin/(\w+)`).FindSubmatch(f.file())[1])
 }
 
 func TestASessionHasTheRightsThatTheConfigGivesNow(t *testing.T) {
 	f := newFixture(t)
-	secret, err := f.BeginWithLink(f.link(" ANN@example.org "))
+	secret, _, err := f.BeginWithLink(f.link(" ANN@example.org "))
 	f.check(err)
 	expect := func(want api.Caller, wantErr error) {
 		t.Helper()
@@ -99,7 +99,7 @@ func TestALinkIsNoSessionAndExpires(t *testing.T) {
 		t.Errorf("as a session the link gave %v", err)
 	}
 	f.now = f.now.Add(LinkLifetime)
-	if _, err := f.BeginWithLink(link); !errors.Is(err, ErrBadLink) {
+	if _, _, err := f.BeginWithLink(link); !errors.Is(err, ErrBadLink) {
 		t.Errorf("the expired link gave %v", err)
 	}
 }
@@ -111,7 +111,7 @@ func TestALinkHasOneWinner(t *testing.T) {
 	var tries sync.WaitGroup
 	for range 8 {
 		tries.Go(func() {
-			if _, err := f.BeginWithLink(link); err == nil {
+			if _, _, err := f.BeginWithLink(link); err == nil {
 				winners.Add(1)
 			}
 		})
@@ -123,8 +123,12 @@ func TestALinkHasOneWinner(t *testing.T) {
 
 func TestStrangersCannotFloodAMailbox(t *testing.T) {
 	f := newFixture(t)
-	for range 10 {
-		f.check(errors.Join(f.MailLink("root@example.org"), f.MailLink("mallory@example.org"), f.MailLink("")))
+	for i := range 10 {
+		for _, address := range []string{"root@example.org", "mallory@example.org", ""} {
+			if err := f.MailLink(address, ""); errors.Is(err, ErrEnoughLinks) != (i >= maxLinks) {
+				t.Errorf("request %d for %q gave %v", i+1, address, err)
+			}
+		}
 	}
 	f.check(f.Store.View(func(tx *store.Tx) error {
 		queued, err := notice.Waiting(tx)

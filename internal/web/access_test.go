@@ -1,7 +1,6 @@
 package web_test
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -24,7 +23,7 @@ func TestViewingNeedsASignInUnlessTheSiteWaivesIt(t *testing.T) {
 			t.Errorf("/%s led to %s, want %s", path, got.url.Path, want)
 		}
 	}
-	newClient(t, open.url).post("do/ratio", "group", "bes", "ratio", "20").expect(http.StatusUnauthorized, "Sign in to do this")
+	newClient(t, open.url).post("do/ratio", "group", "bes", "ratio", "20").expect(http.StatusUnauthorized, "You are signed out", "Sign in with the token")
 }
 
 func TestSessions(t *testing.T) {
@@ -47,7 +46,7 @@ func TestSessions(t *testing.T) {
 	thief := newClient(t, s.url)
 	thief.header.Set("Cookie", c.http.Jar.Cookies(c.get("").url)[0].String())
 	thief.get("").expect(http.StatusOK, "ann")
-	c.post("signout", "form_token", c.formToken()).expect(http.StatusOK, "Sign in with the token")
+	c.post("signout").expect(http.StatusOK, "Sign in with the token")
 	thief.get("").expect(http.StatusOK, "Sign in with the token")
 
 	c = s.signedIn(t, owner)
@@ -74,29 +73,35 @@ func TestRefusedFormsChangeNothing(t *testing.T) {
 	s := startSite(t, tinyModel(), 4, "")
 	owner, rival := s.signedIn(t, s.token("ann", api.Owner, "juno")), s.signedIn(t, s.token("bob", api.Owner, "cms"))
 	viewer := s.signedIn(t, s.token("eve", api.Viewer, ""))
-	id := fmt.Sprint(ask(s, api.GetTerms, api.TermsGroup{Group: "juno"}).Proposal)
+	admin := s.signedIn(t, s.admin)
+	ask(s, api.SetStanding, api.StandingRequest{Group: "juno", Min: new(30), Max: new(34)})
 	before := ask(s, api.ListAudit, api.AuditQuery{})
 
-	valid := []string{"group", "juno", "ratio", "50", "id", id, "decision", "approve", "min", "40", "max", "60", "filler", "on", "from", "+1d", "until", "+2d"}
+	valid := []string{"ratio", "50", "decision", "approve", "min", "40", "max", "60", "filler", "on", "caution", "7", "from", "+1d", "until", "+2d"}
 	for _, action := range []string{"decide", "ratio", "auto", "auto-revoke", "filler", "caution", "reserve"} {
-		rival.act(action, valid...).expect(http.StatusForbidden, "owner of juno")
-		viewer.act(action, valid...).expect(http.StatusForbidden, "has the role viewer")
+		form := owner.form("groups/juno", "do/"+action)
+		form.sentBy(rival).send(valid...).expect(http.StatusForbidden, "owner of juno")
+		form.sentBy(viewer).send(valid...).expect(http.StatusForbidden, "has the role viewer")
 	}
-	for _, action := range []string{"cordon", "release", "confirm", "pause"} {
-		owner.act(action, "nodes", "juno001", "order", "out", "automation", "paused", "why", "x").expect(http.StatusForbidden, "has the role owner")
+	for _, order := range []string{"out", "in"} {
+		admin.form("nodes/juno001", "do/order").sentBy(owner).send("order", order, "why", "x").expect(http.StatusForbidden, "has the role owner")
 	}
-	owner.post("do/ratio", valid...).expect(http.StatusForbidden, "earlier sign-in")
-	owner.post("do/ratio", append(valid, "form_token", rival.formToken())...).expect(http.StatusForbidden, "earlier sign-in")
-	owner.get("do/ratio?group=juno&ratio=50&form_token=" + owner.formToken()).expect(http.StatusNotFound)
-	owner.act("ratio", "group", "juno", "ratio", "half").expect(http.StatusBadRequest, `"half" is not a whole number`)
-	owner.act("ratio", "group", "juno", "ratio", "").expect(http.StatusBadRequest)
-	owner.act("decide", "id", id).expect(http.StatusBadRequest, "choose one of approve, reject")
-	owner.act("decide", "id", id, "decision", "approve", "until", "soon").expect(http.StatusBadRequest, `"soon" is not a time`)
-	owner.act("ratio", append(valid, "why", strings.Repeat("x", 70_000))...).expect(http.StatusBadRequest, "too large")
+	admin.form("nodes", "do/pause").sentBy(owner).send("why", "x").expect(http.StatusForbidden, "has the role owner")
+	ratio, decide := owner.form("groups/juno", "do/ratio"), owner.form("groups/juno", "do/decide")
+	for _, token := range []string{"", ratio.sentBy(rival).values.Get("form_token")} {
+		ratio.send("ratio", "50", "form_token", token).expect(http.StatusForbidden, "earlier sign-in")
+	}
+	owner.get("do/ratio?" + ratio.values.Encode()).expect(http.StatusNotFound)
+	ratio.send("ratio", "half").expect(http.StatusBadRequest, `"half" is not a whole number`)
+	ratio.send("ratio", "").expect(http.StatusBadRequest)
+	decide.send().expect(http.StatusBadRequest, "choose one of approve, reject")
+	decide.send("decision", "approve", "until", "soon").expect(http.StatusBadRequest, `"soon" is not a time`)
+	ratio.send("why", strings.Repeat("x", 70_000)).expect(http.StatusBadRequest, "too large")
 	for name, value := range map[string]string{"Sec-Fetch-Site": "same-site", "Origin": "https://example.org"} {
 		owner.header = http.Header{name: {value}}
-		owner.act("ratio", valid...).expect(http.StatusForbidden, "another site")
+		ratio.send(valid...).expect(http.StatusForbidden, "another site")
 		owner.post("signin", "token", s.admin).expect(http.StatusForbidden, "another site")
+		owner.post("signout").expect(http.StatusForbidden, "another site")
 	}
 	if diff := cmp.Diff(before, ask(s, api.ListAudit, api.AuditQuery{})); diff != "" {
 		t.Error(diff)
@@ -124,7 +129,7 @@ func TestBehindAProxy(t *testing.T) {
 				// An old browser sends only Origin, which differs from the Host that a proxy passes on.
 				c.header.Set("Origin", "http://batch.example.org")
 			}
-			c.act("ratio", "group", "bes", "ratio", "34", "back", "groups/bes").expect(http.StatusOK, "The ratio of bes is now 34%")
+			c.form("groups/bes", "do/ratio").send("ratio", "34").expect(http.StatusOK, "The ratio of bes is now 34%")
 			if top, _ := url.Parse(front.URL + "/batch/"); len(c.http.Jar.Cookies(top)) > 0 {
 				t.Error("the cookie is sent to the proxy's other services")
 			}

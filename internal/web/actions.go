@@ -1,132 +1,84 @@
 package web
 
 import (
-	"fmt"
-	"strings"
-	"time"
+	"net/http"
+	"net/url"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
-	"groupshare/recovery"
 )
 
-// act does what a form asks, and goes back to the form's page, which then says what was done.
+// actions are what forms post to, as do/NAME. A form needs a line here, and {{.Drawn "NAME" STATE}} in its template.
+// It then acts once and only on what its sender saw, and is shown again as it was typed if it is refused.
+var actions = map[string]action{
+	"ratio":       restingOn(termsOfForm, ratioFacts, setRatio),
+	"auto":        restingOn(termsOfForm, standingFacts, setStanding),
+	"auto-revoke": restingOn(termsOfForm, standingFacts, revokeStanding),
+	"filler":      restingOn(termsOfForm, fillerFacts, setFiller),
+	"caution":     restingOn(termsOfForm, cautionFacts, setCaution),
+	"reserve":     restingOn(returnsOfForm, returnFacts, planReturn),
+	"pause":       restingOn(pauseOfForm, pauseFacts, pauseRecovery),
+	"resume":      restingOn(pauseOfForm, pauseFacts, resumeRecovery),
+	// These name something that never changes, and the API refuses it once it is gone.
+	"decide":         {do: decideSignedIn},
+	"reserve-cancel": {do: cancelReturn},
+	// These tell the API when they were drawn, since their nodes may be typed later.
+	"order":   {do: orderNodes},
+	"lift":    {do: liftOrder},
+	"confirm": {do: confirmRemovals},
+}
+
+// action is what a form does.
+type action struct {
+	// do returns what it did, in words that are not shown if the form has a fault by then.
+	do func(*form) string
+	// facts, if set, words the state that a form is drawn from.
+	facts func(*visit, any) facts
+}
+
+// restingOn makes an action that is done only if the state, as read finds it, has the facts that the form was drawn from.
+func restingOn[State any](read func(*form) State, words func(*visit, State) facts, do func(*form, State) string) action {
+	return action{
+		facts: func(v *visit, state any) facts { return words(v, state.(State)) },
+		do: func(f *form) string {
+			present := read(f)
+			if f.err == nil {
+				f.err = checkFacts(f.drawing().Facts, words(f.visit, present))
+			}
+			return do(f, present)
+		},
+	}
+}
+
+// act does what a form asks, and goes back to the form's page, which then shows the receipt.
 func act(v *visit) error {
-	action := map[string]func(*form) string{
-		"decide": decideSignedIn, "ratio": setRatio, "auto": setStanding, "auto-revoke": revokeStanding,
-		"filler": setFiller, "caution": setCaution, "reserve": planReturn, "reserve-cancel": cancelReturn,
-		"cordon": cordonNodes, "release": releaseNodes, "confirm": confirmRemovals, "pause": pauseRecovery,
-	}[v.r.PathValue("action")]
-	if action == nil {
+	name := v.r.PathValue("action")
+	a, known := actions[name]
+	if !known {
 		return api.NotFoundf("there is no such action")
 	}
-	if err := v.checkFormToken(); err != nil {
+	if v.session == "" {
+		return api.Errorf(http.StatusUnauthorized, "you are signed out, so nothing was done; sign in, and send the form again")
+	}
+	r, err := v.h.forms.once(v, func() (receipt, error) {
+		f := &form{visit: v, err: v.checkFormToken()}
+		return f.receipt("do/"+name, a.do(f)), nil
+	})
+	if err != nil {
 		return err
 	}
-	f := &form{visit: v}
-	done := notice{action(f), "good"}
+	back := localPage(v.Param("back"))
+	query := back.Query()
+	query.Set(receiptParam, r.id)
+	return v.redirect((&url.URL{Path: back.Path, RawQuery: query.Encode()}).String())
+}
+
+// receipt says what came of a form: what was done, or else its fault.
+func (f *form) receipt(action, done string) receipt {
+	r := receipt{time: f.now, session: f.session, notice: notice{done, "good"}}
 	if f.err != nil {
-		return f.err
+		r.notice, r.refusal = f.explain(f.err), &refusal{api.StatusOf(f.err), action, f.r.PostForm}
+	} else if f.warning != "" {
+		r.notice = notice{done + " " + f.Sentence(f.warning), "warn"}
 	}
-	if f.warning != "" {
-		done = notice{done.Text + " " + v.Sentence(f.warning), "warn"}
-	}
-	v.h.notices.Store(v.session, done)
-	return v.redirect(v.Param("back"))
-}
-
-func setRatio(f *form) string {
-	terms := submit(f, api.SetRatio, api.RatioRequest{Group: f.Param("group"), Ratio: f.number("ratio"), Why: f.Param("why")})
-	if terms.Ratio < terms.Floor {
-		f.warning = fmt.Sprintf("the site's minimum share of %d%% still applies", terms.Floor)
-	}
-	return fmt.Sprintf("The ratio of %s is now %d%%.", terms.Group, terms.Ratio)
-}
-
-func setStanding(f *form) string {
-	terms := submit(f, api.SetStanding, api.StandingRequest{Group: f.Param("group"), Min: f.number("min"), Max: f.number("max")})
-	if terms.Standing == nil {
-		return ""
-	}
-	return fmt.Sprintf("The ratio of %s will be tuned from %d%% to %d%% without asking.", terms.Group, terms.Standing.Min, terms.Standing.Max)
-}
-
-func revokeStanding(f *form) string {
-	terms := submit(f, api.RevokeStanding, api.TermsGroup{Group: f.Param("group")})
-	return fmt.Sprintf("The standing approval is revoked. The ratio stays at %d%%.", terms.Ratio)
-}
-
-func setFiller(f *form) string {
-	choice := f.choice("filler", "on", "off")
-	terms := submit(f, api.SetFiller, api.FillerRequest{Group: f.Param("group"), Filler: new(choice == "on")})
-	return fmt.Sprintf("Filler is %s for %s.", choice, terms.Group)
-}
-
-func setCaution(f *form) string {
-	terms := submit(f, api.SetCaution, api.CautionRequest{Group: f.Param("group"), Caution: f.number("caution")})
-	return fmt.Sprintf("The caution of %s is now %d.", terms.Group, terms.Caution)
-}
-
-func planReturn(f *form) string {
-	r := submit(f, api.PlanReturn, api.ReturnRequest{
-		Group: f.Param("group"), From: f.time("from"), Until: f.time("until"), Count: f.count("nodes"), Why: f.Param("why"),
-	})
-	f.warning = r.Warning
-	return fmt.Sprintf("The return of %s is planned from %s until %s.", count(len(r.Nodes), "node"), f.Time(r.From), f.Time(r.Until))
-}
-
-func cancelReturn(f *form) string {
-	r := submit(f, api.CancelReturn, api.Numbered{ID: f.id()})
-	return fmt.Sprintf("The return planned from %s is cancelled.", f.Time(r.From))
-}
-
-func cordonNodes(f *form) string {
-	return f.describe(submit(f, api.CordonNodes, api.CordonOrder{
-		Nodes: f.r.PostForm["nodes"], Action: recovery.Action(f.choice("order", "out", "drain")), Why: f.Param("why"),
-		DeadlineSeconds: uint32(f.span("deadline") / time.Second), From: f.time("from"), Until: f.time("until"),
-	}))
-}
-
-func releaseNodes(f *form) string {
-	outcomes := submit(f, api.ReleaseNodes, api.ReleaseOrder{
-		Nodes: f.r.PostForm["nodes"], Force: f.Param("force") != "", Planned: f.Param("planned") != "", Why: f.Param("why"),
-	})
-	for _, o := range outcomes {
-		if o.Status != "in" {
-			f.warning = "a cordon remains: " + o.Why
-		}
-	}
-	return f.describe(outcomes)
-}
-
-func confirmRemovals(f *form) string {
-	nodes := f.r.PostForm["nodes"]
-	return f.describe(submit(f, api.ConfirmRemovals, api.Confirmation{Nodes: nodes, All: len(nodes) == 0, Why: f.Param("why")}))
-}
-
-func pauseRecovery(f *form) string {
-	paused := f.choice("automation", "paused", "running") == "paused"
-	submit(f, api.PauseRecovery, api.PauseOrder{Paused: paused, Why: f.Param("why")})
-	return "Automatic removals are " + f.Param("automation") + "."
-}
-
-// describe says where nodes stand after an order.
-func (f *form) describe(outcomes []api.NodeOutcome) string {
-	byStatus := map[string][]string{}
-	for _, o := range outcomes {
-		byStatus[o.Status] = append(byStatus[o.Status], hostlist.Short(o.Node))
-	}
-	var parts []string
-	for _, status := range []string{"in", "out", "draining", "barred", "planned"} {
-		if nodes := byStatus[status]; len(nodes) > 0 {
-			parts = append(parts, fmt.Sprintf("%.200s: %s.", hostlist.Compress(nodes), status))
-		}
-	}
-	if len(outcomes) == 1 && outcomes[0].Emptying != nil {
-		parts = append(parts, f.Sentence(outcomes[0].Emptying.Summary))
-	}
-	if len(parts) == 0 {
-		return "No node was affected."
-	}
-	return strings.Join(parts, " ")
+	return r
 }

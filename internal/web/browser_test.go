@@ -85,7 +85,8 @@ func TestInABrowser(t *testing.T) {
 			t.Log("a refusal keeps the form as it was typed")
 			b.Open(s.url + "/nodes")
 			b.Type("#orders [name=nodes]", "nowhere1")
-			b.Type("#orders [name=why]", "typo\r")
+			b.Type("#orders [name=why]", "typo")
+			b.Click("#orders [value=drain]")
 			b.AwaitText("#notice .bad", "nowhere1")
 			b.Await(`document.querySelector("#orders [name=why]").value === "typo"`)
 

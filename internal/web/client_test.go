@@ -1,8 +1,12 @@
 package web_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"html"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -70,13 +74,50 @@ func (c *client) post(path string, fields ...string) page {
 	return c.do(http.MethodPost, path, form)
 }
 
-// act posts an action with the session's form token.
-func (c *client) act(action string, fields ...string) page {
-	c.t.Helper()
-	return c.post("do/"+action, append(fields, "form_token", c.formToken())...)
+// drawnForm is a form of a page, with the values that a browser would send.
+type drawnForm struct {
+	c      *client
+	action string
+	values url.Values
 }
 
-func (c *client) formToken() string { return c.get("groups").find(`name="form_token" value="(\w+)"`) }
+// form returns the first form of a page whose action ends with a text, such as "do/ratio".
+func (c *client) form(path, action string) drawnForm {
+	c.t.Helper()
+	return c.formOf(c.get(path), action)
+}
+
+func (c *client) formOf(p page, action string) drawnForm {
+	c.t.Helper()
+	markup := regexp.MustCompile(`(?s)action="[./]*(` + action + `)">(.*?)</form>`).FindStringSubmatch(p.html)
+	if markup == nil {
+		c.t.Fatalf("%s has no form for %s", p.url, action)
+	}
+	f := drawnForm{c, markup[1], url.Values{}}
+	for _, field := range regexp.MustCompile(`<input [^>]*name="(\w+)"[^>]* value="([^"]*)"`).FindAllStringSubmatch(markup[2], -1) {
+		f.values.Add(field[1], html.UnescapeString(field[2]))
+	}
+	return f
+}
+
+// send posts the form with some fields set, given as name, value, name, value.
+func (f drawnForm) send(fields ...string) page {
+	f.c.t.Helper()
+	values := maps.Clone(f.values)
+	for i := 0; i < len(fields); i += 2 {
+		values.Set(fields[i], fields[i+1])
+	}
+	return f.c.do(http.MethodPost, f.action, values)
+}
+
+// sentBy returns the form as another session would forge it.
+func (f drawnForm) sentBy(other *client) drawnForm {
+	f.c, f.values = other, maps.Clone(f.values)
+	mac := hmac.New(sha256.New, []byte(other.http.Jar.Cookies(other.get("").url)[0].Value))
+	mac.Write([]byte("form"))
+	f.values.Set("form_token", hex.EncodeToString(mac.Sum(nil)))
+	return f
+}
 
 // find returns the first group of a regular expression's match in the markup.
 func (p page) find(pattern string) string {

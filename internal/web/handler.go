@@ -6,7 +6,6 @@ package web
 
 import (
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -39,8 +38,8 @@ type Handler struct {
 	assets  assets
 	pages   pages
 	pulse   pulse
-	// notices holds, by session, what the next page says of the last action.
-	notices sync.Map
+	// forms are those of sessions, and links those that need none, which must not crowd them out.
+	forms, links receipts
 }
 
 const (
@@ -97,6 +96,12 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request, serve func(*visi
 	v := h.newVisit(w, r)
 	err := v.admit()
 	if err == nil {
+		err = serve(v)
+	}
+	if api.StatusOf(err) == http.StatusBadRequest && r.Method == http.MethodGet && v.Status != nil {
+		// The page is drawn without the search that it refused, which goes back into its form.
+		v.Notice, v.refusal = v.explain(err), &refusal{status: http.StatusBadRequest, typed: v.r.URL.Query()}
+		v.r.URL.RawQuery, v.r.Form = "", nil
 		err = serve(v)
 	}
 	if err != nil {

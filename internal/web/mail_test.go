@@ -25,21 +25,36 @@ func TestMailedLinks(t *testing.T) {
 	t.Log("a proposal's link needs no sign-in, and shows only its proposal")
 	c, decide := newClient(t, s.url), mailedLink(mail, "proposal", "decide")
 	c.get(decide).expect(http.StatusOK, "Lend 67% instead of 34%?", owner, "Waited for").lacks("Accounting")
-	c.post(decide, "decision", "approve", "ratio", "150").expect(http.StatusBadRequest, "Approve 67%")
-	c.post(decide, "decision", "approve", "ratio", "60", "until", "+2d").expect(http.StatusOK, "Approved: juno lends 60% until", "then 34% again")
-	c.post(decide, "decision", "reject", "why", "twice").expect(http.StatusNotFound)
+	form := c.form(decide, decide)
+	form.send("decision", "approve", "ratio", "150").expect(http.StatusBadRequest, "Approve 67%").find(`name="ratio"[^>]* value="(150)"`)
+	for range 2 {
+		form.send("decision", "approve", "ratio", "60", "until", "+2d").expect(http.StatusOK, "Approved: juno lends 60% until", "then 34% again")
+	}
+	form.send("decision", "reject", "why", "twice").expect(http.StatusNotFound, "Nothing to decide", "already approved by "+owner)
 	if terms := ask(s, api.GetTerms, api.TermsGroup{Group: "juno"}); terms.Ratio != 60 {
 		t.Errorf("the ratio is %d, want 60", terms.Ratio)
 	}
 
 	t.Log("a sign-in link works once, and opening it uses nothing up")
-	stranger, known := c.post("signin", "address", mailbox.Address("mallory")), c.post("signin", "address", owner)
-	if stranger.expect(http.StatusOK, "a link is on its way").html != known.html {
+	request := c.form("nodes?q=bes", "signin")
+	stranger, known := request.send("address", mailbox.Address("mallory")), request.send("address", owner)
+	if stranger.expect(http.StatusOK, "a link is on its way").text() != known.text() {
 		t.Error("the answer tells an owner's address from a stranger's")
 	}
 	signIn := mailedLink(mail, "Sign in", "signin")
 	c.get(signIn).expect(http.StatusOK, "This link signs in "+owner)
-	secret := c.get(signIn).find(`name="link" value="(\w+)"`)
-	c.post("signin", "link", secret).expect(http.StatusOK, "Terms of lending", "Set ratio", "The ratio returns to 34%")
-	newClient(t, s.url).post("signin", "link", secret).expect(http.StatusForbidden, "has been used")
+	other := newClient(t, s.url).form(signIn, "signin")
+	form = c.form(signIn, "signin")
+	for range 2 {
+		if page := form.send().expect(http.StatusOK, owner).url.RequestURI(); page != "/nodes?q=bes" {
+			t.Errorf("the link led to %s, not to the page that was asked for", page)
+		}
+	}
+	other.send().expect(http.StatusForbidden, "has been used")
+
+	t.Log("a request that sends no mail says so")
+	for range 3 {
+		c.form("signin", "signin").send("address", owner).expect(http.StatusOK, "a link is on its way")
+	}
+	c.form("signin", "signin").send("address", owner).expect(http.StatusTooManyRequests, "No more is sent").lacks("on its way").find(`value="(` + regexp.QuoteMeta(owner) + `)"`)
 }

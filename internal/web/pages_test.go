@@ -84,11 +84,11 @@ func TestFormsWorkWithoutAScript(t *testing.T) {
 	s := startSite(t, tinyModel(), 4, "")
 	owner, admin := s.signedIn(t, s.token("ann", api.Owner, "juno")), s.signedIn(t, s.admin)
 	own := func(action string, fields ...string) page {
-		return owner.act(action, append(fields, "group", "juno", "back", "groups/juno")...)
+		return owner.form("groups/juno", "do/"+action).send(fields...)
 	}
-	id := owner.get("groups/juno").find(`id="proposal-(\d+)"`)
-	own("decide", "id", id, "decision", "reject", "why", "Busy soon").expect(http.StatusOK, "Rejected: juno goes on lending 34%.").lacks("instead of")
-	own("decide", "id", id, "decision", "approve").expect(http.StatusConflict)
+	decide := owner.form("groups/juno", "do/decide")
+	decide.send("decision", "reject", "why", "Busy soon").expect(http.StatusOK, "Rejected: juno goes on lending 34%.").lacks("instead of")
+	decide.send("decision", "approve").expect(http.StatusConflict)
 	own("ratio", "ratio", "67").expect(http.StatusOK, "The ratio of juno is now 67%.", "Present ratio 67%")
 	owner.get("groups/juno").lacks("is now 67%")
 	own("auto", "min", "40", "max", "90").expect(http.StatusOK, "Standing approval 40% to 90%")
@@ -96,17 +96,17 @@ func TestFormsWorkWithoutAScript(t *testing.T) {
 	own("filler", "filler", "on").expect(http.StatusOK, "Filler on")
 	own("caution", "caution", "70").expect(http.StatusOK, "Caution 70")
 	from := time.Now().UTC().AddDate(0, 0, 9)
-	p := own("reserve", "from", from.Format("2006-01-02T15:04"), "until", "+12d", "nodes", "1").expect(http.StatusOK, "The return of 1 node is planned", from.Format("15:04"))
-	own("reserve-cancel", "id", p.find(`id="return-(\d+)"`)).expect(http.StatusOK, "Planned returns none")
+	own("reserve", "from", from.Format("2006-01-02T15:04"), "until", "+12d", "nodes", "1").expect(http.StatusOK, "The return of 1 node is planned", from.Format("15:04"))
+	own("reserve-cancel").expect(http.StatusOK, "Planned returns none")
 	own("reserve", "from", "+1m", "until", "+1h").expect(http.StatusOK).find(`<p class="(warn)">`) // its guests may outlast that
 
-	order := func(action string, fields ...string) page {
-		return admin.act(action, append(fields, "nodes", "cms[001-002]", "why", "<i>fans</i>", "back", "nodes/cms001")...)
+	order := func(fields ...string) page {
+		return admin.form("nodes/cms001", "do/order").send(append(fields, "nodes", "cms[001-002]", "why", "<i>fans</i>")...)
 	}
-	order("cordon", "order", "drain", "deadline", "2h").expect(http.StatusOK, "cms[001-002]: draining.", "<i>fans</i>", "Evicts at")
-	order("cordon", "order", "out").expect(http.StatusOK, "cms[001-002]: out.")
-	order("release").expect(http.StatusOK, "cms[001-002]: in.", "nothing keeps this node out")
-	order("pause", "automation", "paused").expect(http.StatusOK, "Automatic removals are paused.")
+	order("order", "drain", "deadline", "2h").expect(http.StatusOK, "cms[001-002]: draining.", "<i>fans</i>", "Evicts at")
+	order("order", "out").expect(http.StatusOK, "cms[001-002]: out.")
+	order("order", "in").expect(http.StatusOK, "cms[001-002]: in.", "nothing keeps this node out")
+	admin.form("nodes", "do/pause").send("why", "Moving").expect(http.StatusOK, "Automatic removals are paused.")
 	admin.get("nodes").expect(http.StatusOK, "were paused by local admin")
 }
 

@@ -68,17 +68,18 @@ func evidenceBars(p api.Proposal) template.HTML {
 type decisionPage struct {
 	*visit
 	Owner string
-	// Proposal is nil once it is decided.
-	Proposal *proposalView
-	Decided  api.Proposal
+	// Proposal is nil once it cannot be decided. Outcome then says what became of it, and Next where to go.
+	Proposal      *proposalView
+	Outcome, Next string
 }
 
-func showDecision(v *visit) error { return v.renderDecision(http.StatusOK) }
-
-func (v *visit) renderDecision(status int) error {
+func showDecision(v *visit) error {
 	secret := v.r.PathValue("secret")
 	link, err := api.OpenLink.Call(v.ctx, v.conn, api.LinkSecret{Secret: secret})
-	if err != nil {
+	if api.StatusOf(err) == http.StatusNotFound {
+		v.Title, v.Notice, v.refusal = "Nothing to decide", notice{}, nil
+		return v.render(http.StatusNotFound, "decide", decisionPage{visit: v, Outcome: v.Sentence(err.Error())})
+	} else if err != nil {
 		return err
 	}
 	view, err := v.viewProposal(link.Proposal)
@@ -86,33 +87,34 @@ func (v *visit) renderDecision(status int) error {
 		return err
 	}
 	view.Action, view.Mine, v.Title = v.Root+"decide/"+secret, true, "Proposal for "+link.Proposal.Group
-	return v.render(status, "decide", decisionPage{visit: v, Owner: link.Owner, Proposal: view})
+	return v.render(http.StatusOK, "decide", decisionPage{visit: v, Owner: link.Owner, Proposal: view})
 }
 
 // decide needs no session and no form token: the link's secret is both.
 func decide(v *visit) error {
 	secret, f := v.r.PathValue("secret"), &form{visit: v}
-	var decided api.Proposal
-	if f.rejects() {
-		decided = submit(f, api.RejectByLink, api.LinkRejection{Secret: secret, Why: v.Param("why")})
-	} else {
-		decided = submit(f, api.ApproveByLink, api.LinkApproval{Secret: secret, Approval: f.approval()})
+	r, err := v.h.links.once(v, func() (receipt, error) {
+		var decided api.Proposal
+		if f.rejects() {
+			decided = submit(f, api.RejectByLink, api.LinkRejection{Secret: secret, Why: v.Param("why")})
+		} else {
+			decided = submit(f, api.ApproveByLink, api.LinkApproval{Secret: secret, Approval: f.approval()})
+		}
+		return receipt{time: v.now, notice: notice{Text: v.outcome(decided)}, page: "groups/" + decided.Group}, f.err
+	})
+	if err != nil {
+		v.show(f.receipt("decide/"+secret, ""))
+		return showDecision(v)
 	}
-	if status := api.StatusOf(f.err); status == http.StatusBadRequest || status == http.StatusConflict {
-		v.Notice = notice{v.Sentence(f.err.Error()), "bad"}
-		return v.renderDecision(status)
-	} else if f.err != nil {
-		return f.err
-	}
-	v.Title = "Proposal for " + decided.Group
-	return v.render(http.StatusOK, "decide", decisionPage{visit: v, Decided: decided})
+	v.Title = "Thank you"
+	return v.render(http.StatusOK, "decide", decisionPage{visit: v, Outcome: r.notice.Text, Next: r.page})
 }
 
 func decideSignedIn(f *form) string {
 	if f.rejects() {
-		return f.Outcome(submit(f, api.RejectProposal, api.ProposalRejection{ID: f.id(), Why: f.Param("why")}))
+		return f.outcome(submit(f, api.RejectProposal, api.ProposalRejection{ID: f.id(), Why: f.Param("why")}))
 	}
-	return f.Outcome(submit(f, api.ApproveProposal, api.ProposalApproval{ID: f.id(), Approval: f.approval()}))
+	return f.outcome(submit(f, api.ApproveProposal, api.ProposalApproval{ID: f.id(), Approval: f.approval()}))
 }
 
 func (f *form) rejects() bool { return f.choice("decision", "approve", "reject") == "reject" }
@@ -121,8 +123,8 @@ func (f *form) approval() api.Approval {
 	return api.Approval{Ratio: f.number("ratio"), Until: f.time("until"), Why: f.Param("why")}
 }
 
-// Outcome says what a decision did.
-func (v *visit) Outcome(p api.Proposal) string {
+// outcome says what a decision did.
+func (v *visit) outcome(p api.Proposal) string {
 	switch d := p.Decision; {
 	case d == nil:
 		return ""

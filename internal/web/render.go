@@ -26,7 +26,7 @@ type pages map[string]*template.Template
 func parsePages() pages {
 	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
 		"number": number, "brief": brief, "headline": headline, "hours": hours, "count": count, "percent": percent,
-		"short": hostlist.Short, "state": stateOf,
+		"short": hostlist.Short, "nodeList": nodeList, "pattern": hostlist.Compress, "state": stateOf,
 	}).ParseFS(files, "templates/shared/*.html"))
 	all := pages{}
 	for _, name := range glob("templates/*.html") {
@@ -40,6 +40,12 @@ func (v *visit) render(status int, name string, page any) error {
 	var body bytes.Buffer
 	if err := v.h.pages[name].Execute(&body, page); err != nil {
 		return err
+	}
+	if v.refusal != nil {
+		if err := v.refusal.refill(&body); err != nil {
+			return err
+		}
+		status = v.refusal.status
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.Header().Set("Content-Length", strconv.Itoa(body.Len()))

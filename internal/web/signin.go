@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"groupshare/internal/api"
@@ -42,44 +43,60 @@ func showSignInLink(v *visit) error {
 func signIn(v *visit) error {
 	form := v.r.PostForm // never the query, which proxies log
 	if form.Has("address") {
-		if err := v.h.Sessions.MailLink(form.Get("address")); err != nil {
-			return err
+		return mailLink(v)
+	}
+	r, err := v.h.links.once(v, func() (r receipt, err error) {
+		if r.time = v.now; form.Has("link") {
+			r.session, r.page, err = v.h.Sessions.BeginWithLink(form.Get("link"))
+		} else {
+			r.page = v.Param("back")
+			r.session, err = v.h.Sessions.BeginWithToken(form.Get("token"))
 		}
-		v.Notice = notice{fmt.Sprintf("If that address is an owner's or an admin's, a link is on its way. It works once, within %.0f minutes.", session.LinkLifetime.Minutes()), "good"}
-		return showSignIn(v)
-	}
-	begin, proof := v.h.Sessions.BeginWithToken, form.Get("token")
-	if form.Has("link") {
-		begin, proof = v.h.Sessions.BeginWithLink, form.Get("link")
-	}
-	secret, err := begin(proof)
+		if err != nil || v.session == "" {
+			return r, err
+		}
+		// The new cookie replaces the old, whose session nobody could then end.
+		return r, v.h.Sessions.End(v.session)
+	})
 	if err != nil {
 		return v.refuseSignIn(err)
 	}
-	caller, err := v.h.Sessions.Caller(secret)
+	caller, err := v.h.Sessions.Caller(r.session)
 	if err != nil {
-		return err
+		return v.refuseSignIn(err)
 	}
-	v.setCookie(secret, int(session.Lifetime.Seconds()))
-	if v.Param("back") == "" && caller.Role == api.Owner && len(caller.Groups) == 1 {
+	v.setCookie(r.session, int(session.Lifetime.Seconds()))
+	if r.page == "" && caller.Role == api.Owner && len(caller.Groups) == 1 {
 		return v.redirect("groups/" + caller.Groups[0])
 	}
-	return v.redirect(v.Param("back"))
+	return v.redirect(r.page)
+}
+
+func mailLink(v *visit) error {
+	_, err := v.h.links.once(v, func() (receipt, error) {
+		return receipt{time: v.now}, v.h.Sessions.MailLink(v.r.PostForm.Get("address"), v.Param("back"))
+	})
+	if errors.Is(err, session.ErrEnoughLinks) {
+		v.Notice, v.refusal = notice{v.Sentence(err.Error()), "bad"}, &refusal{http.StatusTooManyRequests, "signin", v.r.PostForm}
+		return showSignIn(v)
+	} else if err != nil {
+		return err
+	}
+	v.Notice = notice{fmt.Sprintf("If that address is an owner's or an admin's, a link is on its way. It works once, within %.0f minutes.", session.LinkLifetime.Minutes()), "good"}
+	return showSignIn(v)
 }
 
 func (v *visit) refuseSignIn(err error) error {
-	if !errors.Is(err, session.ErrBadToken) && !errors.Is(err, session.ErrRole) && !errors.Is(err, session.ErrBadLink) {
+	if !slices.Contains([]error{session.ErrBadToken, session.ErrRole, session.ErrBadLink, session.ErrEnded}, err) {
 		return err
 	}
 	v.Notice = notice{v.Sentence(err.Error()), "bad"}
 	return v.renderSignIn(http.StatusForbidden, signInPage{})
 }
 
+// signOut asks for no form token, so that it also works on a page from an earlier sign-in.
 func signOut(v *visit) error {
 	if v.session != "" {
-		if err := v.checkFormToken(); err != nil {
-			return err
-		}
 		if err := v.h.Sessions.End(v.session); err != nil {
 			return err
 		}
@@ -105,11 +122,8 @@ func (v *visit) FormToken() string {
 }
 
 func (v *visit) checkFormToken() error {
-	if v.session == "" {
-		return api.Errorf(http.StatusUnauthorized, "sign in to do this")
-	}
-	if !hmac.Equal([]byte(v.r.PostForm.Get("form_token")), []byte(v.FormToken())) {
-		return api.Errorf(http.StatusForbidden, "this form is from an earlier sign-in; load the page again")
+	if v.drawing().Ticket == "" || !hmac.Equal([]byte(v.r.PostForm.Get("form_token")), []byte(v.FormToken())) {
+		return api.Errorf(http.StatusForbidden, "nothing was done, because this form was from an earlier sign-in; send it again")
 	}
 	return nil
 }

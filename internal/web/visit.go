@@ -23,6 +23,9 @@ type visit struct {
 	conn    api.Conn
 	now     time.Time
 	session string // the secret; empty unless signed in
+	// receipt names the form that led here, and refusal is set if this page shows one that was refused.
+	receipt string
+	refusal *refusal
 
 	Caller api.Caller
 	// Root leads from this page to the dashboard's top, as in "../".
@@ -43,11 +46,19 @@ type notice struct {
 	Tone string
 }
 
+// receiptParam names a receipt in the query of the page that shows it.
+const receiptParam = "done"
+
 func (h *Handler) newVisit(w http.ResponseWriter, r *http.Request) *visit {
-	return &visit{
+	v := &visit{
 		h: h, w: w, r: r, ctx: r.Context(), config: h.Config(), now: h.Now(),
 		Root: "./" + strings.Repeat("../", max(0, strings.Count(r.URL.EscapedPath(), "/")-1)),
 	}
+	// The page's own links and forms must not carry the receipt on.
+	if v.receipt = r.URL.Query().Get(receiptParam); v.receipt != "" {
+		v.r.URL.RawQuery = strings.TrimPrefix(v.With(receiptParam, ""), "?")
+	}
+	return v
 }
 
 // admit finds the caller, and reads the form of a POST.
@@ -96,21 +107,26 @@ func (v *visit) open(section, title string) error {
 		return err
 	}
 	v.Section, v.Title, v.Status, v.Live = section, title, &status, v.Root+"live?after="+stamp
-	if v.r.Header.Get("Groupshare-Live") == "" {
-		if left, found := v.h.notices.LoadAndDelete(v.session); found {
-			v.Notice = left.(notice)
-		}
+	if v.refusal != nil {
+		v.Live = "" // its address would be refused again
+	} else if r, found := v.h.forms.find(v.receipt, v.now); found && r.session == v.session && v.r.Header.Get("Groupshare-Live") == "" {
+		v.show(r)
 	}
 	return nil
 }
 
-// redirect goes to a page named from the top. http.Redirect would make it absolute, and lose a proxy's prefix.
-func (v *visit) redirect(page string) error {
+// localPage reads the name of a page from the top. One that leads out of the dashboard stands for the top itself.
+func localPage(page string) *url.URL {
 	target, err := url.Parse(page)
 	if err != nil || target.IsAbs() || target.Host != "" || strings.Contains(target.Path, "..") || strings.Contains(target.Path, `\`) {
-		target = new(url.URL)
+		return new(url.URL)
 	}
-	v.w.Header().Set("Location", v.Root+strings.TrimLeft(target.String(), "/"))
+	return target
+}
+
+// redirect goes to a page named from the top. http.Redirect would make it absolute, and lose a proxy's prefix.
+func (v *visit) redirect(page string) error {
+	v.w.Header().Set("Location", v.Root+strings.TrimLeft(localPage(page).String(), "/"))
 	v.w.WriteHeader(http.StatusSeeOther)
 	return nil
 }
@@ -121,19 +137,33 @@ func (v *visit) fail(err error) {
 		_ = v.redirect("signin?" + url.Values{"back": {v.Here()}}.Encode())
 		return
 	}
-	if status == http.StatusInternalServerError {
-		if v.ctx.Err() != nil {
-			return
+	v.Live, v.Notice, v.refusal = "", v.explain(err), nil
+	switch {
+	case status == http.StatusUnauthorized:
+		err = v.renderSignIn(status, signInPage{})
+	case v.r.Method == http.MethodPost && status < http.StatusInternalServerError:
+		v.Title = "Nothing was done"
+		err = v.render(status, "error", v)
+	default:
+		v.Title = "This page cannot be shown"
+		err = v.render(status, "error", v)
+	}
+	if err != nil {
+		http.Error(v.w, v.Notice.Text, status)
+	}
+}
+
+// explain words an error for the visitor. The server's own failure is logged, and only an admin sees its cause.
+func (v *visit) explain(err error) notice {
+	if api.StatusOf(err) == http.StatusInternalServerError {
+		if v.ctx.Err() == nil {
+			v.h.Log.Error("page failed", "route", v.r.Pattern, "error", err)
 		}
-		v.h.Log.Error("page failed", "route", v.r.Pattern, "error", err)
 		if v.Caller.Role != api.Admin {
 			err = errors.New("the server failed; its log says why")
 		}
 	}
-	v.Title, v.Live, v.Notice = http.StatusText(status), "", notice{v.Sentence(err.Error()), "bad"}
-	if err := v.render(status, "error", v); err != nil {
-		http.Error(v.w, v.Notice.Text, status)
-	}
+	return notice{v.Sentence(err.Error()), "bad"}
 }
 
 // Here names this page from the top.

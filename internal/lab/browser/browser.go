@@ -106,6 +106,20 @@ func (b *Browser) Click(selector string) {
 	run(b, "clicking "+selector, chromedp.Click(chromedp.CSS(selector)))
 }
 
+// DoubleClick clicks the element that a CSS selector finds, and the same spot again once an expression is true.
+func (b *Browser) DoubleClick(selector, between string) {
+	b.t.Helper()
+	b.Await(fmt.Sprintf("document.querySelector(%q)", selector))
+	spot := run(b, "finding "+selector, chromedp.Evaluate[[2]float64](fmt.Sprintf(`(element => {
+		element.scrollIntoView({block: "center", behavior: "instant"});
+		const box = element.getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	})(document.querySelector(%q))`, selector)))
+	run(b, "clicking "+selector, chromedp.MouseClickXY(spot[0], spot[1]))
+	b.Await(between)
+	run(b, "clicking again", chromedp.MouseClickXY(spot[0], spot[1], chromedp.ClickCount(2)))
+}
+
 // Type types into the element that a CSS selector finds. "\r" is the Enter key.
 func (b *Browser) Type(selector, text string) {
 	b.t.Helper()

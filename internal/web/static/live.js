@@ -8,18 +8,31 @@ const PATIENCE = 40000;
 
 /** Counts what the user asked for, so that a refresh which began earlier does not undo it. */
 let actions = 0;
+/**
+ * The forms that the user has typed in. A refresh leaves them as they were drawn, so that the server
+ * refuses one that is out of date.
+ * @type {WeakSet<HTMLFormElement>}
+ */
+const begun = new WeakSet();
+/** @type {MouseEvent | null} The last click that sent a form, unless that failed. */
+let lastClick = null;
 
 /**
  * Makes a node of the page equal to a fresh one. What is the same stays in place, and so do
  * the focus, the typed text, the scrolling and the open details.
  * @param {Node} old
  * @param {Node} fresh
+ * @param {HTMLFormElement} [sent] a form that changes although it is in use
  */
-function morph(old, fresh) {
+function morph(old, fresh, sent) {
   if (old.isEqualNode(fresh)) return;
   if (!(old instanceof Element && fresh instanceof Element)) {
     old.nodeValue = fresh.nodeValue;
     return;
+  }
+  if (old instanceof HTMLFormElement) {
+    if (old !== sent && inUse(old, fresh)) return;
+    if (old.getAttribute("action") !== fresh.getAttribute("action")) old.reset();
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
@@ -36,15 +49,24 @@ function morph(old, fresh) {
       continue;
     }
     removeBetween(place, match);
-    morph(match, child);
+    morph(match, child, sent);
     place = match.nextSibling;
   }
   removeBetween(place, null);
 }
 
+/**
+ * Reports whether a form must not change under the user's hands.
+ * @param {HTMLFormElement} form
+ * @param {Element} fresh
+ */
+function inUse(form, fresh) {
+  return begun.has(form) || form.ariaBusy === "true" || (form.matches(":has(:focus-visible)") && form.textContent !== fresh.textContent);
+}
+
 /** @param {Node} node */
 function idOf(node) {
-  return (node instanceof Element && node.getAttribute("id")) || "";
+  return (node instanceof Element && (node.getAttribute("id") ?? node.getAttribute("action"))) || "";
 }
 
 /**
@@ -61,13 +83,15 @@ function removeBetween(first, end) {
 
 /**
  * @param {Document} page
- * @param {string[]} parts the ids of the elements to take from page
+ * @param {HTMLFormElement} [sent] the form that page answers
  */
-function show(page, parts) {
-  for (const id of parts) {
-    const old = document.getElementById(id);
-    const fresh = page.getElementById(id);
-    if (old && fresh) morph(old, fresh);
+function show(page, sent) {
+  for (const part of ["#main", "#pulse", ".who"]) {
+    const old = document.querySelector(part);
+    const fresh = page.querySelector(part);
+    if (!old || !fresh) continue;
+    if (old.nodeName === fresh.nodeName) morph(old, fresh, sent);
+    else old.replaceWith(fresh);
   }
 }
 
@@ -88,11 +112,16 @@ async function refresh() {
   await get(live);
   const began = actions;
   const response = await get(location.href);
-  if (response.redirected) location.assign(response.url); // the session has ended
+  if (response.redirected) {
+    // The session has ended. What was typed stays, to be sent after a sign-in in another tab.
+    if (![...document.forms].some((form) => begun.has(form))) location.assign(response.url);
+    else complain("You are signed out. Sign in again in another tab, and this page goes on with what you typed.");
+    return;
+  }
   const page = await pageOf(response);
   // A 404 of ours says that what the page showed is gone. Any other failure may pass.
   if (!page.getElementById("main") || (!response.ok && response.status !== 404)) throw new Error(response.statusText);
-  if (began === actions) show(page, ["main", "pulse"]);
+  if (began === actions) show(page);
 }
 
 async function follow() {
@@ -104,35 +133,78 @@ async function follow() {
   }
 }
 
+/** @param {string} text */
+function complain(text) {
+  const notice = document.getElementById("notice");
+  if (notice?.textContent !== text) notice?.replaceChildren(Object.assign(document.createElement("p"), { className: "bad", textContent: text }));
+}
+
 /** @param {SubmitEvent} event */
 async function send(event) {
   const form = event.target;
-  if (!(form instanceof HTMLFormElement) || !form.hasAttribute("data-in-place")) return;
+  if (!(form instanceof HTMLFormElement) || form.getAttribute("method") !== "post") return;
   event.preventDefault();
   if (form.ariaBusy) return;
   const body = new URLSearchParams();
   new FormData(form, event.submitter).forEach((value, name) => body.append(name, String(value)));
   form.ariaBusy = "true";
   try {
-    const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
-    const response = await fetch(action, { method: "POST", body });
-    const page = await pageOf(response);
-    const notice = page.getElementById("notice");
-    if (!notice) throw new Error(response.statusText);
-    actions++;
-    if (response.ok) {
-      form.reset();
-      show(page, ["main", "pulse"]);
-    }
-    document.getElementById("notice")?.replaceChildren(...notice.childNodes);
+    const response = await fetch(form.getAttribute("action") ?? "", { method: "POST", body, signal: AbortSignal.timeout(PATIENCE) });
+    await answer(form, response);
   } catch {
-    document.body.classList.add("lost");
+    lastClick = null;
+    complain("The server did not answer, so this may not have been done. What you typed is still here. Send it again: it will not be done twice.");
   } finally {
     form.ariaBusy = null;
   }
 }
 
+/**
+ * Shows what came of a form.
+ * @param {HTMLFormElement} form
+ * @param {Response} response
+ */
+async function answer(form, response) {
+  const page = await pageOf(response);
+  const notice = page.getElementById("notice");
+  if (!notice) throw new Error(response.statusText); // a proxy's page
+  actions++;
+  if (response.ok) {
+    form.reset();
+    begun.delete(form);
+  } else {
+    lastClick = null;
+  }
+  const samePage = new URL(response.url).pathname === location.pathname;
+  if (response.redirected && !(samePage && notice.hasChildNodes())) {
+    location.assign(response.url); // a sign-in or a sign-out
+    return;
+  }
+  if (samePage && !page.querySelector(".failure")) show(page, form);
+  document.getElementById("notice")?.replaceChildren(...notice.childNodes);
+}
+
+/**
+ * Drops the second click of a double click, under which the first may have put another button.
+ * A touch screen counts no clicks, so the time and the place count too.
+ * @param {MouseEvent} click
+ */
+function dropDoubleClick(click) {
+  if (!(click.target instanceof Element) || !click.target.closest("form button") || click.detail === 0) return;
+  const again = lastClick && click.timeStamp - lastClick.timeStamp < 500 && Math.hypot(click.x - lastClick.x, click.y - lastClick.y) < 10;
+  if (again || click.detail > 1) click.preventDefault();
+  else lastClick = click;
+}
+
 document.addEventListener("submit", send);
+document.addEventListener("input", ({ target }) => {
+  const form = target instanceof Element && target.closest("form[method=post]");
+  if (form instanceof HTMLFormElement) begun.add(form);
+});
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter" && !(event.target instanceof HTMLTextAreaElement)) event.preventDefault();
+});
+document.addEventListener("click", dropDoubleClick);
 document.addEventListener("click", (event) => {
   if (event.target instanceof Element && event.target.matches("#notice button")) event.target.parentElement?.remove();
 });

@@ -1,0 +1,95 @@
+package web
+
+import (
+	"fmt"
+
+	"groupshare/internal/api"
+)
+
+func termsOfForm(f *form) api.Terms {
+	return submit(f, api.GetTerms, api.TermsGroup{Group: f.Param("group")})
+}
+
+func ratioFacts(v *visit, t api.Terms) facts {
+	ratio := fmt.Sprintf("%d%%", t.Ratio)
+	if !t.Until.IsZero() {
+		ratio += " until " + v.Time(t.Until)
+	}
+	return facts{"the ratio": ratio}
+}
+
+func setRatio(f *form, _ api.Terms) string {
+	terms := submit(f, api.SetRatio, api.RatioRequest{Group: f.Param("group"), Ratio: f.number("ratio"), Why: f.Param("why")})
+	if terms.Ratio < terms.Floor {
+		f.warning = fmt.Sprintf("the site's minimum share of %d%% still applies", terms.Floor)
+	}
+	return fmt.Sprintf("The ratio of %s is now %d%%.", terms.Group, terms.Ratio)
+}
+
+func standingFacts(_ *visit, t api.Terms) facts {
+	band := "none"
+	if t.Standing != nil {
+		band = fmt.Sprintf("%d%% to %d%%", t.Standing.Min, t.Standing.Max)
+	}
+	return facts{"the standing approval": band}
+}
+
+func setStanding(f *form, _ api.Terms) string {
+	terms := submit(f, api.SetStanding, api.StandingRequest{Group: f.Param("group"), Min: f.number("min"), Max: f.number("max")})
+	if terms.Standing == nil {
+		return ""
+	}
+	return fmt.Sprintf("The ratio of %s will be tuned from %d%% to %d%% without asking.", terms.Group, terms.Standing.Min, terms.Standing.Max)
+}
+
+func revokeStanding(f *form, _ api.Terms) string {
+	terms := submit(f, api.RevokeStanding, api.TermsGroup{Group: f.Param("group")})
+	return fmt.Sprintf("The standing approval is revoked. The ratio stays at %d%%.", terms.Ratio)
+}
+
+func fillerFacts(_ *visit, t api.Terms) facts {
+	return facts{"filler": map[bool]string{true: "on", false: "off"}[t.Filler]}
+}
+
+func setFiller(f *form, _ api.Terms) string {
+	choice := f.choice("filler", "on", "off")
+	terms := submit(f, api.SetFiller, api.FillerRequest{Group: f.Param("group"), Filler: new(choice == "on")})
+	return fmt.Sprintf("Filler is %s for %s.", choice, terms.Group)
+}
+
+func cautionFacts(_ *visit, t api.Terms) facts { return facts{"the caution": fmt.Sprint(t.Caution)} }
+
+func setCaution(f *form, present api.Terms) string {
+	caution := f.number("caution")
+	// Storing the value that the form came with would part the group from the site's default.
+	if caution != nil && *caution == present.Caution {
+		return fmt.Sprintf("The caution of %s was %d already, so nothing changed.", present.Group, present.Caution)
+	}
+	terms := submit(f, api.SetCaution, api.CautionRequest{Group: f.Param("group"), Caution: caution})
+	return fmt.Sprintf("The caution of %s is now %d.", terms.Group, terms.Caution)
+}
+
+func returnsOfForm(f *form) []api.PlannedReturn {
+	return submit(f, api.ListReturns, api.ReturnQuery{Group: f.Param("group")})
+}
+
+func returnFacts(v *visit, returns []api.PlannedReturn) facts {
+	all := facts{}
+	for _, r := range returns {
+		all[fmt.Sprint("return ", r.ID)] = fmt.Sprintf("planned by %s from %s until %s", r.Who, v.Time(r.From), v.Time(r.Until))
+	}
+	return all
+}
+
+func planReturn(f *form, _ []api.PlannedReturn) string {
+	r := submit(f, api.PlanReturn, api.ReturnRequest{
+		Group: f.Param("group"), From: f.time("from"), Until: f.time("until"), Count: f.count("nodes"), Why: f.Param("why"),
+	})
+	f.warning = r.Warning
+	return fmt.Sprintf("The return of %s is planned from %s until %s.", count(len(r.Nodes), "node"), f.Time(r.From), f.Time(r.Until))
+}
+
+func cancelReturn(f *form) string {
+	r := submit(f, api.CancelReturn, api.Numbered{ID: f.id()})
+	return fmt.Sprintf("The return planned from %s is cancelled.", f.Time(r.From))
+}
