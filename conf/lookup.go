@@ -105,3 +105,10 @@ func (c *Config) GroupNames() []string { return slices.Sorted(maps.Keys(c.Groups
 
 // Location returns the site's time zone.
 func (c *Config) Location() *time.Location { return c.indexed().zone }
+
+// HasUsers reports whether anybody could submit a job as the group.
+func (c *Config) HasUsers(group string) bool {
+	g := c.Groups[group]
+	routed := slices.ContainsFunc(c.Jobs.Rules, func(r JobRule) bool { return r.Group == group })
+	return g != nil && !g.Retired && (len(g.Members) > 0 || len(g.UnixGroups) > 0 || routed)
+}

@@ -48,12 +48,16 @@ func (a *app) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "audit", Short: "Show who changed what, when and why, newest first", Args: cobra.NoArgs}
 	cmd.Flags().StringVar(&query.Group, "group", "", "only this group's events")
 	cmd.Flags().StringVar(&query.Node, "node", "", "only this node's events")
-	cmd.Flags().StringVar(&query.Search, "search", "", "only events that hold this `TEXT`")
+	cmd.Flags().StringVar(&query.Search, "search", "", "only events that hold all these `WORDS`")
 	cmd.Flags().IntVar(&query.Limit, "limit", 100, "the most events to show")
 	cmd.Flags().String("since", "", "only events from this `TIME` on, as in 2027-01-05 or -2d")
+	cmd.Flags().String("until", "", "only events before this `TIME`")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if query.Since, err = a.siteTime(cmd, "since"); err != nil {
+			return err
+		}
+		if query.Until, err = a.siteTime(cmd, "until"); err != nil {
 			return err
 		}
 		events, err := call(a, cmd, api.ListAudit, query)

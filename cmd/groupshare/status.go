@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/internal/api"
+	"groupshare/internal/pool"
 	"groupshare/internal/table"
 	"groupshare/internal/when"
 )
@@ -19,7 +20,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "status", Short: "Show each group's cores: owned, guaranteed, lent, borrowed, running and waiting", Args: cobra.NoArgs,
 		Long: `Shows each group's cores after the last cycle. Shared cores are on offer, and lent ones are those that
-guests use now. What is stale, or needs attention, goes to standard error.`,
+guests use now. Jobs that belong to no group have a row "(none)". What is stale, or needs attention, goes to standard error.`,
 	}
 	format, every := formatFlag(cmd), 2*time.Second
 	watch := cmd.Flags().Bool("watch", false, "keep showing it until Ctrl-C")
@@ -48,7 +49,12 @@ func showStatus(ctx context.Context, conn api.Conn, format table.Format, data, n
 	type row = api.GroupStatus
 	columns := []table.Column[row]{
 		table.Col("group", func(g row) any { return g.Group }),
-		table.Col("ratio", func(g row) any { return g.Ratio }),
+		table.Col("ratio", func(g row) any {
+			if !g.OwnsNodes && format == table.Text {
+				return nil
+			}
+			return g.Ratio
+		}),
 		table.Col("owned", func(g row) any { return g.Owned }),
 		table.Col("guaranteed", func(g row) any { return g.Guaranteed }),
 		table.Col("shared", func(g row) any { return g.Shared }),
@@ -61,6 +67,9 @@ func showStatus(ctx context.Context, conn api.Conn, format table.Format, data, n
 	}
 	if format != table.Text || slices.ContainsFunc(status.Groups, func(g row) bool { return g.Weight != 0 }) {
 		columns = append(columns, table.Col("weight", func(g row) any { return g.Weight }), table.Col("weight_parts", func(g row) any { return g.WeightParts }))
+	}
+	if status.NoGroup != (pool.Usage{}) {
+		status.Groups = append(status.Groups, row{Group: pool.NoGroup, Usage: status.NoGroup})
 	}
 	if err := table.Write(data, format, status.Groups, columns...); err != nil {
 		return err

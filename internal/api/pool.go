@@ -26,10 +26,21 @@ type Status struct {
 	Observe      bool      `json:"observe" doc:"The plan is shown, but no node is told"`
 	Enforce      bool      `json:"enforce"`
 	// MinimumShare is in percent.
-	MinimumShare int           `json:"minimum_share"`
-	Groups       []GroupStatus `json:"groups"`
-	Sources      []Source      `json:"sources"`
-	Warnings     []string      `json:"warnings" doc:"What needs an admin's attention, stale sources included"`
+	MinimumShare int               `json:"minimum_share"`
+	Groups       []GroupStatus     `json:"groups"`
+	Sources      []Source          `json:"sources"`
+	Warnings     []string          `json:"warnings" doc:"What needs an admin's attention, stale sources included"`
+	WarningPages map[string]string `json:"warning_pages" doc:"By warning, the page of the dashboard that shows more"`
+	NoGroup      pool.Usage        `json:"no_group" doc:"The running and waiting jobs that belong to no group"`
+}
+
+// Usage returns each group's usage, and that of the jobs with no group.
+func (s *Status) Usage() map[string]pool.Usage {
+	usage := map[string]pool.Usage{pool.NoGroup: s.NoGroup}
+	for _, g := range s.Groups {
+		usage[g.Group] = g.Usage
+	}
+	return usage
 }
 
 // GroupStatus is one group's row of the status.
@@ -43,6 +54,7 @@ type GroupStatus struct {
 	Weight      float64 `json:"weight" doc:"The borrowing weight; 0 while fair borrowing is off"`
 	WeightParts string  `json:"weight_parts" doc:"What the weight is made of, in words"`
 	Retired     bool    `json:"retired"`
+	OwnsNodes   bool    `json:"owns_nodes" doc:"The config gives it nodes; without any, its ratio means nothing"`
 	Stale       bool    `json:"stale" doc:"Some source failed, so these figures may be old"`
 }
 
@@ -58,7 +70,7 @@ type Source struct {
 // NodeQuery picks nodes.
 type NodeQuery struct {
 	Names  []string `json:"-" query:"name" doc:"Names, globs or ranges"`
-	Search string   `json:"-" query:"search" doc:"Text in the name, owner, class or reason"`
+	Search string   `json:"-" query:"search" doc:"Words that must all be in the name, owner, class, state, role or reason; and names, globs or ranges, of which one must match"`
 	Group  string   `json:"-" query:"group"`
 	Mode   string   `json:"-" query:"mode" doc:"reserved, shared, draining, out or unmanaged"`
 	Offset int      `json:"-" query:"offset"`
@@ -84,17 +96,38 @@ type Node struct {
 	Reason string    `json:"reason"`
 	Since  time.Time `json:"since,omitzero" doc:"When the node got this mode and role"`
 
-	Cores      int `json:"cores"`
-	MemoryMB   int `json:"memory_mb"`
-	GPUs       int `json:"gpus"`
-	BusyCores  int `json:"busy_cores"`
-	GuestCores int `json:"guest_cores"`
+	Cores        int `json:"cores"`
+	MemoryMB     int `json:"memory_mb"`
+	GPUs         int `json:"gpus"`
+	BusyCores    int `json:"busy_cores"`
+	GuestCores   int `json:"guest_cores"`
+	NoGroupCores int `json:"no_group_cores" doc:"The busy cores whose jobs belong to no group"`
 	// GuestsGoneBy is zero with no guest.
 	GuestsGoneBy time.Time `json:"guests_gone_by,omitzero" doc:"When the limit of the last guest ends"`
 
 	Trouble   pool.Trouble   `json:"trouble,omitempty"`
 	Directive pool.Directive `json:"directive,omitzero"`
 	Follows   bool           `json:"follows" doc:"The collector shows this directive"`
+}
+
+// The states that are no mode.
+const (
+	Recalled  = "recalled"
+	Returned  = "returned"
+	Unhealthy = "unhealthy"
+)
+
+// State is the node's mode, or what says more about it: recalled, returned or unhealthy.
+func (n *Node) State() string {
+	switch {
+	case n.Mode != pool.Reserved && n.Mode != pool.Shared:
+		return string(n.Mode)
+	case n.Trouble != "":
+		return Unhealthy
+	case n.Role == Recalled || n.Role == Returned:
+		return n.Role
+	}
+	return string(n.Mode)
 }
 
 // NodeName names a node, without regard to case, port or domain.
@@ -111,11 +144,12 @@ type NodeDetail struct {
 
 // NodeJob is a job on a node.
 type NodeJob struct {
-	ID    string `json:"id"`
-	User  string `json:"user"`
-	Group string `json:"group"`
-	Tier  string `json:"tier"`
-	Guest bool   `json:"guest"`
+	ID       string `json:"id"`
+	User     string `json:"user"`
+	Group    string `json:"group"`
+	Tier     string `json:"tier"`
+	Guest    bool   `json:"guest"`
+	Backfill bool   `json:"backfill" doc:"It runs in a backfill slot"`
 	pool.Resources
 	Start    time.Time `json:"start"`
 	Deadline time.Time `json:"deadline,omitzero"`

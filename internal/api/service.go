@@ -24,10 +24,11 @@ type Reason struct {
 
 // AuditQuery picks events.
 type AuditQuery struct {
-	Search string    `json:"-" query:"search" doc:"Text in any field"`
+	Search string    `json:"-" query:"search" doc:"Words that must all be there, in any field"`
 	Group  string    `json:"-" query:"group" doc:"Events under the group's former names count too"`
 	Node   string    `json:"-" query:"node"`
 	Since  time.Time `json:"-" query:"since"`
+	Until  time.Time `json:"-" query:"until"`
 	Before uint64    `json:"-" query:"before" doc:"Only events with a lower id: for the next page"`
 	Limit  int       `json:"-" query:"limit" doc:"100 by default, 100000 at most"`
 }

@@ -143,22 +143,26 @@ func (t *Tools) judge(ctx context.Context, schedd Schedd, batches map[likeness]*
 	return errors.Join(failures...)
 }
 
-// dueForVerdict puts batches with no verdict first, then those with the oldest, and among them the largest.
+// dueForVerdict puts the groups' batches first, of those the ones with no verdict or the oldest, and among them the largest.
 func dueForVerdict(batches map[likeness]*batch, era int) []*batch {
 	var due []*batch
 	for _, b := range batches {
-		if b.Group != "" && (!b.vouched || b.known.era != era) {
+		if !b.vouched || b.known.era != era {
 			due = append(due, b)
 		}
 	}
-	judgedIn := func(b *batch) int {
-		if b.known == nil {
-			return 0
+	turn := func(b *batch) int {
+		last := 0
+		if b.known != nil {
+			last = b.known.era
 		}
-		return b.known.era
+		if b.Group == "" {
+			return last + era + 1
+		}
+		return last
 	}
 	slices.SortFunc(due, func(a, b *batch) int {
-		return cmp.Or(cmp.Compare(judgedIn(a), judgedIn(b)), cmp.Compare(b.count*b.Size.CPUs, a.count*a.Size.CPUs), a.newest.Compare(b.newest))
+		return cmp.Or(cmp.Compare(turn(a), turn(b)), cmp.Compare(b.count*b.Size.CPUs, a.count*a.Size.CPUs), a.newest.Compare(b.newest))
 	})
 	return due[:min(len(due), mostJudged)]
 }

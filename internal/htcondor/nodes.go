@@ -16,7 +16,7 @@ const (
 	realSlot = "BackfillSlot =!= true"
 	// Head slots speak for their node, so that what all slots share is not read from each.
 	headSlot   = realSlot + " && DynamicSlot =!= true && (PartitionableSlot =?= true || SlotID == 1)"
-	workerSlot = realSlot + " && PartitionableSlot =!= true"
+	workerSlot = "PartitionableSlot =!= true"
 )
 
 // Nodes reads every machine in the collector, sorted by name. Owner and Class are left empty.
@@ -143,24 +143,29 @@ func (s nodeSet) addHead(r *row) {
 }
 
 func workerColumns() []column {
-	return columns("Machine", "Cpus", "Memory", "GPUs", "DynamicSlot", "State",
+	return columns("Machine", "Cpus", "Memory", "GPUs", "DynamicSlot", "BackfillSlot", "State",
 		"Activity", "JobStart", "GlobalJobId", "RemoteUser", "GsGroup", "GsTier", "GsWalltime")
 }
 
 func (s nodeSet) addWorker(r *row) {
 	n := s.of(r.name())
-	size, dynamic, state, activity, start := r.resources(), r.flag(), r.name(), r.name(), r.time()
-	if !dynamic {
+	size, dynamic, backfill, state, activity, start := r.resources(), r.flag(), r.flag(), r.name(), r.name(), r.time()
+	if !dynamic && !backfill {
 		n.addCapacity(size, size)
 	}
 	if !dynamic && (state == "Unclaimed" || state == "Backfill") {
 		return
 	}
-	n.taken = n.taken.Plus(size)
+	if !backfill {
+		n.taken = n.taken.Plus(size)
+	}
 	if start.IsZero() || activity == "Idle" || state != "Claimed" && state != "Preempting" {
+		if !backfill {
+			n.ClaimedIdle += size.CPUs
+		}
 		return
 	}
-	run := pool.Run{Start: start, ID: r.text(), User: withoutDomain(r.name())}
+	run := pool.Run{Start: start, ID: r.text(), User: withoutDomain(r.name()), Backfill: backfill}
 	run.Job = pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: size}
 	n.addRun(run)
 }
@@ -178,7 +183,7 @@ func joinSlots(heads, workers nodeSet) []pool.Node {
 	for name, n := range heads {
 		if w := workers[name]; w != nil {
 			n.addCapacity(w.Total, w.Widest)
-			n.taken, n.Runs = w.taken, w.allRuns(n.Advertised.Extended)
+			n.taken, n.ClaimedIdle, n.Runs = w.taken, w.ClaimedIdle, w.allRuns(n.Advertised.Extended)
 		}
 		n.Free = larger(n.Total.Minus(n.taken), pool.Resources{})
 		n.Static = !n.partitionable

@@ -85,7 +85,7 @@ func TestJudgingIsBoundedAndServesTheUnjudgedFirst(t *testing.T) {
 	for _, b := range dueForVerdict(batches, 2) {
 		got = append(got, b.Group)
 	}
-	if diff := cmp.Diff([]string{"large", "small", "old", "witness left"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"large", "small", "old", "witness left", ""}, got); diff != "" {
 		t.Error(diff)
 	}
 	for range 2 * mostJudged {

@@ -34,7 +34,6 @@ type batch struct {
 // Waiting reads a schedd's idle jobs that want a slot, oldest batch first.
 //
 // Matches is found for a bounded number of batches in each call, the largest first, and is nil until then.
-// It stays nil for jobs with no group.
 func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, error) {
 	verdicts := t.matcher.recall(schedd)
 	batches := map[likeness]*batch{}

@@ -45,7 +45,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	status, err := api.GetStatus.Call(ctx, c.conn, api.None{})
 	if err == nil {
 		s.service(status, c.lastCycle())
-		s.groups(status.Groups)
+		s.groups(&status)
 		err = errors.Join(s.nodes(), s.cordons(), s.proposals(), s.outbox(), s.agents())
 	}
 	if err != nil {

@@ -27,27 +27,26 @@ func (s *scrape) service(status api.Status, cycle Cycle) {
 	}
 }
 
-func (s *scrape) groups(groups []api.GroupStatus) {
-	usage := map[string]pool.Usage{}
+func (s *scrape) groups(status *api.Status) {
+	groups := status.Groups
 	byMode := s.gauge("group_mode_cores", "A group's cores by mode: reserved, shared or unavailable.", "group", "mode")
-	byUse := s.gauge("group_use_cores", "A group's cores by use: own, lent, idle or out.", "group", "use")
+	byUse := s.gauge("group_use_cores", "A group's cores by use: own, lent, no_group, idle or out.", "group", "use")
 	ratio := s.gauge("group_approved_ratio", "The share that its owners have agreed to lend, from 0 to 1.", "group")
 	weight := s.gauge("group_borrowing_weight", "Its borrowing weight; 0 while fair borrowing is off.", "group")
 	for _, g := range groups {
-		usage[g.Group] = g.Usage
 		byMode(float64(g.Reserved), g.Group, "reserved")
 		byMode(float64(g.Shared), g.Group, "shared")
 		byMode(float64(g.Unavailable), g.Group, "unavailable")
-		idle := g.IdleReserved + g.IdleShared
 		byUse(float64(g.OwnUse), g.Group, "own")
 		byUse(float64(g.Lent), g.Group, "lent")
-		byUse(float64(idle), g.Group, "idle")
-		byUse(float64(max(0, g.Owned-g.OwnUse-g.Lent-idle)), g.Group, "out")
+		byUse(float64(g.NoGroupUse), g.Group, "no_group")
+		byUse(float64(g.Idle()), g.Group, "idle")
+		byUse(float64(g.Out()), g.Group, "out")
 		ratio(float64(g.Ratio)/100, g.Group)
 		weight(g.Weight, g.Group)
 	}
 
-	figures := stats.Moment(usage)
+	figures := stats.Moment(status.Usage())
 	each := func(name, help string, value func(*stats.Totals) int64) {
 		send := s.gauge(name, help, "group")
 		for _, g := range groups {
@@ -61,12 +60,16 @@ func (s *scrape) groups(groups []api.GroupStatus) {
 	each("group_borrowed_cores", "The cores that its jobs use on other groups' nodes.", func(f *stats.Totals) int64 { return f.Borrowed })
 	each("group_waiting_cores", "The cores that its waiting jobs ask for.", func(f *stats.Totals) int64 { return f.Waiting })
 	each("group_waiting_jobs", "Its waiting jobs that some node could run.", func(f *stats.Totals) int64 { return f.WaitingJobs })
+	s.gauge("unrunnable_jobs", "Idle jobs that no node could run.")(float64(figures[stats.Pool].UnrunnableJobs))
+	s.gauge("no_group_running_cores", "The cores that jobs with no group use, on any node.")(float64(status.NoGroup.Running))
+	s.gauge("no_group_waiting_cores", "The cores that waiting jobs with no group ask for.")(float64(status.NoGroup.Waiting))
+	s.gauge("no_group_waiting_jobs", "Waiting jobs with no group that some node could run.")(float64(status.NoGroup.WaitingJobs))
 	s.gauge("stranded_cores", "The pool's cores that idle while jobs wait.")(float64(figures[stats.Pool].Stranded))
 }
 
 func (s *scrape) nodes() error {
 	list, err := api.ListNodes.Call(s.ctx, s.conn, api.NodeQuery{})
-	causes := map[pool.Trouble]string{pool.Gone: "gone", pool.Disobedient: "disobedient", pool.RefusesWork: "refusing", pool.Drained: "condor_drain"}
+	causes := map[pool.Trouble]string{pool.Gone: "gone", pool.Left: "left", pool.Disobedient: "disobedient", pool.RefusesWork: "refusing", pool.Drained: "condor_drain"}
 	byOwner, byTrouble := map[string]map[pool.Mode]int{}, map[pool.Trouble]int{}
 	for i := range list.Nodes {
 		n := &list.Nodes[i]
@@ -86,7 +89,7 @@ func (s *scrape) nodes() error {
 			nodes(float64(n), owner, string(mode))
 		}
 	}
-	unhealthy := s.gauge("unhealthy_nodes", "Groups' nodes in trouble: gone, disobedient, refusing or condor_drain.", "cause")
+	unhealthy := s.gauge("unhealthy_nodes", "Groups' nodes in trouble: left, gone, disobedient, refusing or condor_drain.", "cause")
 	for trouble, cause := range causes {
 		unhealthy(float64(byTrouble[trouble]), cause)
 	}

@@ -31,6 +31,9 @@ func (p *Planner) decide() {
 			d.GuestsNeedGPU = n.Total.GPUs > 0 && !n.estate.group.config.AnyGuestOnGPUs
 		}
 		decision.Role, decision.Reason = n.explain()
+		if n.Trouble == pool.Left && !n.cordoned() {
+			decision.Reason = string(n.Trouble) + ", and keeps its role until it counts as gone"
+		}
 		if d.LendUntil != 0 {
 			decision.Reason += "; guests must end by " + moment(d.LendUntil) + ", for a planned return"
 		}
@@ -130,43 +133,4 @@ func (p *Planner) admits(n *node, b *batch) bool {
 		}
 	}
 	return true
-}
-
-// tally counts each group's cores by mode and by use.
-func (p *Planner) tally() {
-	if p.result.Usage == nil {
-		p.result.Usage = make(map[string]pool.Usage, len(p.groups))
-	}
-	clear(p.result.Usage)
-	for _, g := range p.groups {
-		for _, n := range g.nodes {
-			n.addTo(&g.usage)
-		}
-		for i := range g.estates {
-			g.usage.Borrowed += g.estates[i].borrowed
-		}
-		p.result.Usage[g.name] = g.usage
-	}
-}
-
-func (n *node) addTo(u *pool.Usage) {
-	cores := n.Total.CPUs
-	u.Owned += cores
-	u.OwnUse += n.ownCores
-	u.Lent += n.guestCores
-	switch {
-	case n.standing == unavailable:
-		u.Unavailable += cores
-	case n.open():
-		u.Shared += cores
-		u.IdleShared += n.Free.CPUs
-	default:
-		u.Reserved += cores
-		u.IdleReserved += n.Free.CPUs
-		if n.standing == guaranteed {
-			u.Guaranteed += cores
-		} else if n.held && !n.returned {
-			u.Recalled += cores
-		}
-	}
 }

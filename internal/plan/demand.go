@@ -29,20 +29,15 @@ func (p *Planner) gatherDemand() {
 	for i := range p.snapshot.Waiting {
 		w := &p.snapshot.Waiting[i]
 		g := p.groupCalled(w.Group)
-		if g == nil || w.Count <= 0 || !p.possible(w, g) {
-			continue
+		possible := p.possible(w, g)
+		if p.countWaiting(g, w, possible); g != nil && w.Count > 0 && possible {
+			p.batches = append(p.batches, batch{Waiting: w, group: g, tier: p.tierRank(w.Tier), mayBorrow: p.mayBorrow(w)})
 		}
-		p.batches = append(p.batches, batch{Waiting: w, group: g, tier: p.tierRank(w.Tier), mayBorrow: p.mayBorrow(w)})
 	}
 	for i := range p.batches {
 		b := &p.batches[i]
 		b.group.batches = append(b.group.batches, b)
-		b.group.usage.Waiting += b.cores()
-		b.group.usage.WaitingJobs += b.Count
-		if b.mayBorrow {
-			p.borrowersWait = true
-			b.group.usage.WaitingToBorrow += b.cores()
-		}
+		p.borrowersWait = p.borrowersWait || b.mayBorrow
 	}
 	for _, g := range p.groups {
 		slices.SortStableFunc(g.batches, func(a, b *batch) int {
@@ -58,8 +53,9 @@ func (p *Planner) mayBorrow(w *pool.Waiting) bool {
 func (p *Planner) possible(w *pool.Waiting, g *group) bool {
 	suits := func(n *node) bool { return w.CanRunOn(n.Node) }
 	switch {
-	case w.Matches != nil && len(w.Matches) == 0:
+	case w.Matches != nil && len(w.Matches) == 0, g == nil && p.config.Site.Enforce:
 		return false
+	case g == nil:
 	case slices.ContainsFunc(g.nodes, suits):
 		return true
 	case !p.mayBorrow(w):
@@ -75,7 +71,7 @@ func (p *Planner) possible(w *pool.Waiting, g *group) bool {
 
 // canHost reports whether a node of the batch's own group could run its jobs, if it were recalled and empty.
 func (p *Planner) canHost(n *node, b *batch) bool {
-	if n.standing == unavailable || !b.mayBorrow && n.standing == minimum || !b.CanRunOn(n.Node) {
+	if n.standing == unavailable || n.Trouble != "" || !b.mayBorrow && n.standing == minimum || !b.CanRunOn(n.Node) {
 		return false
 	}
 	r := n.restriction

@@ -157,7 +157,7 @@ func TestUsage(t *testing.T) {
 		"bes": {
 			Owned: 20, Reserved: 12, Shared: 4, Unavailable: 4, Guaranteed: 4, Recalled: 4,
 			OwnUse: 7, Lent: 5, IdleReserved: 3, IdleShared: 1,
-			Borrowed: 4, Running: 15, Waiting: 3, WaitingJobs: 2, WaitingToBorrow: 1,
+			Borrowed: 4, Running: 15, Waiting: 3, WaitingJobs: 2, WaitingToBorrow: 1, UnrunnableJobs: 1,
 		},
 		"juno": {Owned: 4, Shared: 4, Lent: 4, Borrowed: 5, Running: 5},
 		"cms":  {},

@@ -58,6 +58,8 @@ type findings struct {
 	restriction *Restriction
 	// ownCores are the owner's, guestCores other groups', and endlessCores those of jobs with no limit.
 	ownCores, guestCores, endlessCores int
+	// backfillCores are in use, but count as free.
+	backfillCores int
 	// tenant is the group of one of the guests.
 	tenant *group
 
@@ -90,6 +92,7 @@ func (p *Planner) survey() {
 	for _, g := range p.groups {
 		g.terms, g.usage, g.batches = p.policy.Terms[g.name], pool.Usage{}, g.batches[:0]
 	}
+	p.noGroup = pool.Usage{}
 	for _, e := range p.estates {
 		e.census = census{}
 	}
@@ -103,7 +106,7 @@ func (p *Planner) survey() {
 		if len(p.policy.Restrictions) > 0 {
 			n.restriction = restrictionOf(p.policy, n.Name)
 		}
-		if n.Trouble == "" && !n.cordoned() {
+		if (n.Trouble == "" || n.Trouble == pool.Left) && !n.cordoned() {
 			n.standing = kept
 			n.estate.healthyCores += n.Total.CPUs
 			n.estate.ownCores += n.ownCores
@@ -127,17 +130,19 @@ func (p *Planner) countRuns(n *node) {
 	for i := range n.Runs {
 		run := &n.Runs[i]
 		cores := run.Size.CPUs
+		// Neighbouring runs are mostly of one group.
+		if g == nil || run.Group != g.name {
+			g = p.groupCalled(run.Group)
+		}
+		if p.countUse(g, owner, cores); run.Backfill {
+			n.backfillCores += cores
+			continue
+		}
 		if run.Limit == 0 || run.Limit > longest {
 			n.endlessCores += cores
 		}
-		// Neighbouring runs are mostly of one group.
-		if g == nil || run.Group != g.name {
-			if g = p.groupCalled(run.Group); g == nil {
-				continue
-			}
-		}
-		g.usage.Running += cores
 		switch {
+		case g == nil:
 		case g == owner:
 			n.ownCores += cores
 		case owner != nil:
@@ -154,7 +159,7 @@ func (n *node) cordoned() bool { return n.restriction != nil && n.restriction.Mo
 func (n *node) open() bool { return n.standing.isLent() && !n.held && !n.returned }
 
 func (n *node) isGuest(run *pool.Run) bool {
-	return run.Group != "" && !n.estate.group.isCalled(run.Group)
+	return run.Group != "" && !run.Backfill && !n.estate.group.isCalled(run.Group)
 }
 
 // guestsEnd is when the node's last guest must end: zero if it has none.

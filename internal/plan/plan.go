@@ -30,6 +30,7 @@ type Planner struct {
 	rooms         []room
 	ranking       []ranked
 	market        market
+	noGroup       pool.Usage
 	result        Result
 }
 

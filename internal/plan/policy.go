@@ -82,7 +82,7 @@ type Decision struct {
 type Result struct {
 	// Nodes has one decision for each node of the snapshot, in the same order.
 	Nodes []Decision
-	// Usage has an entry for each group of the config.
+	// Usage has an entry for each group of the config, and one for pool.NoGroup while there are such jobs.
 	Usage map[string]pool.Usage
 	// Returns has an entry for each planned return that is not over, by ID.
 	Returns map[string]Outlook

@@ -157,6 +157,7 @@ func (n *node) fitsAt(size pool.Resources) int64 {
 		next, freed := int64(never), pool.Resources{}
 		for i := range n.Runs {
 			switch end := endOf(&n.Runs[i]); {
+			case n.Runs[i].Backfill:
 			case end > at && end < next:
 				next, freed = end, n.Runs[i].Size
 			case end == next:

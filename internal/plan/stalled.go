@@ -52,7 +52,7 @@ func (p *Planner) wasOffered(n *node, b *batch) bool {
 // whose turn it is. It is zero for any other node.
 func (p *Planner) emptySince(n *node) int64 {
 	switch {
-	case len(n.Runs) > 0 || n.standing == unavailable || n.makesRoom || n.open() && n.turn == nil:
+	case len(n.Runs) > 0 || n.standing == unavailable || n.Trouble != "" || n.makesRoom || n.open() && n.turn == nil:
 		return 0
 	case n.was.emptySince == 0 || n.turn != n.was.turn:
 		p.reached(p.now + seconds(p.settings.GiveUpAfter))

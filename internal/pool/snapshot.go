@@ -47,6 +47,8 @@ type Node struct {
 
 	Total Resources `json:"total"`
 	Free  Resources `json:"free"`
+	// ClaimedIdle counts the cores that are not free, but run nothing.
+	ClaimedIdle int `json:"-"`
 	// Widest is the largest job that the node could run if it were empty: less than Total
 	// where it has static slots or several partitionable ones.
 	Widest Resources `json:"widest"`
@@ -66,12 +68,17 @@ type Node struct {
 type Trouble string
 
 // The reader of the pool finds the first two troubles; the server, which remembers, finds the others.
+// A node that has Left keeps its role until it is Gone, so that a restart moves no guarantee.
 const (
 	Drained     Trouble = "HTCondor is draining it"
 	RefusesWork Trouble = "it refuses all work"
 	Disobedient Trouble = "it does not follow its directive"
+	Left        Trouble = "it has just left the collector"
 	Gone        Trouble = "it is absent from the collector"
 )
+
+// Absent reports whether the collector no longer lists the node.
+func (t Trouble) Absent() bool { return t == Left || t == Gone }
 
 // Job is what a directive judges a job by.
 type Job struct {
@@ -91,6 +98,8 @@ type Run struct {
 	ID    string    `json:"id"`
 	User  string    `json:"user"`
 	Start time.Time `json:"start"`
+	// Backfill says that it runs in a backfill slot, on cores that stay free for other jobs.
+	Backfill bool `json:"backfill,omitempty"`
 }
 
 // Deadline is when the run ends at the latest. It is zero for a run with no limit.

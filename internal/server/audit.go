@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"groupshare/internal/api"
 	"groupshare/internal/hostlist"
@@ -17,11 +16,16 @@ func (s *Server) listAudit(ctx context.Context, _ api.Caller, query api.AuditQue
 		return nil, api.Invalidf("the limit is %d, and must be from 1 to %d", query.Limit, maxEvents)
 	}
 	canonical := canonicalNames(s.config())
-	group, search, node := canonical(query.Group), strings.ToLower(query.Search), hostlist.Normalize(query.Node)
+	search, err := parseSearch(query.Search, s.nodeIndex())
+	if err != nil {
+		return nil, err
+	}
+	group, node := canonical(query.Group), hostlist.Normalize(query.Node)
 	err = s.store.View(func(tx *store.Tx) error {
 		return tx.Events(query.Before, func(e store.Event) bool {
 			if (group == "" || canonical(e.Group) == group) && (node == "" || e.Node == node || hostlist.Short(e.Node) == node) &&
-				!e.Time.Before(query.Since) && mentions(search, e.Who, e.Action, e.Group, e.Node, e.Detail, e.Why) {
+				!e.Time.Before(query.Since) && (query.Until.IsZero() || e.Time.Before(query.Until)) &&
+				search.finds(e.Node, e.Who, e.Action, e.Group, e.Detail, e.Why) {
 				events = append(events, e)
 			}
 			return len(events) < cmp.Or(query.Limit, defaultEvents) && ctx.Err() == nil

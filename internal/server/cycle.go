@@ -31,6 +31,8 @@ type cycle struct {
 	Index    *hostlist.Index
 	Sources  []api.Source
 	Warnings []string
+	// WarningPages holds, by warning, the page of the dashboard that shows more.
+	WarningPages map[string]string
 	// Took is the time that the reading and the cycle needed. It is set last.
 	Took time.Duration
 
@@ -41,6 +43,12 @@ type cycle struct {
 // warnf tells the admin, in the status, of something that needs attention now.
 func (c *cycle) warnf(format string, args ...any) {
 	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+// warnAtf is warnf for what a page of the dashboard shows more of.
+func (c *cycle) warnAtf(page, format string, args ...any) {
+	c.warnf(format, args...)
+	c.WarningPages[c.Warnings[len(c.Warnings)-1]] = page
 }
 
 // find returns a node's place in Snapshot.Nodes and Result.Nodes.
@@ -76,7 +84,7 @@ func (s *Server) restore(tx *store.Tx) (err error) {
 func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
 	s.adopting.Lock()
 	defer s.adopting.Unlock()
-	c := &cycle{Now: s.now(), Config: s.config(), Fresh: fresh, Observe: s.observe}
+	c := &cycle{Now: s.now(), Config: s.config(), Fresh: fresh, Observe: s.observe, WarningPages: map[string]string{}}
 	c.Policy.Config = c.Config
 	c.Sources = append(slices.Clone(r.sources), s.members.source()...)
 	if fresh {

@@ -160,7 +160,7 @@ func (*ledgerPart) warnOfCollection(tx *store.Tx, c *cycle) error {
 	recent := func(t time.Time) bool { return c.Now.Sub(t) < 24*time.Hour }
 	gap, found, err := lastGap.Get(tx, lastGapKey)
 	if found && recent(gap.Until) {
-		c.warnf("the ledger may lack runs of %s: %s; see `groupshare report gaps`", gap.Host, gap.Reason)
+		c.warnAtf("accounting", "the ledger may lack runs of %s: %s; see `groupshare report gaps`", gap.Host, gap.Reason)
 	}
 	return errors.Join(err, collectors.Each(tx, "", func(_ string, collector api.Collector) error {
 		if collector.Problem != "" && recent(collector.Heard) {

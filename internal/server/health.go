@@ -44,7 +44,7 @@ func (p *healthPart) settle(c *cycle) {
 		p.alarm.Reset(max(due.Sub(p.now()), 100*time.Millisecond))
 	}
 	for _, warning := range health.Warnings(p.keeper.Summary(c.Now)) {
-		c.warnf("%s", warning)
+		c.warnAtf("nodes?q=cordoned", "%s", warning)
 	}
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -29,16 +30,16 @@ func warnOfOvertime(c *cycle) {
 	if c.Config.Jobs.AtLimit == "warn" {
 		cutoff = c.Now
 	}
-	var late []string
+	var late, nodes []string
 	for i := range c.Snapshot.Nodes {
 		node := &c.Snapshot.Nodes[i]
 		for j := range node.Runs {
 			if run := &node.Runs[j]; run.Limit > 0 && node.Trouble == "" && run.Deadline().Before(cutoff) {
-				late = append(late, run.ID)
+				late, nodes = append(late, run.ID), append(nodes, node.Name)
 			}
 		}
 	}
 	if len(late) > 0 && !c.Snapshot.Stale {
-		c.warnf("jobs that run past their limit: %d, such as %s", len(late), strings.Join(late[:min(len(late), 3)], ", "))
+		c.warnAtf(nodesPage(slices.Compact(nodes)), "jobs that run past their limit: %d, such as %s", len(late), strings.Join(late[:min(len(late), 3)], ", "))
 	}
 }

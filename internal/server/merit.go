@@ -144,11 +144,17 @@ func (m *merits) weigh(days map[string][]allocation.Day) {
 	}
 	weights, sum := controller.Weights(m.config.Borrowing, earned), 0.0
 	for _, group := range m.config.GroupNames() {
-		sum += weights[group].Total
+		if m.config.HasUsers(group) {
+			sum += weights[group].Total
+		}
 	}
 	m.weights = map[string]api.GroupWeight{}
 	for group, w := range weights {
-		m.weights[group] = api.GroupWeight{Group: group, Weight: w, SharePercent: 100 * w.Total / sum, NetLentHours: earned[group].NetLentHours}
+		row := api.GroupWeight{Group: group, Weight: w, NetLentHours: earned[group].NetLentHours}
+		if m.config.HasUsers(group) {
+			row.SharePercent = 100 * w.Total / sum
+		}
+		m.weights[group] = row
 	}
 }
 

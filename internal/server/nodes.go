@@ -41,7 +41,11 @@ func (s *Server) listNodes(ctx context.Context, _ api.Caller, query api.NodeQuer
 }
 
 func (s *Server) nodeFilter(c *cycle, query api.NodeQuery) (picks func(i int) bool, err error) {
-	mode, search := pool.Mode(strings.ToLower(query.Mode)), strings.ToLower(query.Search)
+	search, err := parseSearch(query.Search, c.Index)
+	if err != nil {
+		return nil, err
+	}
+	mode := pool.Mode(strings.ToLower(query.Mode))
 	if mode != "" && !slices.Contains(shownModes, mode) {
 		return nil, api.Invalidf("%q is no mode: choose one of %v", query.Mode, shownModes)
 	}
@@ -62,13 +66,8 @@ func (s *Server) nodeFilter(c *cycle, query api.NodeQuery) (picks func(i int) bo
 		return (named || len(query.Names) == 0) &&
 			(query.Group == "" || node.Owner == query.Group) &&
 			(mode == "" || mode == cmp.Or(decision.Directive.Mode, api.Unmanaged)) &&
-			mentions(search, node.Name, node.Owner, node.Class, decision.Reason)
+			(query.Search == "" || search.findsNode(c.nodeView(i)))
 	}, nil
-}
-
-// mentions reports whether any field holds the lower-case text.
-func mentions(text string, fields ...string) bool {
-	return text == "" || slices.ContainsFunc(fields, func(field string) bool { return strings.Contains(strings.ToLower(field), text) })
 }
 
 // nodeRefusal turns a failure to resolve node names into the API's refusal.
@@ -90,7 +89,10 @@ func (c *cycle) nodeView(i int) api.Node {
 	for j := range node.Runs {
 		run := &node.Runs[j]
 		view.BusyCores += run.Size.CPUs
-		if isGuest(node, run) {
+		if c.Config.Groups[run.Group] == nil {
+			view.NoGroupCores += run.Size.CPUs
+		}
+		if c.isGuest(node, run) {
 			view.GuestCores += run.Size.CPUs
 			if deadline := run.Deadline(); deadline.After(view.GuestsGoneBy) {
 				view.GuestsGoneBy = deadline.UTC()
@@ -100,8 +102,8 @@ func (c *cycle) nodeView(i int) api.Node {
 	return view
 }
 
-func isGuest(node *pool.Node, run *pool.Run) bool {
-	return node.Owner != "" && run.Group != "" && run.Group != node.Owner
+func (c *cycle) isGuest(node *pool.Node, run *pool.Run) bool {
+	return node.Owner != "" && c.Config.Groups[run.Group] != nil && run.Group != node.Owner
 }
 
 func (s *Server) getNode(ctx context.Context, _ api.Caller, in api.NodeName) (api.NodeDetail, error) {
@@ -118,7 +120,7 @@ func (s *Server) getNode(ctx context.Context, _ api.Caller, in api.NodeName) (ap
 	detail := api.NodeDetail{Node: c.nodeView(i), Changes: c.changes[i], Jobs: []api.NodeJob{}}
 	for _, run := range node.Runs {
 		detail.Jobs = append(detail.Jobs, api.NodeJob{
-			ID: run.ID, User: run.User, Group: run.Group, Tier: run.Tier, Guest: isGuest(node, &run),
+			ID: run.ID, User: run.User, Group: run.Group, Tier: run.Tier, Guest: c.isGuest(node, &run), Backfill: run.Backfill,
 			Resources: run.Size, Start: run.Start.UTC(), Deadline: run.Deadline().UTC(),
 		})
 	}

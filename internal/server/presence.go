@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"time"
 
 	"groupshare/internal/pool"
@@ -32,7 +33,7 @@ func (s *Server) presence(c *cycle) *presence {
 	}
 }
 
-// see takes in a new reading. A node that the collector does not list keeps its last data until it is gone.
+// see takes in a new reading.
 func (r *roster) see(read *reading, p *presence) {
 	if !read.answered {
 		for _, known := range r.nodes {
@@ -78,7 +79,7 @@ func (k *knownNode) seen(node pool.Node, p *presence) {
 		node.Trouble = pool.Disobedient
 	}
 	k.update(node)
-	k.missingSince, k.GoneSince = time.Time{}, time.Time{}
+	k.listed, k.missingSince, k.GoneSince = p.now, time.Time{}, time.Time{}
 }
 
 // missed counts an absence, and reports whether the node is still worth listing.
@@ -90,6 +91,10 @@ func (k *knownNode) missed(read *reading, p *presence) bool {
 	if p.now.Sub(k.missingSince) >= p.goneAfter && hasRun(read.collectorStarted, p.now, p.goneAfter) {
 		k.markGone(p.now)
 	}
+	// A collector that has restarted knows nothing of the node yet, so its last data stands. Any other was told that it left.
+	if hasRun(read.collectorStarted, k.listed, 0) || hasRun(read.collectorStarted, p.now, p.goneAfter) {
+		k.empty(cmp.Or(k.Node.Trouble, pool.Left))
+	}
 	return k.GoneSince.IsZero() || k.Directive.Owner != "" && p.now.Sub(k.GoneSince) < forgetGoneAfter
 }
 
@@ -97,7 +102,21 @@ func (k *knownNode) markGone(now time.Time) {
 	if k.GoneSince.IsZero() {
 		k.GoneSince, k.dirty = now.UTC(), true
 	}
-	k.Node.Trouble, k.Node.Runs, k.Node.Free = pool.Gone, nil, pool.Resources{}
+	k.empty(pool.Gone)
+}
+
+func (k *knownNode) empty(why pool.Trouble) {
+	k.Node.Trouble, k.Node.Runs, k.Node.Free, k.Node.ClaimedIdle = why, nil, pool.Resources{}, 0
+}
+
+// unlisted names the nodes whose last data stands because the collector has restarted.
+func (r *roster) unlisted() (names []string) {
+	for name, known := range r.nodes {
+		if !known.missingSince.IsZero() && known.Node.Trouble == "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (k *knownNode) update(node pool.Node) {

@@ -28,8 +28,8 @@ type knownNode struct {
 	Changes []api.ModeChange `json:"changes"`
 
 	// These are counted anew after a restart.
-	missingSince, behindSince time.Time
-	dirty                     bool
+	listed, missingSince, behindSince time.Time
+	dirty                             bool
 }
 
 // roster remembers the nodes from cycle to cycle. Only the cycle's goroutine uses it.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ func (s *Server) status(ctx context.Context, _ api.Caller, _ api.None) (api.Stat
 		Site: c.Config.Site.Name, TimeZone: c.Config.Site.TimeZone, Version: version.String(), Now: s.now().UTC(), Cycle: c.Now.UTC(), CycleSeconds: c.Took.Seconds(),
 		Observe: c.Observe, Enforce: c.Config.Site.Enforce, MinimumShare: c.Config.Site.MinimumShare,
 		Groups: groupRows(c), Sources: c.Sources, Warnings: append([]string{}, c.Warnings...),
+		WarningPages: c.WarningPages, NoGroup: c.Result.Usage[pool.NoGroup],
 	}
 	if _, fault := s.lastCycle(); fault != nil {
 		status.Warnings = append(status.Warnings, "the last cycle failed, so all this is stale: "+fault.Error())
@@ -44,7 +46,7 @@ func groupRows(c *cycle) []api.GroupStatus {
 		group := c.Config.Groups[name]
 		rows = append(rows, api.GroupStatus{
 			Group: name, Nodes: nodes[name], Ratio: c.Policy.Terms[name].Ratio, Guarantee: fmt.Sprint(group.Guarantee),
-			Usage: c.Result.Usage[name], Weight: c.Policy.Weights[name], Retired: group.Retired, Stale: c.Snapshot.Stale,
+			Usage: c.Result.Usage[name], Weight: c.Policy.Weights[name], Retired: group.Retired, OwnsNodes: len(group.Nodes) > 0, Stale: c.Snapshot.Stale,
 		})
 	}
 	return rows
@@ -68,10 +70,13 @@ func (s *Server) addWarnings(c *cycle) {
 			troubled[node.Trouble] = append(troubled[node.Trouble], node.Name)
 		}
 	}
-	for _, trouble := range []pool.Trouble{pool.Gone, pool.Disobedient, pool.RefusesWork} {
+	for _, trouble := range []pool.Trouble{pool.Gone, pool.Left, pool.Disobedient, pool.RefusesWork} {
 		if names := troubled[trouble]; len(names) > 0 {
-			c.warnf("%s: %s", abbreviate(names), trouble)
+			c.warnAtf("nodes?q="+url.QueryEscape(string(trouble)), "%s: %s", abbreviate(names), trouble)
 		}
+	}
+	if names := s.roster.unlisted(); len(names) > 0 {
+		c.warnAtf(nodesPage(names), "%s: the collector has restarted and does not list it yet, so its figures are from before", abbreviate(names))
 	}
 	c.Warnings = slices.Concat(c.Warnings, ofParts)
 }
@@ -85,6 +90,11 @@ func describeStale(source api.Source, zone *time.Location) string {
 		since = "its data is from " + source.LastGood.In(zone).Format(time.DateTime)
 	}
 	return fmt.Sprintf("%s is stale (%s): %s", what, since, source.Error)
+}
+
+// nodesPage is the page that lists some nodes, or as many of them as an address can hold.
+func nodesPage(names []string) string {
+	return "nodes?q=" + url.QueryEscape(hostlist.Compress(names[:min(len(names), 50)]))
 }
 
 // abbreviate names nodes within one line.

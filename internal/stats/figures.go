@@ -25,6 +25,9 @@ type Figures[N int64 | float64] struct {
 	Waiting         N `json:"waiting_cores"`
 	WaitingJobs     N `json:"waiting_jobs"`
 	WaitingToBorrow N `json:"waiting_to_borrow_cores"`
+	NoGroupUse      N `json:"no_group_use_cores"`
+	Returned        N `json:"returned_cores"`
+	UnrunnableJobs  N `json:"unrunnable_jobs"`
 	Stranded        N `json:"stranded_cores" doc:"Idle while as many cores' worth of jobs wait in the pool"`
 	Denied          N `json:"denied_cores" doc:"Waited for by a group that uses less than its healthy cores"`
 }
@@ -35,9 +38,8 @@ type Totals = Figures[int64]
 // Means are figures averaged over the time that was recorded.
 type Means = Figures[float64]
 
-// The first usageFields of all fields are those of pool.Usage.
 const (
-	usageFields = 15
+	usageFields = 18
 	allFields   = usageFields + 2
 )
 
@@ -47,15 +49,17 @@ func (f *Figures[N]) fields() [allFields]*N {
 		&f.Owned, &f.Reserved, &f.Shared, &f.Unavailable, &f.Guaranteed, &f.Recalled,
 		&f.OwnUse, &f.Lent, &f.IdleReserved, &f.IdleShared,
 		&f.Borrowed, &f.Running, &f.Waiting, &f.WaitingJobs, &f.WaitingToBorrow,
-		&f.Stranded, &f.Denied,
+		&f.Stranded, &f.Denied, &f.NoGroupUse, &f.Returned, &f.UnrunnableJobs,
 	}
 }
 
-func fieldsOf(u *pool.Usage) [usageFields]*int {
+// fieldsOf has the same order. What a Usage lacks reads as zero.
+func fieldsOf(u *pool.Usage) [allFields]*int {
 	return [...]*int{
 		&u.Owned, &u.Reserved, &u.Shared, &u.Unavailable, &u.Guaranteed, &u.Recalled,
 		&u.OwnUse, &u.Lent, &u.IdleReserved, &u.IdleShared,
 		&u.Borrowed, &u.Running, &u.Waiting, &u.WaitingJobs, &u.WaitingToBorrow,
+		new(int), new(int), &u.NoGroupUse, &u.Returned, &u.UnrunnableJobs,
 	}
 }
 
@@ -67,10 +71,13 @@ func (f *Figures[N]) Add(o *Figures[N], times N) {
 	}
 }
 
+// Busy counts the cores in use.
+func (f *Figures[N]) Busy() N { return f.OwnUse + f.Lent + f.NoGroupUse }
+
 // Pool stands for the whole pool where a group is named.
 const Pool = ""
 
-// Moment returns each group's figures, and the Pool's, at one moment.
+// Moment returns each group's figures, and the Pool's, at one moment. Jobs with no group count for the Pool alone.
 func Moment(usage map[string]pool.Usage) map[string]*Figures[int64] {
 	whole := new(Totals)
 	moment := map[string]*Totals{Pool: whole}
@@ -82,7 +89,9 @@ func Moment(usage map[string]pool.Usage) map[string]*Figures[int64] {
 		}
 		f.Denied = max(0, min(f.Waiting, f.Reserved+f.Shared-f.Running))
 		whole.Add(f, 1)
-		moment[group] = f
+		if group != pool.NoGroup {
+			moment[group] = f
+		}
 	}
 	for _, f := range moment {
 		f.Stranded = min(f.IdleReserved+f.IdleShared, whole.Waiting)

@@ -18,11 +18,17 @@ func showAudit(v *visit) error {
 		Events []store.Event
 		// Older is the query of the next page, if there is one.
 		Older string
+		// Problem says what is wrong with the search.
+		Problem string
 	}{visit: v}
+	period := f.reportQuery()
 	page.Events = submit(f, api.ListAudit, api.AuditQuery{
+		Since: period.From, Until: period.Until,
 		Search: v.Param("q"), Group: v.Param("group"), Before: uint64(f.count("before")), Limit: pageSize + 1,
 	})
-	if f.err != nil {
+	if api.StatusOf(f.err) == http.StatusBadRequest {
+		page.Problem = v.Sentence(f.err.Error())
+	} else if f.err != nil {
 		return f.err
 	}
 	if len(page.Events) > pageSize {

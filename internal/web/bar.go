@@ -38,27 +38,19 @@ func bar(whole float64, segments ...segment) template.HTML {
 // usage adds to the figures of a group, or of the pool, what the pages derive from them.
 type usage struct{ pool.Usage }
 
-// Busy counts the cores in use on the group's nodes.
-func (u usage) Busy() int { return u.OwnUse + u.Lent }
-
-// Idle counts the free cores of healthy nodes.
-func (u usage) Idle() int { return u.IdleReserved + u.IdleShared }
-
-// Out counts the free cores of the other nodes.
-func (u usage) Out() int { return max(0, u.Owned-u.Busy()-u.Idle()) }
-
 // Healthy counts the cores that a ratio is a share of.
 func (u usage) Healthy() int { return u.Reserved + u.Shared }
 
 // NodesBar divides the owned cores by use. Guests are drawn as lent by a group, and as borrowed in the pool.
 func (u usage) NodesBar(guests string) template.HTML {
 	return bar(float64(u.Owned), segment{"own", "own use", float64(u.OwnUse)}, segment{guests, guests, float64(u.Lent)},
-		segment{"idle", "idle", float64(u.Idle())}, segment{"off", "out", float64(u.Out())})
+		segment{"no-group", "used by jobs with no group", float64(u.NoGroupUse)}, segment{"idle", "idle", float64(u.Idle())}, segment{"off", "out", float64(u.Out())})
 }
 
 // WorkBar divides the group's running and waiting cores, on a scale that all groups share.
 func (u usage) WorkBar(scale int) template.HTML {
-	return bar(float64(scale), segment{"own", "on its own nodes", float64(u.Running - u.Borrowed)},
+	return bar(float64(scale), segment{"own", "on its own nodes", float64(u.OwnUse)},
+		segment{"no-group", "on other nodes, and not borrowed", float64(u.Running - u.OwnUse - u.Borrowed)},
 		segment{"borrowed", "borrowed", float64(u.Borrowed)}, segment{"waiting", "waiting", float64(u.Waiting)})
 }
 
@@ -66,8 +58,9 @@ func (u usage) WorkBar(scale int) template.HTML {
 func (u usage) ModesBar() template.HTML {
 	return bar(float64(u.Owned), segment{"own", "guaranteed", float64(u.Guaranteed)},
 		segment{"kept", "kept", float64(u.Kept())}, segment{"recalled", "recalled", float64(u.Recalled)},
+		segment{"returned", "returned", float64(u.Returned)},
 		segment{"lent", "shared", float64(u.Shared)}, segment{"off", "out", float64(u.Unavailable)})
 }
 
-// Kept counts the reserved cores that are neither guaranteed nor recalled.
-func (u usage) Kept() int { return u.Reserved - u.Guaranteed - u.Recalled }
+// Kept counts the reserved cores that are not guaranteed, recalled or returned.
+func (u usage) Kept() int { return u.Reserved - u.Guaranteed - u.Recalled - u.Returned }

@@ -54,6 +54,11 @@ func checkLayout(t *testing.T, b *browser.Browser, name string) {
 			b.Screenshot(filepath.Join(*screenshots, name+"-"+screen.name+".png"))
 		}
 	}
+	b.Emulate(360, 800, "light")
+	b.Eval(`document.documentElement.style.fontSize = "200%", document.body.style.fontSize = "28px"`)
+	if hidden := b.Eval(`[...document.querySelectorAll(".top a, .top button")].filter(a => a.getBoundingClientRect().right > 360).map(a => a.text)`); hidden != "" {
+		t.Errorf("with large text, %s has these off a phone's screen: %s", name, hidden)
+	}
 	if fields := b.Eval(`[...document.querySelectorAll("input:not([type=hidden]), select")].filter(f => !f.labels.length && !f.ariaLabel).map(f => f.name)`); fields != "" {
 		t.Errorf("%s has fields with no label: %s", name, fields)
 	}

@@ -89,7 +89,7 @@ func (p *groupPage) loadWork() error {
 func (p *groupPage) loadMerit() error {
 	awards, awardsErr := api.ListAwards.Call(p.ctx, p.conn, api.AwardQuery{Group: p.Terms.Group})
 	weights, weightsErr := api.ListWeights.Call(p.ctx, p.conn, api.None{})
-	if i := slices.IndexFunc(weights, func(w api.GroupWeight) bool { return w.Group == p.Terms.Group }); i >= 0 {
+	if i := slices.IndexFunc(weights, func(w api.GroupWeight) bool { return w.Group == p.Terms.Group && w.SharePercent > 0 }); i >= 0 {
 		p.Weight = &weights[i]
 	}
 	p.Awards = awards

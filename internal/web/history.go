@@ -16,6 +16,7 @@ const (
 	ownColour      = chart.Blue
 	lentColour     = chart.Orange
 	borrowedColour = chart.Green
+	noGroupColour  = chart.Yellow
 	waitingColour  = chart.Pink
 	idleColour     = chart.Pale
 	outColour      = chart.Grey
@@ -74,7 +75,7 @@ func (h *history) Over(s span) string {
 }
 
 // BusyHours returns the core-hours that were used.
-func (h *history) BusyHours() float64 { return h.Hours.OwnUse + h.Hours.Lent }
+func (h *history) BusyHours() float64 { return h.Hours.Busy() }
 
 // thin averages neighbouring points until about maxPoints are left. It bridges no gap.
 func thin(points []stats.Point) []stats.Point {
@@ -124,13 +125,18 @@ func (h *history) titled(title string, series ...chart.Series) template.HTML {
 
 // Utilisation stacks the pool's cores by their use.
 func (h *history) Utilisation() template.HTML {
-	return h.plot(262,
+	series := []chart.Series{
 		h.series("Own use", chart.Area, ownColour, func(m *stats.Means) float64 { return m.OwnUse }),
 		h.series("Borrowed", chart.Area, borrowedColour, func(m *stats.Means) float64 { return m.Lent }),
+	}
+	if h.Hours.NoGroupUse > 0 {
+		series = append(series, h.series("Jobs with no group", chart.Area, noGroupColour, func(m *stats.Means) float64 { return m.NoGroupUse }))
+	}
+	return h.plot(262, append(series,
 		h.series("Idle", chart.Area, idleColour, func(m *stats.Means) float64 { return m.IdleReserved + m.IdleShared }),
 		h.series("Out", chart.Area, outColour, func(m *stats.Means) float64 {
-			return max(0, m.Owned-m.OwnUse-m.Lent-m.IdleReserved-m.IdleShared)
-		}))
+			return max(0, m.Owned-m.Busy()-m.IdleReserved-m.IdleShared)
+		}))...)
 }
 
 // Stranded shows the cores that idle while jobs wait.

@@ -14,8 +14,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/hostlist"
-	"groupshare/internal/plan"
-	"groupshare/internal/pool"
 )
 
 // state is how a node is drawn. Each has a shape as well as a colour, and a class of the same name.
@@ -23,29 +21,20 @@ type state string
 
 const (
 	reserved  state = "reserved"
-	recalled  state = "recalled"
+	recalled  state = api.Recalled
+	returned  state = api.Returned
 	shared    state = "shared"
 	draining  state = "draining"
-	unhealthy state = "unhealthy"
+	unhealthy state = api.Unhealthy
 	out       state = "out"
 	unmanaged state = "unmanaged"
 )
 
 func allStates() []state {
-	return []state{reserved, recalled, shared, draining, unhealthy, out, unmanaged}
+	return []state{reserved, recalled, returned, shared, draining, unhealthy, out, unmanaged}
 }
 
-func stateOf(n api.Node) state {
-	switch {
-	case n.Mode != pool.Reserved && n.Mode != pool.Shared:
-		return state(n.Mode)
-	case n.Role == string(plan.Unhealthy):
-		return unhealthy
-	case n.Role == string(plan.Recalled) || n.Role == string(plan.Returned):
-		return recalled
-	}
-	return state(n.Mode)
-}
+func stateOf(n api.Node) state { return state(n.State()) }
 
 // The map shows names up to the first of these sizes, a link for each node up to the second, and dots beyond.
 const (
@@ -159,7 +148,7 @@ func (s state) dot() string {
 		return "m-2-2 4 4m0-4-4 4"
 	case draining, unhealthy:
 		return "m-2 2 4-4"
-	case recalled:
+	case recalled, returned:
 		return "m0-3 3 3-3 3-3-3z"
 	}
 	return "h0"

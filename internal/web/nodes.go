@@ -37,9 +37,6 @@ func showNodes(v *visit) error {
 	page := &nodesPage{visit: v, Modes: []pool.Mode{pool.Reserved, pool.Shared, pool.Draining, pool.Out, api.Unmanaged}}
 	f := &form{visit: v}
 	query := api.NodeQuery{Search: v.Param("q"), Group: v.Param("group"), Mode: v.Param("mode"), Offset: f.count("offset"), Limit: pageSize}
-	if strings.ContainsAny(query.Search, "[*?") {
-		query.Names, query.Search = []string{query.Search}, ""
-	}
 	page.NodeList = submit(f, api.ListNodes, query)
 	if status := api.StatusOf(f.err); status == http.StatusNotFound || status == http.StatusBadRequest {
 		page.Problem, f.err = v.Sentence(f.err.Error()), nil
@@ -60,7 +57,11 @@ func showNodes(v *visit) error {
 // CoresBar divides a node's cores by use.
 func (*visit) CoresBar(n api.Node) template.HTML {
 	free := segment{"idle", "idle", float64(n.Cores - n.BusyCores)}
-	return bar(float64(n.Cores), segment{"own", "own use", float64(n.BusyCores - n.GuestCores)}, segment{"lent", "lent", float64(n.GuestCores)}, free)
+	if s := stateOf(n); s == unhealthy || s == draining || s == out {
+		free.class, free.label = "off", "out"
+	}
+	return bar(float64(n.Cores), segment{"own", "own use", float64(n.BusyCores - n.GuestCores - n.NoGroupCores)},
+		segment{"lent", "lent", float64(n.GuestCores)}, segment{"no-group", "used by jobs with no group", float64(n.NoGroupCores)}, free)
 }
 
 type nodePage struct {

@@ -13,6 +13,7 @@ import (
 	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/chart"
+	"groupshare/recovery"
 )
 
 func TestAnEmptySiteHasEveryPage(t *testing.T) {
@@ -26,6 +27,15 @@ func TestAnEmptySiteHasEveryPage(t *testing.T) {
 	for _, path := range []string{"groups/bes", "nodes/n1", "decide/unknown", "nothing", "static/nothing"} {
 		c.get(path).expect(http.StatusNotFound)
 	}
+}
+
+func TestAGroupShowsNoRatioWithoutNodesAndNoShareWithoutUsers(t *testing.T) {
+	s := startSite(t, siteModel(), 0, "[groups.old]\nretired = true\nratio = 50\n[groups.new]\nratio = 50\n[groups.theory]\nmembers = ['tom']\n")
+	c := s.signedIn(t, s.admin)
+	for _, group := range []string{"old", "new"} {
+		c.get("groups/"+group).expect(http.StatusOK, "It owns no node").lacks("Approved ratio", "of the shared cores")
+	}
+	c.get("groups/theory").expect(http.StatusOK, "of the shared cores").lacks("Approved ratio")
 }
 
 func TestPagesShowThePool(t *testing.T) {
@@ -51,6 +61,17 @@ func TestPagesShowThePool(t *testing.T) {
 	c.get("nodes?group=bes&mode=draining").expect(http.StatusOK, "1 found", "bes002")
 	c.get("nodes?q="+url.QueryEscape("juno[3")).expect(http.StatusOK, "a [ is not closed")
 	c.get("nodes/BES003").expect(http.StatusOK, "bes003.example.org", "Memory errors", "cordon: out")
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"juno007"}, Action: recovery.Drain, Why: "Firmware", From: time.Now().AddDate(0, 0, 9)})
+	for search, found := range map[string]int{
+		"bes001,juno002": 2, "bes001 juno002": 2, "bes001, nowhere1,juno002": 2, "juno[059-070]": 2,
+		"planned juno": 1, "cordoned bes": 2, "bes* kernel TICKET": 1, "unhealthy": 0,
+	} {
+		c.get("nodes?q="+url.QueryEscape(search)).expect(http.StatusOK, fmt.Sprintf("Nodes %d found", found))
+	}
+	c.get("audit?q=ticket+bes002+kernel").expect(http.StatusOK, "Kernel update", time.Now().UTC().Format("Jan 2006")).lacks("Memory errors")
+	c.get("audit?q=kernel&to=2020-01-01").expect(http.StatusOK, "No event matches")
+	c.get("audit?q=kernel&from=2020-01-01").expect(http.StatusOK, "Kernel update")
+	c.get("audit?from=someday").expect(http.StatusOK, "someday")
 	c.get("audit?q=4711").expect(http.StatusOK, "Kernel update").lacks("Memory errors")
 	c.get("audit?group=juno").expect(http.StatusOK, "starting ratio 40%").lacks("starting ratio 80%")
 

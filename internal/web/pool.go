@@ -35,6 +35,8 @@ type groupTable struct {
 	Groups []groupRow
 	// WorkScale is the most cores that any group runs and waits for.
 	WorkScale int
+	// NoGroup is the last row, if there are such jobs.
+	NoGroup *usage
 }
 
 type groupRow struct {
@@ -67,8 +69,8 @@ func showPool(v *visit) error {
 	if page.History, err = v.history(stats.Pool, v.now.Add(-page.Span.length), v.now); err != nil {
 		return err
 	}
-	page.Map, page.groupTable = v.nodeMap(nodes.Nodes), newGroupTable(v.Status.Groups, proposals)
-	page.Now, page.Stranded = sumUsage(v.Status.Groups)
+	page.Map, page.groupTable = v.nodeMap(nodes.Nodes), newGroupTable(v.Status, proposals)
+	page.Now, page.Stranded = sumUsage(v.Status.Usage())
 	page.Attention = v.attention(proposals, page.Map.Legend)
 	if len(page.Groups) > maxPoolRows {
 		page.sortBy("work")
@@ -89,14 +91,17 @@ func showGroups(v *visit) error {
 	page := struct {
 		*visit
 		groupTable
-	}{v, newGroupTable(v.Status.Groups, proposals)}
+	}{v, newGroupTable(v.Status, proposals)}
 	page.sortBy(v.Param("sort"))
 	return v.render(http.StatusOK, "groups", page)
 }
 
-func newGroupTable(groups []api.GroupStatus, proposals []api.Proposal) groupTable {
-	var t groupTable
-	for _, g := range groups {
+func newGroupTable(status *api.Status, proposals []api.Proposal) groupTable {
+	t := groupTable{WorkScale: status.NoGroup.Running + status.NoGroup.Waiting}
+	if t.WorkScale > 0 {
+		t.NoGroup = &usage{status.NoGroup}
+	}
+	for _, g := range status.Groups {
 		proposed := slices.ContainsFunc(proposals, func(p api.Proposal) bool { return p.Group == g.Group })
 		t.Groups, t.WorkScale = append(t.Groups, groupRow{g, usage{g.Usage}, proposed}), max(t.WorkScale, g.Running+g.Waiting)
 	}
@@ -117,14 +122,10 @@ func (t groupTable) sortBy(column string) {
 }
 
 // sumUsage returns the whole pool's figures, and the cores that idle while jobs wait.
-func sumUsage(groups []api.GroupStatus) (whole usage, stranded int64) {
-	byGroup := make(map[string]pool.Usage, len(groups))
-	for _, g := range groups {
-		byGroup[g.Group] = g.Usage
-	}
+func sumUsage(byGroup map[string]pool.Usage) (whole usage, stranded int64) {
 	f := stats.Moment(byGroup)[stats.Pool]
 	return usage{pool.Usage{
-		Owned: int(f.Owned), Shared: int(f.Shared), OwnUse: int(f.OwnUse), Lent: int(f.Lent),
+		Owned: int(f.Owned), Shared: int(f.Shared), OwnUse: int(f.OwnUse), Lent: int(f.Lent), NoGroupUse: int(f.NoGroupUse), UnrunnableJobs: int(f.UnrunnableJobs),
 		IdleReserved: int(f.IdleReserved), IdleShared: int(f.IdleShared), Waiting: int(f.Waiting), WaitingJobs: int(f.WaitingJobs),
 	}}, f.Stranded
 }
@@ -146,7 +147,7 @@ func (v *visit) attention(proposals []api.Proposal, states []stateCount) []atten
 		items = append(items, attention{"ask", fmt.Sprintf("Proposals are open for %s.", count(len(others), "group")), "groups", "See them"})
 	}
 	for _, warning := range v.Status.Warnings {
-		items = append(items, attention{Tone: "warn", Text: v.Sentence(strings.TrimSpace(warning))})
+		items = append(items, attention{"warn", v.Sentence(strings.TrimSpace(warning)), v.Status.WarningPages[warning], "See more"})
 	}
 	for _, s := range states {
 		if s.State == out || s.State == draining {

@@ -61,7 +61,7 @@ func startSite(t testing.TB, groups []modelGroup, days int, settings string) *si
 	var text strings.Builder
 	text.WriteString("site = {name = 'Example site', time_zone = 'UTC'}\nserver.schedule = '@every 1h'\n")
 	for _, g := range groups {
-		fmt.Fprintf(&text, "groups.%s = {nodes = ['%[1]s[001-%03d]'], ratio = %d, owners = [%q]}\n", g.name, g.nodes, g.ratio, mailbox.Address(g.name))
+		fmt.Fprintf(&text, "groups.%s = {nodes = ['%[1]s[001-%03d]'], ratio = %d, members = ['someone'], owners = [%q]}\n", g.name, g.nodes, g.ratio, mailbox.Address(g.name))
 	}
 	config, err := conf.Parse("site.toml", []byte(text.String()+settings))
 	check(t, err)
