@@ -14,7 +14,8 @@ type Recovery struct {
 	// Rules say what an alert does; the first that matches decides. With no rule, severity "critical" means "out".
 	// With rules, an alert that matches none does nothing.
 	Rules []AlertRule `toml:"rules"`
-	// NodeLabels are the labels that may name an alert's node. The first that the alert has is used.
+	// NodeLabels are the labels that may name an alert's node. The first that the alert has is used,
+	// but an "instance" or an IP address that is no node gives way to a later one.
 	NodeLabels []string `toml:"node_labels"`
 	// Sources says how long each kind of monitor may be silent about a problem.
 	Sources AlertSources `toml:"sources"`
@@ -115,8 +116,9 @@ type BlackHoles struct {
 }
 
 func defaultRecovery() Recovery {
-	// Alertmanager and Grafana repeat every four hours by default: one missed repeat is stale, three expire.
-	repeating := Silence{StaleAfter: Duration{5 * time.Hour}, ExpireAfter: Duration{13 * time.Hour}}
+	// Alertmanager and Grafana repeat every four hours by default: one missed repeat is stale. Nothing expires, since
+	// admins silence an alert for just as long as its node is broken.
+	repeating := Silence{StaleAfter: Duration{5 * time.Hour}}
 	once := Silence{StaleAfter: Duration{7 * when.Day}}
 	return Recovery{
 		NodeLabels: []string{"node", "instance", "host", "hostname"},

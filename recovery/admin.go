@@ -39,25 +39,26 @@ func (b *Book) Select(patterns []string) ([]string, error) {
 	return nodes, err
 }
 
-// Impose carries out an order on nodes from Select. It replaces an earlier order of the same kind.
-// An order that is refused changes nothing.
+// Impose carries out an order on nodes from Select. It stands beside earlier orders, and replaces only one with the
+// same giver, reason, start and barred groups. An order that is refused changes nothing.
 func (b *Book) Impose(nodes []string, order Order, now time.Time) error {
 	if err := b.checkOrder(&order, now); err != nil {
 		return err
 	}
 	for _, node := range nodes {
+		if b.record(node).count(false) >= maxCordons {
+			return fmt.Errorf("%s has %d orders, which is the limit: lift some first", node, maxCordons)
+		}
+	}
+	for _, node := range nodes {
 		r := b.record(node)
 		c := &cordon{
-			key: key{byHand, "manual"}, Check: "manual", demand: demand{order.Action, b.presentNames(order.Barred), order.Grace},
+			key: key{Source: byHand}, Check: "manual", demand: demand{order.Action, b.presentNames(order.Barred), order.Grace},
 			Why: clip(order.Why, maxMessage), By: order.By, Since: now.UTC(), Expires: order.Until.UTC(),
-		}
-		if order.Action == Bar {
-			c.ID = "bar " + strings.Join(c.Barred, ",")
 		}
 		kind, detail := string(c.Action), c.words()
 		if order.From.After(now) {
 			c.State, c.Starts, c.Check = Planned, order.From.UTC(), "maintenance"
-			c.ID = "maintenance " + c.Starts.Format(time.RFC3339)
 			kind, detail = "planned", detail+" from "+clock(c.Starts, b.config.Location())
 		} else {
 			c.enforce(c.demand, now.UTC())
@@ -65,8 +66,8 @@ func (b *Book) Impose(nodes []string, order Order, now time.Time) error {
 		if !c.Expires.IsZero() {
 			detail += " until " + clock(c.Expires, b.config.Location())
 		}
-		r.remove(r.find(c.key))
-		r.Cordons = append(r.Cordons, c)
+		c.ID = c.order()
+		r.Cordons = append(slices.DeleteFunc(r.Cordons, func(old *cordon) bool { return old.order() == c.ID }), c)
 		b.note(r, c, kind, detail, order.By, now)
 	}
 	b.settle(now)
@@ -98,51 +99,16 @@ func (b *Book) checkOrder(order *Order, now time.Time) error {
 	return nil
 }
 
-// Scope says which cordons Release lifts.
-type Scope string
-
-// The scopes of a release.
-const (
-	// Cleared is the admins' own cordons, and those whose problem is gone.
-	Cleared Scope = ""
-	// Everything is also those whose monitor still reports the problem. The next report cordons the node again.
-	Everything Scope = "everything"
-	// Plans is only maintenance that has not started. No other scope lifts that.
-	Plans Scope = "plans"
-)
-
-// Release lifts cordons of nodes from Select, and forgives their failures. It returns the nodes that it changed.
-func (b *Book) Release(nodes []string, scope Scope, why, by string, now time.Time) (changed []string) {
+// Confirm lets the waiting removals of nodes from Select go through. The cordons of those nodes then count against
+// no limit. It returns the nodes that it changed.
+func (b *Book) Confirm(nodes []string, why, by string, now time.Time) (changed []string) {
 	for _, node := range nodes {
 		r := b.record(node)
-		before := len(r.Cordons)
-		for _, c := range slices.Clone(r.Cordons) {
-			if (c.State == Planned) == (scope == Plans) && (scope == Everything || !c.automatic() || !c.failing()) {
-				b.lift(r, c, clip(why, maxMessage), by, now)
-			}
-		}
-		if len(r.Cordons) < before {
-			changed = append(changed, node)
-			if scope != Plans {
-				r.Failures = 0
-			}
-		}
-	}
-	b.settle(now)
-	return changed
-}
-
-// Confirm lets the waiting removals of nodes from Select, or of all nodes if nil, go through. The cordons of
-// those nodes then count against no limit. It returns the nodes that it changed.
-func (b *Book) Confirm(nodes []string, why, by string, now time.Time) (changed []string) {
-	for _, r := range b.sorted() {
-		_, named := slices.BinarySearch(nodes, r.name)
-		waits := r.any(func(c *cordon) bool { return c.pending() && c.WaitsFor != waitsForAdmin })
-		if concerned := named && r.counted() || waits && (named || nodes == nil); !concerned {
+		if !r.counted() && !r.waits() {
 			continue
 		}
 		changed = append(changed, r.name)
-		b.note(r, nil, "confirmed", clip(why, maxMessage), by, now)
+		b.note(r, nil, "confirmed", "", by, now).Why = clip(why, maxMessage)
 		for _, c := range r.Cordons {
 			if c.pending() {
 				b.admit(r, c, by, now)
@@ -154,12 +120,17 @@ func (b *Book) Confirm(nodes []string, why, by string, now time.Time) (changed [
 	return changed
 }
 
-// SetPause stops or resumes automatic removals. Recoveries and deadlines go on during a pause.
-func (b *Book) SetPause(paused bool, why, by string, now time.Time) {
+// SetPause stops or resumes automatic removals, and reports whether that is news. A pause stays its first giver's.
+// Recoveries and deadlines go on during it.
+func (b *Book) SetPause(paused bool, why, by string, now time.Time) (changed bool) {
+	if paused == b.pause.Paused {
+		return false
+	}
 	b.pause = Pause{}
 	if paused {
 		b.pause = Pause{true, by, clip(why, maxMessage), now.UTC()}
 	}
 	b.dirty[pauseKey] = true
 	b.settle(now)
+	return true
 }

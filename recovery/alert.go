@@ -33,6 +33,10 @@ type Alert struct {
 	resolved                       bool
 	// order rises with each change of the check's state; zero if messages arrive in order.
 	order int64
+	// began is the order of the problem's start, for a source that may take its word of the end back.
+	began int64
+	// leftOut is how many alerts the monitor cut from the end of the message, of which this one is the first.
+	leftOut int
 	// ttl replaces the source's expiry.
 	ttl time.Duration
 }

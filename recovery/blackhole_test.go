@@ -173,7 +173,7 @@ func TestBlackHoleGoesFirstAndGetsAnotherChance(t *testing.T) {
 	r.fire("b1", "b2")
 	r.wait(time.Minute)
 	r.Report([]Alert{{key: key{blackHole, blackHole}, node: "j1", check: blackHole, severity: critical, ttl: 30 * time.Minute}}, "groupshare", r.now)
-	r.release("b1", Everything)
+	r.release("b1", Release{Force: true})
 	r.want("j1 out")
 	r.wait(30 * time.Minute)
 	r.wait(10 * time.Minute)

@@ -26,10 +26,11 @@ type Book struct {
 	machines map[string]Machine
 	index    *hostlist.Index
 
-	records map[string]*record
-	unknown map[string]*stranger
-	pause   Pause
-	tally   tally
+	records   map[string]*record
+	unknown   map[string]*stranger
+	truncated map[string]*Truncation
+	pause     Pause
+	tally     tally
 
 	dirty   map[string]bool
 	changes Changes
@@ -46,9 +47,10 @@ type Changes struct {
 
 // The keys of the stored entries.
 const (
-	nodePrefix    = "node/"
-	unknownPrefix = "unknown/"
-	pauseKey      = "pause"
+	nodePrefix      = "node/"
+	unknownPrefix   = "unknown/"
+	truncatedPrefix = "truncated/"
+	pauseKey        = "pause"
 )
 
 // record is all that is kept of one node.
@@ -69,7 +71,7 @@ type record struct {
 func Open(config *conf.Config, entries map[string]json.RawMessage, now time.Time) (*Book, error) {
 	b := &Book{
 		config: config, index: hostlist.NewIndex(nil),
-		records: map[string]*record{}, unknown: map[string]*stranger{}, dirty: map[string]bool{},
+		records: map[string]*record{}, unknown: map[string]*stranger{}, truncated: map[string]*Truncation{}, dirty: map[string]bool{},
 	}
 	for entry, data := range entries {
 		var into any = &b.pause
@@ -79,6 +81,9 @@ func Open(config *conf.Config, entries map[string]json.RawMessage, now time.Time
 		} else if name, ok := strings.CutPrefix(entry, unknownPrefix); ok {
 			b.unknown[name] = &stranger{}
 			into = b.unknown[name]
+		} else if source, ok := strings.CutPrefix(entry, truncatedPrefix); ok {
+			b.truncated[source] = &Truncation{}
+			into = b.truncated[source]
 		} else if entry != pauseKey {
 			continue
 		}
@@ -130,6 +135,9 @@ func (b *Book) entry(entry string) any {
 	if name, ok := strings.CutPrefix(entry, unknownPrefix); ok && b.unknown[name] != nil {
 		return b.unknown[name]
 	}
+	if source, ok := strings.CutPrefix(entry, truncatedPrefix); ok && b.truncated[source] != nil {
+		return b.truncated[source]
+	}
 	if entry == pauseKey && b.pause.Paused {
 		return b.pause
 	}
@@ -160,6 +168,16 @@ func (r *record) find(k key) *cordon {
 }
 
 func (r *record) any(test func(*cordon) bool) bool { return slices.ContainsFunc(r.Cordons, test) }
+
+// count returns how many of the cordons are automatic, or are not.
+func (r *record) count(automatic bool) (n int) {
+	for _, c := range r.Cordons {
+		if c.automatic() == automatic {
+			n++
+		}
+	}
+	return n
+}
 
 // lead is the cordon that best explains the node's mode, or nil.
 func (r *record) lead() *cordon {

@@ -41,7 +41,7 @@ func TestHealthyPeriodDoublesUntilAnAdminMustRelease(t *testing.T) {
 	r.heal("b1")
 	r.wait(1000 * time.Hour)
 	r.equal([]any{Locked, 1}, []any{r.cordon("b1").State, r.Overview(r.now).Locked})
-	r.release("b1", Cleared)
+	r.release("b1", Release{})
 	r.want()
 	r.fire("b1")
 	r.equal(1, r.cordon("b1").Failures)
@@ -140,11 +140,16 @@ func TestEachSourceGoesSilentInItsOwnWay(t *testing.T) {
 	r.equal([]bool{false, false, true}, stale())
 	r.wait(13 * time.Hour)
 	r.wait(1000 * time.Hour)
+	r.want("b1 out", "b2 out", "b3 out")
+	r.equal(4, len(slices.DeleteFunc(r.kinds(), func(kind string) bool { return kind != "stale" }))) // b1 twice
+
+	t.Log("only a monitor that should have repeated itself no longer objects to a release")
+	r.release("b[1-3]", Release{})
 	r.want("b2 out", "b3 out")
 }
 
 func TestOurOwnDowntimeExpiresNothing(t *testing.T) {
-	r := newRig(t, "")
+	r := newRig(t, "[recovery]\nsources.alertmanager.expire_after = '13h'")
 	r.send("alertmanager", promAlert("b1", "firing", noon, time.Time{}))
 	r.now = r.now.Add(48 * time.Hour)
 	r.open(r.config)
@@ -217,23 +222,23 @@ func TestByHand(t *testing.T) {
 	r.impose("b[1-6]", Order{Action: Drain, Grace: time.Hour})
 	r.impose("b6", Order{Action: Out, Until: noon.Add(2 * time.Hour)})
 	r.impose("j1", Order{Action: Bar, Barred: []string{"BES"}})
-	r.release("b[2-5]", Cleared)
+	r.release("b[2-5]", Release{})
 	r.want("b1 drain", "b6 out", "j1 bar bes")
 	r.wait(2 * time.Hour)
 	r.want("b1 out", "j1 bar bes")
 
 	r.fire("b1")
-	r.release("b1", Cleared)
+	r.release("b1", Release{})
 	r.want("b1 out", "j1 bar bes")
-	r.release("b1,j1", Everything)
+	r.release("b1,j1", Release{Force: true})
 	r.want()
 }
 
 func TestPlannedMaintenance(t *testing.T) {
 	r := newRig(t, "")
 	r.impose("b[1-2]", Order{Action: Out, From: noon.Add(time.Hour), Until: noon.Add(3 * time.Hour)})
-	r.release("b1", Everything)
-	r.release("b2", Plans)
+	r.release("b1", Release{Force: true})
+	r.release("b2", Release{Planned: true})
 	r.want("b1 until 13:00")
 	r.equal(noon.Add(time.Hour), r.wait(0))
 	r.wait(time.Hour)

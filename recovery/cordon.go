@@ -6,6 +6,7 @@ package recovery
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +53,7 @@ type Cordon struct {
 	State  State    `json:"state" doc:"planned, waiting, active, recovering or locked"`
 	Why    string   `json:"why"`
 	By     string   `json:"by" doc:"The token that sent it"`
+	Order  string   `json:"order,omitempty" doc:"The id of an admin's order, the same on all its nodes"`
 
 	Since    time.Time `json:"since"`
 	Heard    time.Time `json:"heard,omitzero" doc:"When the source last told of the problem"`
@@ -112,6 +114,8 @@ type cordon struct {
 	Returns  time.Time `json:"returns,omitzero"`
 	// Overdue says that a drain's deadline has passed.
 	Overdue bool `json:"overdue,omitempty"`
+	// Silent says that the history tells of the source's silence.
+	Silent bool `json:"silent,omitempty"`
 
 	// Wanted is a stronger demand that has yet to pass the limits.
 	Wanted    *demand `json:"wanted,omitempty"`
@@ -122,6 +126,14 @@ type cordon struct {
 func (c *cordon) automatic() bool { return c.Source != byHand }
 func (c *cordon) inForce() bool   { return c.State != Planned && c.State != Waiting }
 func (c *cordon) pending() bool   { return c.State == Waiting || c.Wanted != nil }
+
+// order identifies the admin's order that the cordon is part of; empty if it is automatic.
+func (c *cordon) order() string {
+	if c.automatic() {
+		return ""
+	}
+	return digest(fmt.Sprintf("%q %q %q %d", c.By, c.Why, c.Barred, c.Starts.Unix()))[:8]
+}
 
 // closes reports whether the cordon keeps all jobs from starting.
 func (c *cordon) closes() bool { return c.inForce() && c.Action != Bar }
@@ -195,6 +207,21 @@ func (c *cordon) describe(zone *time.Location) string {
 		return text + " (the drain's deadline has passed)"
 	case c.Action == Bar:
 		return strings.Join(c.Barred, ", ") + " barred, " + text
+	}
+	return text
+}
+
+// summary words what the cordon was, for the history of its end.
+func (c *cordon) summary(zone *time.Location) string {
+	text := c.words()
+	if !c.Starts.IsZero() {
+		text += " from " + clock(c.Starts, zone)
+	}
+	if !c.automatic() {
+		text += " by " + c.By
+	}
+	if c.Why != "" {
+		text += " (" + c.Why + ")"
 	}
 	return text
 }

@@ -17,8 +17,9 @@ import (
 // parseAlertmanager reads the webhook of Alertmanager and of Grafana. Both add fields from release to release.
 func parseAlertmanager(body []byte) ([]Alert, error) {
 	var message struct {
-		OrgID  *int64 `json:"orgId"` // only Grafana sends it
-		Alerts []struct {
+		OrgID     *int64 `json:"orgId"` // only Grafana sends it
+		Truncated int    `json:"truncatedAlerts"`
+		Alerts    []struct {
 			Status      string            `json:"status"`
 			Labels      map[string]string `json:"labels"`
 			Annotations map[string]string `json:"annotations"`
@@ -40,7 +41,7 @@ func parseAlertmanager(body []byte) ([]Alert, error) {
 		}
 		alerts[i] = Alert{
 			key: key{ID: digest(labelText(sent.Labels))}, check: cmp.Or(sent.Labels["alertname"], "unnamed"),
-			severity: sent.Labels["severity"], labels: sent.Labels, resolved: resolved, order: orderOf(sent.StartsAt),
+			severity: sent.Labels["severity"], labels: sent.Labels, resolved: resolved, order: orderOf(sent.StartsAt), began: orderOf(sent.StartsAt),
 			message: cmp.Or(sent.Annotations["summary"], sent.Annotations["description"], sent.Annotations["message"]),
 		}
 		if resolved {
@@ -49,6 +50,9 @@ func parseAlertmanager(body []byte) ([]Alert, error) {
 		if message.OrgID != nil {
 			alerts[i].Source = "grafana"
 		}
+	}
+	if len(alerts) > 0 {
+		alerts[0].leftOut = message.Truncated
 	}
 	return alerts, nil
 }

@@ -31,7 +31,7 @@ func zabbixMessage(event int, value, more string) string {
 
 func TestAlertmanagerMessageIsReadAlertByAlert(t *testing.T) {
 	r := newRig(t, "")
-	r.equal(Receipt{Cordoned: 3, Ignored: 1, Unknown: 1}, r.send("alertmanager", mixedMessage))
+	r.equal(Receipt{Cordoned: 3, Ignored: 1, Unknown: 1, Truncated: 7}, r.send("alertmanager", mixedMessage))
 	r.want("b1 out", "b2 out", "b3 out")
 	r.equal("<b>full</b> [2J", r.cordon("b1").Why)
 	r.equal(Active, r.cordon("b1").State)
@@ -55,6 +55,7 @@ func TestZabbix(t *testing.T) {
 }
 
 // Three spells of one problem, the last of which may have ended, arrive in any order and any number of times.
+// Only Alertmanager takes an end back, by firing again for the same spell.
 func TestOrderAndRepeatsDoNotMatter(t *testing.T) {
 	minute := func(n int) time.Time { return noon.Add(time.Duration(n-10) * time.Minute) }
 	status := func(step int) string { return []string{"firing", "resolved"}[step%2] }
@@ -66,13 +67,14 @@ func TestOrderAndRepeatsDoNotMatter(t *testing.T) {
 	} {
 		t.Run(source, rapid.MakeCheck(func(t *rapid.T) {
 			r := newRig(t, "")
-			newest := 0
+			newest, resumed := 0, false
 			for _, step := range rapid.SliceOfN(rapid.IntRange(0, 5), 1, 12).Draw(t, "steps") {
 				r.send(source, message(step))
+				resumed = step <= newest && (resumed || source == "alertmanager" && status(newest) == "resolved" && step == newest-1)
 				newest = max(newest, step)
 			}
 			r.wait(2 * time.Hour)
-			r.equal(status(newest) == "firing", len(r.Effects()) == 1)
+			r.equal(status(newest) == "firing" || resumed, len(r.Effects()) == 1)
 		}))
 	}
 }
@@ -87,13 +89,60 @@ func TestLateWarningDoesNotUndoCritical(t *testing.T) {
 	}
 }
 
-func TestAlertThatAlertmanagerResolvedByItselfCanFireAgain(t *testing.T) {
+func TestLateCriticalDoesNotUndoAWarning(t *testing.T) {
 	r := newRig(t, "")
-	r.send("alertmanager", promAlert("b1", "firing", noon, time.Time{}))
-	r.send("alertmanager", promAlert("b1", "resolved", noon, noon.Add(time.Minute)))
-	r.wait(time.Hour)
-	r.send("alertmanager", promAlert("b1", "firing", noon, time.Time{}))
-	r.want("b1 out")
+	r.send("nagios", plain("b1", "disk", "firing", `,"severity":"warning"`+stamp(noon)))
+	r.send("nagios", plain("b1", "disk", "firing", stamp(noon.Add(-time.Minute))))
+	r.want()
+}
+
+func TestAlertThatAlertmanagerResolvedByItselfCanFireAgain(t *testing.T) {
+	for _, pause := range []time.Duration{0, 10 * time.Second, 9 * time.Minute, time.Hour} {
+		r := newRig(t, "")
+		firing := promAlert("b1", "firing", noon.Add(-2*time.Hour), time.Time{})
+		r.send("alertmanager", firing)
+		for range 2 {
+			resolved := promAlert("b1", "resolved", noon.Add(-2*time.Hour), r.now)
+			r.equal(Receipt{Resolved: 1}, r.send("alertmanager", resolved))
+			r.wait(pause)
+			r.open(r.config)
+			r.equal(Receipt{Cordoned: 1}, r.send("alertmanager", firing))
+			r.equal(Receipt{Ignored: 1}, r.send("alertmanager", resolved)) // a late copy
+			r.wait(time.Hour)
+			r.want("b1 out")
+		}
+		if pause < 10*time.Minute {
+			r.equal(1, r.cordon("b1").Failures)
+		}
+	}
+}
+
+func TestALabelThatIsOnlyAnAddressGivesWay(t *testing.T) {
+	for labels, want := range map[string][]string{
+		`"instance":"10.0.0.1:9100","hostname":"b1"`: {"b1 out"},
+		`"instance":"[fd00::1]:9100","host":"b1"`:    {"b1 out"},
+		`"instance":"ipmi-gateway","hostname":"b1"`:  {"b1 out"},
+		`"node":"10.0.0.1","instance":"b1:9100"`:     {"b1 out"},
+		`"instance":"b1:9100","hostname":"b2"`:       {"b1 out"},
+		`"node":"web1","instance":"b1:9100"`:         nil, // b1 only runs the exporter
+	} {
+		r := newRig(t, "")
+		r.send("alertmanager", `{"alerts":[{"status":"firing","labels":{"severity":"critical",`+labels+`}}]}`)
+		r.want(want...)
+	}
+}
+
+func TestTruncatedMessageIsListedAndExpiresNothing(t *testing.T) {
+	r := newRig(t, "[recovery]\nsources.alertmanager.expire_after = '13h'")
+	r.send("alertmanager", promAlert("j1", "firing", noon, time.Time{}))
+	r.wait(12 * time.Hour)
+	r.send("alertmanager", mixedMessage)
+	r.open(r.config)
+	r.equal([]Truncation{{"alertmanager", 7, r.now}}, r.Overview(r.now).Truncated)
+	r.wait(12 * time.Hour)
+	r.equal(Active, r.cordon("j1").State)
+	r.wait(12 * time.Hour)
+	r.equal([]any{Recovering, 0}, []any{r.cordon("j1").State, len(r.Overview(r.now).Truncated)})
 }
 
 func TestNodeWhoseClockWasPutBackIsHeardAgain(t *testing.T) {

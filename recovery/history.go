@@ -9,7 +9,7 @@ type Event struct {
 	Time   time.Time `json:"time"`
 	Node   string    `json:"node"`
 	Group  string    `json:"group"`
-	Kind   string    `json:"event" doc:"out, drain, bar, planned, waiting, confirmed, deadline, resolved, expired, locked, lifted, in or unknown"`
+	Kind   string    `json:"event" doc:"out, drain, bar, planned, waiting, confirmed, deadline, resolved, stale, expired, locked, lifted, in or unknown"`
 	Source string    `json:"source"`
 	Check  string    `json:"check"`
 	Why    string    `json:"why"`
@@ -31,14 +31,15 @@ type Outage struct {
 // absence is the cause of the downtime of a node that has no cordon.
 const absence = "absent from the collector"
 
-// note adds to a node's history. c is nil for what concerns the whole node.
-func (b *Book) note(r *record, c *cordon, kind, detail, by string, now time.Time) {
+// note adds to a node's history. c is nil for what concerns the whole node. The event is valid until the next one.
+func (b *Book) note(r *record, c *cordon, kind, detail, by string, now time.Time) *Event {
 	event := Event{Time: now.UTC(), Node: r.name, Group: b.machines[r.name].Group, Kind: kind, Detail: detail, By: by}
 	if c != nil {
 		event.Source, event.Check, event.Why = c.Source, c.Check, c.Why
 	}
 	b.changes.Events = append(b.changes.Events, event)
 	b.touch(r)
+	return &b.changes.Events[len(b.changes.Events)-1]
 }
 
 // clockDowntime ends and begins outages to suit the node's cordons.

@@ -169,7 +169,11 @@ func (b *Book) admit(r *record, c *cordon, by string, now time.Time) {
 
 // countFailure counts one, unless the node is failing already: one fault often trips several checks.
 func (r *record) countFailure() {
-	if !r.any(func(c *cordon) bool { return c.automatic() && c.State == Active }) {
+	if !r.failing() {
 		r.Failures++
 	}
+}
+
+func (r *record) failing() bool {
+	return r.any(func(c *cordon) bool { return c.automatic() && c.State == Active })
 }

@@ -24,7 +24,7 @@ func TestRemovalsWaitAtThePoolsLimitAndRecoveriesMakeRoom(t *testing.T) {
 	r.wait(10 * time.Minute)
 	r.want("b2 out", "j1 out", "j2 out", "j9 out") // the oldest went first
 
-	r.equal([]string{"b3.example.org"}, r.Confirm(nil, "", "ann", r.now))
+	r.equal([]string{"b3.example.org"}, r.Confirm(r.Overview(r.now).Waiting, "", "ann", r.now))
 	r.fire("b5")
 	r.want("b2 out", "b3 out", "j1 out", "j2 out", "j9 out")
 	r.Confirm(r.pick("b2"), "", "ann", r.now) // an admin's word frees the room
@@ -67,7 +67,7 @@ func TestConfirmingABarDoesNotAllowEvictions(t *testing.T) {
 	for _, node := range []string{"b1", "b2", "b3"} {
 		r.send("json", plain(node, "cvmfs", "firing", `,"labels":{"vo":"juno"}`))
 	}
-	r.Confirm(nil, "", "ann", r.now)
+	r.Confirm(r.Overview(r.now).Waiting, "", "ann", r.now)
 	r.fire("b1", "b2", "b3")
 	r.want("b1 out", "b2 bar juno", "b3 bar juno")
 }
@@ -104,7 +104,7 @@ func TestInvariants(t *testing.T) {
 			},
 			"wait":    func(t *rapid.T) { r.wait(time.Duration(rapid.IntRange(1, 200).Draw(t, "minutes")) * time.Minute) },
 			"by hand": func(t *rapid.T) { r.impose(node.Draw(t, "node"), Order{Action: Out}) },
-			"release": func(t *rapid.T) { r.release(node.Draw(t, "node"), Cleared) },
+			"release": func(t *rapid.T) { r.release(node.Draw(t, "node"), Release{}) },
 			"confirm": func(t *rapid.T) { r.Confirm(r.pick(node.Draw(t, "node")), "", "ann", r.now) },
 			"pause":   func(t *rapid.T) { r.SetPause(rapid.Bool().Draw(t, "paused"), "", "ann", r.now) },
 			"crash": func(*rapid.T) {

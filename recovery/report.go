@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"cmp"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -10,26 +11,27 @@ import (
 )
 
 const (
-	// maxCordons bounds what monitors can make us keep of one node.
+	// maxCordons bounds what monitors, and what admins, can make us keep of one node.
 	maxCordons = 64
-	// retryWindow is how long Alertmanager may go on delivering an old message. After it, an alert that fires with
-	// its old start is real: Alertmanager resolves by itself when it loses Prometheus, which later sends the alert again.
+	// retryWindow is how long Alertmanager may go on delivering a message about an earlier spell of a problem.
 	retryWindow = 15 * time.Minute
 )
 
 // Receipt says what became of a message's alerts. Each is counted once.
 type Receipt struct {
-	Cordoned int `json:"cordoned" doc:"Problems whose cordon is in force"`
-	Waiting  int `json:"waiting" doc:"Problems whose cordon waits for a limit or an admin"`
-	Resolved int `json:"resolved" doc:"Problems that ended"`
-	Ignored  int `json:"ignored" doc:"Late alerts, those that no rule acts on, and ends of problems that had no cordon"`
-	Unknown  int `json:"unknown" doc:"Alerts for nodes that no group has in the pool"`
+	Cordoned  int `json:"cordoned" doc:"Problems whose cordon is in force"`
+	Waiting   int `json:"waiting" doc:"Problems whose cordon waits for a limit or an admin"`
+	Resolved  int `json:"resolved" doc:"Problems that ended"`
+	Ignored   int `json:"ignored" doc:"Late alerts, those that no rule acts on, and ends of problems that had no cordon"`
+	Unknown   int `json:"unknown" doc:"Alerts for nodes that no group has in the pool"`
+	Truncated int `json:"truncated,omitempty" doc:"Further alerts, which the monitor says that it left out"`
 }
 
 // mark is the newest that has been heard of a check.
 type mark struct {
 	key
 	Order    int64     `json:"order"`
+	Began    int64     `json:"began,omitempty"`
 	Resolved bool      `json:"resolved,omitempty"`
 	Heard    time.Time `json:"heard"`
 }
@@ -48,6 +50,10 @@ func (m mark) binds(now time.Time) bool {
 func (b *Book) Report(alerts []Alert, by string, now time.Time) Receipt {
 	var receipt Receipt
 	for _, alert := range alerts {
+		if alert.leftOut > 0 {
+			receipt.Truncated = alert.leftOut
+			b.noteTruncation(alert.Source, alert.leftOut, now)
+		}
 		name := b.nodeOf(alert)
 		node, err := b.index.Resolve(name)
 		if r := b.departed(name); err != nil && r != nil {
@@ -72,12 +78,24 @@ func (b *Book) Report(alerts []Alert, by string, now time.Time) Receipt {
 	return receipt
 }
 
+// nodeOf returns the name in the alert's first label for a node. But an address, or an instance, may be only where
+// the monitor asked: if that is no node, a later label counts.
 func (b *Book) nodeOf(alert Alert) string {
-	name := alert.node
-	for _, label := range b.config.Recovery.NodeLabels {
-		name = cmp.Or(name, alert.labels[label])
+	name := hostOf(alert.node)
+	if name != "" {
+		return name
 	}
-	return hostOf(name)
+	for _, label := range b.config.Recovery.NodeLabels {
+		host := hostOf(alert.labels[label])
+		if host == "" {
+			continue
+		}
+		name = host
+		if _, err := b.index.Resolve(host); err == nil || b.departed(host) != nil || label != "instance" && net.ParseIP(host) == nil {
+			break
+		}
+	}
+	return name
 }
 
 // departed returns the record of a node that has left the pool, if name is exactly its name.
@@ -94,15 +112,21 @@ func (b *Book) take(node string, alert Alert, by string, now time.Time) State {
 	if !alert.resolved && !wanted && alert.severity == inconclusive {
 		return ""
 	}
-	if b.records[node] == nil && !wanted && (alert.order == 0 || !alert.resolved) {
+	// Where a check has one state at a time, even a harmless one makes an older problem late.
+	tells := wanted || alert.order != 0 && (alert.resolved || !repeats(alert.Source))
+	if b.records[node] == nil && !tells {
 		return ""
 	}
 	r := b.record(node)
 	c := r.find(alert.key)
-	if (wanted || alert.resolved || c != nil) && b.late(r, c, alert, wanted, now) {
+	resumed := wanted && r.resumes(alert)
+	if (tells || c != nil) && b.late(r, c, alert, wanted, now) {
 		return ""
 	}
 	if wanted {
+		if resumed && c != nil && !r.failing() {
+			r.Failures = max(0, r.Failures-1) // it is the same failure, which raise counts again
+		}
 		return b.raise(r, c, alert, want, by, now)
 	}
 	// A problem that sinks below every rule, as from critical to warning, is over for us.
@@ -118,17 +142,28 @@ func (b *Book) take(node string, alert Alert, by string, now time.Time) State {
 	return Recovering
 }
 
+// resumes reports whether a firing alert takes back the end of its spell. Alertmanager resolves every alert when
+// Prometheus pauses, and then fires again with the first start.
+func (r *record) resumes(alert Alert) bool {
+	return alert.began != 0 && slices.ContainsFunc(r.Marks, func(m mark) bool { return m.key == alert.key && m.Resolved && m.Began == alert.began })
+}
+
 // late reports whether a newer message about the check has come already, and otherwise remembers this one.
 func (b *Book) late(r *record, c *cordon, alert Alert, firing bool, now time.Time) bool {
 	if alert.order == 0 {
 		return false
 	}
-	newest := mark{alert.key, alert.order, !firing, now.UTC()}
+	newest := mark{alert.key, alert.order, alert.began, !firing, now.UTC()}
 	if i := slices.IndexFunc(r.Marks, func(m mark) bool { return m.key == alert.key }); i >= 0 {
 		last := r.Marks[i]
 		newer := alert.order > last.Order || alert.order == last.Order && !firing && !last.Resolved
-		refired := firing && last.Resolved && repeats(alert.Source) && now.Sub(last.Heard) >= retryWindow
-		if !newer && !refired && last.binds(now) {
+		// Such a source is believed when it fires, since it will not say so again for hours. Only a later end ends that.
+		believed := firing && repeats(alert.Source) && (alert.began >= last.Began || last.Resolved && now.Sub(last.Heard) >= retryWindow)
+		if believed && !newer {
+			if newest.Order = last.Order; last.Resolved {
+				newest.Order++
+			}
+		} else if !newer && last.binds(now) {
 			// An older word that agrees with the newest is a repeat. It keeps the cordon fresh, but changes no action.
 			return firing == last.Resolved || alert.order < last.Order && !b.stillAsks(c, alert)
 		}
@@ -150,13 +185,13 @@ func (b *Book) stillAsks(c *cordon, alert Alert) bool {
 // raise opens or renews the cordon c of a firing alert.
 func (b *Book) raise(r *record, c *cordon, alert Alert, want demand, by string, now time.Time) State {
 	if c == nil {
-		if len(r.Cordons) >= maxCordons {
+		if r.count(true) >= maxCordons {
 			return ""
 		}
 		c = &cordon{key: alert.key, demand: want, State: Waiting, Since: now.UTC()}
 		r.Cordons = append(r.Cordons, c)
 	}
-	c.Check, c.Why, c.By, c.Heard, c.Expires = alert.check, alert.message, by, now.UTC(), time.Time{}
+	c.Check, c.Why, c.By, c.Heard, c.Silent, c.Expires = alert.check, alert.message, by, now.UTC(), false, time.Time{}
 	if life := cmp.Or(alert.ttl, b.silence(c.Source).ExpireAfter.Duration); life > 0 {
 		c.Expires = c.Heard.Add(life)
 	}

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	gocmp "cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -134,14 +135,16 @@ func (r *rig) pick(patterns ...string) []string {
 
 func (r *rig) impose(pattern string, order Order) {
 	r.Helper()
-	order.Why, order.By = "repairs", "ann"
+	order.Why, order.By = gocmp.Or(order.Why, "repairs"), gocmp.Or(order.By, "ann")
 	if err := r.Impose(r.pick(pattern), order, r.now); err != nil {
 		r.Fatal(err)
 	}
 }
 
-func (r *rig) release(pattern string, scope Scope) {
-	r.Release(r.pick(pattern), scope, "", "ann", r.now)
+func (r *rig) release(pattern string, release Release) (spared []string) {
+	release.By = "ann"
+	_, spared = r.Release(r.pick(pattern), release, r.now)
+	return spared
 }
 
 // want checks all restricted nodes, given as "b1 out" or "j2 bar bes".

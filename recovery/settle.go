@@ -20,6 +20,7 @@ func (b *Book) Settle(config *conf.Config, machines []Machine, now time.Time) ti
 		b.adoptStrangers(now)
 	}
 	b.forgetStrangers(now)
+	b.forgetTruncations(now)
 	return b.settle(now)
 }
 
@@ -71,6 +72,10 @@ func (b *Book) age(r *record, c *cordon, now time.Time) {
 	if c.failing() && reached(c.Expires, now) {
 		b.resolve(r, c, "expired", "", now)
 	}
+	if !c.Silent && b.stale(c, now) {
+		c.Silent = true
+		b.note(r, c, "stale", "last heard at "+clock(c.Heard, b.config.Location()), "", now)
+	}
 	if c.State == Active && !c.Overdue && reached(c.Deadline, now) {
 		c.Overdue = true
 		b.note(r, c, "deadline", "jobs that still run are evicted", "", now)
@@ -107,13 +112,13 @@ func healthyPeriod(first time.Duration, failures int) time.Duration {
 }
 
 // lift removes a cordon, and says so if that brings the node in.
-func (b *Book) lift(r *record, c *cordon, detail, by string, now time.Time) {
+func (b *Book) lift(r *record, c *cordon, why, by string, now time.Time) {
 	r.remove(c)
 	kind := "lifted"
 	if c.inForce() && !r.any((*cordon).inForce) {
 		kind, r.Returned = "in", now.UTC()
 	}
-	b.note(r, c, kind, detail, by, now)
+	b.note(r, c, kind, "ends: "+c.summary(b.config.Location()), by, now).Why = why
 }
 
 func (r *record) remove(c *cordon) {

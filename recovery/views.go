@@ -9,24 +9,28 @@ import (
 
 // Overview is the state of the automation.
 type Overview struct {
-	Pause   Pause         `json:"pause"`
-	Pool    Limit         `json:"pool"`
-	Groups  []Limit       `json:"groups"`
-	Waiting []string      `json:"waiting_nodes" doc:"The nodes with a removal that an admin can confirm"`
-	Locked  int           `json:"locked" doc:"Cordons that only an admin can lift, because the node failed too often"`
-	Stale   int           `json:"stale" doc:"Cordons whose source is silent"`
-	Unknown []UnknownNode `json:"unknown_nodes" doc:"Names that were heard of in the last week"`
+	Pause     Pause         `json:"pause"`
+	Pool      Limit         `json:"pool"`
+	Groups    []Limit       `json:"groups"`
+	Waiting   []string      `json:"waiting_nodes" doc:"The nodes with a removal that an admin can confirm"`
+	Locked    int           `json:"locked" doc:"Cordons that only an admin can lift, because the node failed too often"`
+	Stale     int           `json:"stale" doc:"Cordons whose source is silent"`
+	Unknown   []UnknownNode `json:"unknown_nodes" doc:"Names that were heard of in the last week"`
+	Truncated []Truncation  `json:"truncated" doc:"Monitors that left alerts out of a message in the last day"`
 }
 
 // Overview returns the limits, and what an admin should look at.
 func (b *Book) Overview(now time.Time) Overview {
 	b.recount()
-	o := Overview{Pause: b.pause, Pool: b.tally.pool, Groups: []Limit{}, Waiting: []string{}, Unknown: []UnknownNode{}}
+	o := Overview{Pause: b.pause, Pool: b.tally.pool, Groups: []Limit{}, Waiting: []string{}, Unknown: []UnknownNode{}, Truncated: []Truncation{}}
 	for _, group := range slices.Sorted(maps.Keys(b.tally.groups)) {
 		o.Groups = append(o.Groups, *b.tally.groups[group])
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.unknown)) {
 		o.Unknown = append(o.Unknown, b.unknown[name].UnknownNode)
+	}
+	for _, source := range slices.Sorted(maps.Keys(b.truncated)) {
+		o.Truncated = append(o.Truncated, *b.truncated[source])
 	}
 	for _, r := range b.sorted() {
 		if r.waits() {
@@ -55,7 +59,7 @@ func (b *Book) Cordons(now time.Time) []Cordon {
 		for _, c := range slices.SortedStableFunc(slices.Values(r.Cordons), moreTelling) {
 			list = append(list, Cordon{
 				Node: r.name, Group: b.machines[r.name].Group, Source: c.Source, Check: c.Check,
-				Action: c.effect(), Barred: b.presentNames(c.Barred), State: c.State, Why: c.Why, By: c.By,
+				Action: c.effect(), Barred: b.presentNames(c.Barred), State: c.State, Why: c.Why, By: c.By, Order: c.order(),
 				Since: c.Since, Heard: c.Heard, Stale: b.stale(c, now),
 				Starts: c.Starts, Deadline: c.Deadline, Expires: c.Expires, Returns: c.Returns,
 				WaitsFor: c.WaitsFor, Confirmed: c.Confirmed, Failures: r.Failures,

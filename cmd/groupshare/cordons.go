@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/internal/api"
+	"groupshare/internal/store"
 	"groupshare/internal/table"
 	"groupshare/internal/when"
 	"groupshare/recovery"
@@ -34,7 +35,8 @@ func (a *app) cordonsCommand() *cobra.Command {
 			table.Col("state", func(c api.Cordon) any { return c.State }),
 			table.Col("since", func(c api.Cordon) any { return c.Since.Local() }),
 			table.Col("why", func(c api.Cordon) any { return c.Why }),
-			table.Col("outlook", func(c api.Cordon) any { return cordonOutlook(c, a.now()) }))
+			table.Col("outlook", func(c api.Cordon) any { return cordonOutlook(c, a.now()) }),
+			table.Col("order", func(c api.Cordon) any { return c.Order }))
 	}
 	return cmd
 }
@@ -89,7 +91,7 @@ func (a *app) nodeHistoryCommand() *cobra.Command {
 			table.Col("event", func(e recovery.Event) any { return e.Kind }),
 			table.Col("source", func(e recovery.Event) any { return e.Source }),
 			table.Col("check", func(e recovery.Event) any { return e.Check }),
-			table.Col("by", func(e recovery.Event) any { return e.By }),
+			table.Col("by", func(e recovery.Event) any { return cmp.Or(e.By, store.Controller) }),
 			table.Col("why", func(e recovery.Event) any { return e.Why }),
 			table.Col("detail", func(e recovery.Event) any { return e.Detail }))
 	}

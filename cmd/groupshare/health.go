@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +14,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/hostlist"
+	"groupshare/internal/prose"
 	"groupshare/internal/table"
 	"groupshare/internal/when"
 	"groupshare/recovery"
@@ -76,44 +80,62 @@ func (a *app) cordonCommand(action recovery.Action, short, example string) *cobr
 func (a *app) nodeInCommand() *cobra.Command {
 	var order api.ReleaseOrder
 	cmd := &cobra.Command{
-		Use: "in NODE...", Short: "Bring nodes back", Args: cobra.MinimumNArgs(1),
-		Long: "Lifts the admins' own cordons, and those whose problem is gone, and forgives the nodes' failures.\n" +
-			"It fails if a node stays cordoned because a monitor still reports a problem.",
-		Example: "  groupshare node in 'bws[001-004]' --why 'disks replaced'",
+		Use: "in {NODE... | --order ID}", Short: "Bring nodes back",
+		Long: "Lifts the admins' orders, and the cordons whose problem is gone, and forgives the nodes' failures.\n" +
+			"It fails if a node stays cordoned: because a monitor still reports a problem, or because a glob or a range\n" +
+			"swept over another admin's order that holds only some of its nodes.",
+		Example: "  groupshare node in 'bws[001-004]' --why 'disks replaced'\n  groupshare node in --order 5d41402a --why 'the power work is off'",
 	}
 	cmd.Flags().StringVar(&order.Why, "why", "", "the reason, as `TEXT` for the history")
-	cmd.Flags().BoolVar(&order.Force, "force", false, "also lift what a monitor still reports; its next report cordons the node again")
-	cmd.Flags().BoolVar(&order.Planned, "planned", false, "cancel planned maintenance, and nothing else")
-	cmd.MarkFlagsMutuallyExclusive("force", "planned")
+	cmd.Flags().BoolVar(&order.Force, "force", false, "also lift other admins' orders, and what a monitor still reports, until its next report")
+	cmd.Flags().BoolVar(&order.Planned, "planned", false, "cancel all planned maintenance of the nodes, and nothing else")
+	cmd.Flags().StringVar(&order.Order, "order", "", "lift or cancel only the order with this `ID`, which \"node cordons\" shows")
+	cmd.MarkFlagsMutuallyExclusive("order", "force")
+	cmd.MarkFlagsMutuallyExclusive("order", "planned")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
-		order.Nodes = nodes
+		if order.Nodes = nodes; len(nodes) == 0 && order.Order == "" {
+			return usagef("name the nodes, or give --order")
+		}
 		outcomes, err := call(a, cmd, api.ReleaseNodes, order)
 		if err != nil {
 			return err
 		}
-		if err := a.printNodeOutcomes(*format, outcomes); err != nil || order.Planned {
+		if err := a.printNodeOutcomes(*format, outcomes); err != nil {
 			return err
 		}
-		if planned := nodesWithStatus(outcomes, "planned"); planned != "" {
-			a.notef("Maintenance is still planned for %s; --planned cancels it.", planned)
-		}
-		if kept := nodesWithStatus(outcomes, "out", "draining", "barred"); kept != "" {
-			return fmt.Errorf("a problem is still reported for %s; --force overrides that", kept)
-		}
-		return nil
+		return a.judgeRelease(order, outcomes)
 	}
 	return cmd
 }
 
-func nodesWithStatus(outcomes []api.NodeOutcome, statuses ...string) string {
-	var nodes []string
-	for _, outcome := range outcomes {
-		if slices.Contains(statuses, outcome.Status) {
-			nodes = append(nodes, outcome.Node)
+// judgeRelease says what a release left in place, and fails if that is not what was asked for.
+func (a *app) judgeRelease(order api.ReleaseOrder, outcomes []api.NodeOutcome) error {
+	nodesThat := func(test func(api.NodeOutcome) bool) string {
+		var nodes []string
+		for _, outcome := range outcomes {
+			if test(outcome) {
+				nodes = append(nodes, outcome.Node)
+			}
 		}
+		return hostlist.Compress(nodes)
 	}
-	return hostlist.Compress(nodes)
+	if spared := nodesThat(func(o api.NodeOutcome) bool { return o.Spared }); spared != "" {
+		return fmt.Errorf("another admin's order stays on %s; name those nodes one by one, or give --force", spared)
+	}
+	if order.Planned || order.Order != "" {
+		if nodesThat(func(o api.NodeOutcome) bool { return o.Changed }) == "" {
+			a.notef("There was nothing to cancel.")
+		}
+		return nil
+	}
+	if planned := nodesThat(func(o api.NodeOutcome) bool { return o.Status == "planned" }); planned != "" {
+		a.notef("Maintenance is still planned for %s; --planned cancels it.", planned)
+	}
+	if kept := nodesThat(func(o api.NodeOutcome) bool { return o.Status != "in" && o.Status != "planned" }); kept != "" {
+		return fmt.Errorf("a problem is still reported for %s; --force overrides that", kept)
+	}
+	return nil
 }
 
 func (a *app) confirmRemovalsCommand() *cobra.Command {
@@ -123,12 +145,17 @@ func (a *app) confirmRemovalsCommand() *cobra.Command {
 		Long: "A confirmed removal counts against no limit, so confirming a node that is out already makes room for another.\n" +
 			"The node still returns by itself when its problem is gone.",
 	}
-	cmd.Flags().BoolVar(&order.All, "all", false, "confirm every removal that waits")
+	cmd.Flags().BoolVar(&order.All, "all", false, "confirm every removal that waits; at a terminal, name them first and ask")
 	cmd.Flags().StringVar(&order.Why, "why", "", "the reason, as `TEXT` for the history")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
 		if order.Nodes = nodes; order.All == (len(nodes) > 0) {
 			return usagef("name the nodes, or give --all")
+		}
+		if in, ok := a.stdin.(*os.File); order.All && ok && isTerminal(in) && isTerminal(a.stderr) {
+			if err := a.askToConfirm(cmd, &order); err != nil {
+				return err
+			}
 		}
 		outcomes, err := call(a, cmd, api.ConfirmRemovals, order)
 		if err != nil {
@@ -142,6 +169,24 @@ func (a *app) confirmRemovalsCommand() *cobra.Command {
 	return cmd
 }
 
+// askToConfirm narrows an order for all to the nodes that it shows, since more may begin to wait at any moment.
+func (a *app) askToConfirm(cmd *cobra.Command, order *api.Confirmation) error {
+	state, err := call(a, cmd, api.GetRecovery, api.None{})
+	if err != nil {
+		return err
+	}
+	if len(state.Waiting) == 0 {
+		return errors.New("no removal waits")
+	}
+	a.notef("Remove %s (%s)? [y/N]", prose.Count(len(state.Waiting), "node"), hostlist.Compress(state.Waiting))
+	answer, _ := bufio.NewReader(a.stdin).ReadString('\n') // no answer is a no
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return errors.New("nothing was confirmed")
+	}
+	order.Nodes, order.All = state.Waiting, false
+	return nil
+}
+
 func (a *app) pauseCommand(use, short string, paused bool) *cobra.Command {
 	order := api.PauseOrder{Paused: paused}
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
@@ -150,6 +195,9 @@ func (a *app) pauseCommand(use, short string, paused bool) *cobra.Command {
 		state, err := call(a, cmd, api.PauseRecovery, order)
 		if err == nil {
 			a.notef("Automatic removals are %sd: %d in force, %d waiting.", use, state.Pool.Removed, state.Pool.Waiting)
+			if paused && state.Pause.Why != order.Why {
+				a.notef("The pause is by %s, since %s. %s", state.Pause.By, state.Pause.Since.Local().Format(time.DateTime), state.Pause.Why)
+			}
 		}
 		return err
 	}

@@ -85,11 +85,13 @@ type CordonOrder struct {
 	Seen
 }
 
-// ReleaseOrder lifts the admins' cordons of nodes, and those whose problem is gone.
+// ReleaseOrder lifts the admins' cordons of nodes, and those whose problem is gone. Another admin's order stays if a
+// glob or a range takes in more nodes than that order holds.
 type ReleaseOrder struct {
-	Nodes   []string `json:"nodes" doc:"Names, globs and ranges"`
-	Force   bool     `json:"force,omitempty" doc:"Also lift cordons whose monitor still reports the problem"`
-	Planned bool     `json:"planned,omitempty" doc:"Cancel planned maintenance, and nothing else"`
+	Nodes   []string `json:"nodes,omitempty" doc:"Names, globs and ranges; with order, all of its nodes by default"`
+	Force   bool     `json:"force,omitempty" doc:"Also lift cordons whose monitor still reports the problem, and other admins' orders that would be spared"`
+	Planned bool     `json:"planned,omitempty" doc:"Cancel all planned maintenance of the nodes, and nothing else"`
+	Order   string   `json:"order,omitempty" doc:"Lift or cancel the order with this id, and nothing else"`
 	Why     string   `json:"why"`
 	Seen
 }
@@ -108,7 +110,8 @@ type NodeOutcome struct {
 	Changed bool   `json:"changed"`
 	Status  string `json:"status" doc:"in, out, draining, barred or planned"`
 	Why     string `json:"why" doc:"The strongest cordon that remains"`
-	// Emptying is set for a node that drains or awaits maintenance.
+	Spared  bool   `json:"spared,omitempty" doc:"Another admin's order was left in place, since it holds only some of the nodes"`
+	// Emptying is set for a node that drains, awaits maintenance or evicts jobs.
 	Emptying *Emptying `json:"emptying,omitempty"`
 }
 

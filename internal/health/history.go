@@ -34,7 +34,7 @@ func saveEvents(tx *store.Tx, list []recovery.Event) error {
 
 // audit logs the events that change what a node is told, or who may change it.
 func audit(tx *store.Tx, e recovery.Event) error {
-	if slices.Contains([]string{"waiting", "resolved", "expired", "unknown"}, e.Kind) {
+	if slices.Contains([]string{"waiting", "resolved", "stale", "expired", "unknown"}, e.Kind) {
 		return nil
 	}
 	return tx.Audit(store.Event{

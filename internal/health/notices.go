@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,13 +30,14 @@ type topic struct {
 
 // topics are in the order in which a notice lists them.
 var topics = []topic{
-	{"waiting", "waiting to be removed", false, "Check the monitor. `groupshare node confirm --all` lets these go through; `groupshare node limits` shows the limits."},
+	{"waiting", "waiting to be removed", false, "Check the monitor. `groupshare node confirm NODE...` lets those go through that you name; `groupshare node limits` shows the limits."},
 	{"locked", "kept out after failing too often", true, "An admin releases them with `groupshare node in`."},
 	{"out", "taken out", true, ""},
 	{"deadline", "out at the deadline of a drain", true, ""},
 	{"drain", "draining", true, ""},
 	{"bar", "barred to some groups", true, ""},
 	{"planned", "due for maintenance", true, ""},
+	{"stale", "kept out by a monitor that has gone silent", false, "An alert that ends while silenced is never resolved. `groupshare node in` brings back the nodes that are well."},
 	{"expired", "no longer mentioned by a monitor", false, ""},
 	{"in", "back in", true, ""},
 	{"unknown", "unknown to groupshare", false, "`groupshare node unknown` lists them."},
@@ -135,7 +137,7 @@ func byCause(events []recovery.Event) string {
 	for _, e := range events {
 		key := cause(e)
 		if e.Source == "admin" {
-			key += e.Why + e.Detail
+			key += e.By + e.Why + e.Detail
 		}
 		causes[key] = append(causes[key], e)
 	}
@@ -149,7 +151,11 @@ func byCause(events []recovery.Event) string {
 		if len(nodes) > maxNodeText {
 			nodes = strings.ToValidUTF8(nodes[:maxNodeText], "") + "…"
 		}
-		lines = append(lines, "  "+nodes+"\n    "+joinNonEmpty("; ", joinNonEmpty(": ", cause(first), first.Why), first.Detail))
+		origin := cause(first)
+		if first.Source == "admin" {
+			origin = "by " + cmp.Or(first.By, store.Controller)
+		}
+		lines = append(lines, "  "+nodes+"\n    "+joinNonEmpty("; ", joinNonEmpty(": ", origin, first.Why), first.Detail))
 	}
 	return strings.Join(lines, "\n")
 }

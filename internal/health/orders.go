@@ -3,6 +3,7 @@ package health
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"groupshare/internal/api"
@@ -21,20 +22,39 @@ func (k *Keeper) Cordon(order api.CordonOrder, by string, now time.Time) ([]api.
 	})
 }
 
-// Release brings nodes back, as far as their monitors allow.
+// Release brings nodes back, as far as their monitors and the other admins' orders allow.
 func (k *Keeper) Release(order api.ReleaseOrder, by string, now time.Time) ([]api.NodeOutcome, error) {
-	scope := recovery.Cleared
-	switch {
-	case order.Force && order.Planned:
-		return nil, api.Invalidf("force and planned exclude each other")
-	case order.Force:
-		scope = recovery.Everything
-	case order.Planned:
-		scope = recovery.Plans
+	if order.Order != "" {
+		if order.Force || order.Planned {
+			return nil, api.Invalidf("one order is lifted as it is, without force or planned")
+		}
+		nodes := k.ordered(order.Order)
+		if len(nodes) == 0 {
+			return nil, api.NotFoundf("there is no order %.20q; it may have ended or been lifted", order.Order)
+		}
+		if len(order.Nodes) == 0 {
+			order.Nodes = nodes
+		}
 	}
-	return k.order(order.Nodes, order.Seen, now, func(nodes []string) ([]string, error) {
-		return k.book.Release(nodes, scope, order.Why, by, now), nil
+	release := recovery.Release{
+		Planned: order.Planned, Order: order.Order, Force: order.Force, Why: order.Why, By: by,
+		Named: !strings.ContainsAny(strings.Join(order.Nodes, ""), "[*?"),
+	}
+	var spared []string
+	outcomes, err := k.order(order.Nodes, order.Seen, now, func(nodes []string) (changed []string, _ error) {
+		changed, spared = k.book.Release(nodes, release, now)
+		return changed, nil
 	})
+	for i := range outcomes {
+		_, outcomes[i].Spared = slices.BinarySearch(spared, outcomes[i].Node)
+	}
+	return outcomes, err
+}
+
+func (k *Keeper) ordered(order string) []string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.book.Ordered(order)
 }
 
 // Confirm lets waiting removals go through.
@@ -43,17 +63,11 @@ func (k *Keeper) Confirm(order api.Confirmation, by string, now time.Time) ([]ap
 		return nil, api.Invalidf("name the nodes, or ask for all, but not both")
 	}
 	if order.All {
-		if order.Nodes = k.waiting(now); len(order.Nodes) == 0 {
+		if order.Nodes = k.Summary(now).Waiting; len(order.Nodes) == 0 {
 			return nil, nil
 		}
 	}
 	return k.order(order.Nodes, order.Seen, now, func(nodes []string) ([]string, error) { return k.book.Confirm(nodes, order.Why, by, now), nil })
-}
-
-func (k *Keeper) waiting(now time.Time) []string {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.book.Overview(now).Waiting
 }
 
 // order runs apply on the nodes that patterns stand for. apply returns, sorted, those that it changed.
@@ -109,9 +123,15 @@ func (k *Keeper) Pause(order api.PauseOrder, by string, now time.Time) (api.Reco
 	if order.Paused {
 		entry.Action, entry.Detail = "recovery-pause", "automatic removals wait"
 	}
+	var changed bool
 	err := k.request(now, func() error {
-		k.book.SetPause(order.Paused, order.Why, by, now)
+		changed = k.book.SetPause(order.Paused, order.Why, by, now)
 		return nil
-	}, func(tx *store.Tx) error { return tx.Audit(entry) })
+	}, func(tx *store.Tx) error {
+		if !changed {
+			return nil
+		}
+		return tx.Audit(entry)
+	})
 	return k.Summary(now), err
 }

@@ -39,7 +39,9 @@ func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, er
 			continue
 		}
 		row := api.Cordon{Cordon: c}
-		if effect := effects[c.Node]; c.State == recovery.Planned && effect.Action == "" || c.Action == recovery.Drain && c.State != recovery.Waiting {
+		switch effect := effects[c.Node]; {
+		case c.State == recovery.Planned && effect.Action == "" && c.Starts.Equal(effect.FinishBy),
+			c.State != recovery.Planned && c.State != recovery.Waiting && c.Action == recovery.Drain && effect.Action == recovery.Drain:
 			row.Emptying = k.emptying(c.Node, effect)
 		}
 		list = append(list, row)
@@ -72,6 +74,9 @@ func Warnings(summary api.Recovery) (lines []string) {
 			lines = append(lines, prose.Count(line.n, line.noun)+" "+line.rest)
 		}
 	}
+	for _, t := range summary.Truncated {
+		lines = append(lines, fmt.Sprintf("%s left %s out of a message, so broken nodes may still be in; set max_alerts to 0 in its webhook", t.Source, prose.Count(t.Alerts, "alert")))
+	}
 	return lines
 }
 
@@ -99,11 +104,11 @@ func (k *Keeper) index() *hostlist.Index {
 	return hostlist.NewIndex(names)
 }
 
-// emptying says what a node waits for, if it drains or awaits maintenance.
+// emptying says which jobs a node waits for or evicts, if it drains, awaits maintenance or is out.
 func (k *Keeper) emptying(name string, effect recovery.Effect) *api.Emptying {
 	n := k.node(name)
 	planned := effect.Action == "" && !effect.FinishBy.IsZero()
-	if n == nil || effect.Action != recovery.Drain && !planned {
+	if n == nil || effect.Action == "" && !planned || effect.Action == recovery.Out && len(n.Runs) == 0 {
 		return nil
 	}
 	runs := make([]*pool.Run, 0, len(n.Runs))
@@ -136,6 +141,8 @@ func (k *Keeper) emptying(name string, effect recovery.Effect) *api.Emptying {
 		e.Summary = jobs + " may outlast the start"
 	}
 	switch {
+	case effect.Action == recovery.Out:
+		e.By, e.Summary = time.Time{}, "evicts "+jobs
 	case !effect.Deadline.IsZero() && effect.Deadline.Before(cmp.Or(runs[0].Deadline(), never)):
 		e.By = effect.Deadline
 		e.Summary += "; what still runs at " + k.clock(e.By) + " is evicted"

@@ -27,6 +27,7 @@ func pagesOf(groups []modelGroup) []string {
 func (s *site) trouble() {
 	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes002"}, Action: recovery.Drain, Why: "Kernel update, ticket 4711"})
 	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes003"}, Action: recovery.Out, Why: "Memory errors"})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes*"}, Action: recovery.Out, From: time.Now().AddDate(0, 0, 20), Why: "Power work"})
 	day := func(days int) string { return time.Now().UTC().AddDate(0, 0, days).Format(time.DateOnly) }
 	ask(s, api.RecordAwards, api.NewAwards{From: day(-20), Until: day(345), Awards: []api.NewAward{{Group: "bes", CoreYears: 400}}})
 	ask(s, api.SetStanding, api.StandingRequest{Group: "bes", Min: new(60), Max: new(90)})

@@ -31,6 +31,13 @@ func (f *form) refuse(format string, args ...any) {
 	f.err = cmp.Or(f.err, api.Invalidf(format, args...))
 }
 
+func (f *form) required(name string) string {
+	if f.Param(name) == "" {
+		f.refuse("%s is missing", name)
+	}
+	return f.Param(name)
+}
+
 // number returns nil for an empty field.
 func (f *form) number(name string) *int {
 	if f.Param(name) == "" {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"html/template"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
+	"groupshare/internal/store"
 	"groupshare/recovery"
 )
 
@@ -108,9 +110,9 @@ func mergeSteps(changes []api.ModeChange, events []recovery.Event) []step {
 		steps = append(steps, step{Time: c.Time, What: string(c.Mode), Why: c.Reason})
 	}
 	for _, e := range events {
-		by := e.Source
-		if e.By != "" && e.By != e.Source {
-			by += " (" + e.By + ")"
+		by := cmp.Or(e.By, store.Controller)
+		if e.By != "" && !slices.Contains([]string{"", "admin", e.By}, e.Source) {
+			by = e.Source + " (" + e.By + ")"
 		}
 		why := strings.Join(slices.DeleteFunc([]string{e.Why, e.Detail}, func(s string) bool { return s == "" || s == e.Kind }), "; ")
 		steps = append(steps, step{e.Time, "cordon: " + e.Kind, why, by})

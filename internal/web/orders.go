@@ -47,7 +47,8 @@ func releaseNodes(f *form) string {
 }
 
 func liftOrder(f *form) string {
-	return f.describe(submit(f, api.ReleaseNodes, api.ReleaseOrder{Nodes: f.r.PostForm["nodes"], Planned: true, Why: f.Param("why"), Seen: f.seen()}))
+	order := api.ReleaseOrder{Nodes: f.r.PostForm["nodes"], Order: f.required("id"), Why: f.Param("why"), Seen: f.seen()}
+	return "That order is lifted. " + f.describe(submit(f, api.ReleaseNodes, order))
 }
 
 func confirmRemovals(f *form) string {
@@ -80,24 +81,39 @@ func resumeRecovery(f *form, _ recovery.Pause) string {
 	return "Automatic removals are running."
 }
 
-// describe says where nodes stand after an order.
+// maxNodesWithJobs is for how many nodes an outcome names the jobs.
+const maxNodesWithJobs = 5
+
+// describe says where nodes stand after an order, and which jobs that concerns.
 func (f *form) describe(outcomes []api.NodeOutcome) string {
 	byStatus := map[string][]string{}
 	for _, o := range outcomes {
 		byStatus[o.Status] = append(byStatus[o.Status], o.Node)
 	}
 	var parts []string
+	if !slices.ContainsFunc(outcomes, func(o api.NodeOutcome) bool { return o.Changed }) {
+		parts = append(parts, "Nothing changed.")
+	}
 	for _, status := range []string{"in", "out", "draining", "barred", "planned"} {
 		if nodes := byStatus[status]; len(nodes) > 0 {
 			parts = append(parts, nodeList(nodes)+": "+status+".")
 		}
 	}
-	if len(outcomes) == 1 && outcomes[0].Emptying != nil {
-		parts = append(parts, f.Sentence(outcomes[0].Emptying.Summary))
+	var moreJobs int
+	var named, more []string
+	for _, o := range outcomes {
+		switch {
+		case o.Emptying == nil || o.Emptying.Jobs == 0 && len(outcomes) > 1:
+		case len(named) < maxNodesWithJobs:
+			named = append(named, hostlist.Short(o.Node)+": "+o.Emptying.Summary+".")
+		default:
+			moreJobs, more = moreJobs+o.Emptying.Jobs, append(more, o.Node)
+		}
 	}
-	if len(parts) == 0 {
-		return "No node was affected."
+	if len(more) > 0 {
+		named = append(named, fmt.Sprintf("That goes for %s on %s.", count(moreJobs, "more job"), nodeList(more)))
 	}
+	f.warning = strings.TrimSpace(strings.Join(named, " ") + " " + f.Sentence(f.warning))
 	return strings.Join(parts, " ")
 }
 
