@@ -23,6 +23,8 @@ func hepjobSubmits(u toolkitUser) {
 	u.write("job1.sh", "#!/bin/sh\necho one\n")
 	u.write("where.sh", "#!/bin/sh\necho $(grep -E '^(Machine =|GPUs = [1-9])' \"$_CONDOR_MACHINE_AD\" | sort; grep '^RequestMemory =' \"$_CONDOR_JOB_AD\")\n")
 	check(u.t, u.MakeDir(filepath.Join(u.dir, "out")))
+	u.write("out/it's bare1", "[[ -n $1 ]] && echo \"${0##*/}: $# $*\"\n")
+	u.write("out/it's bare0", "#!/bin/sh\necho plain\n")
 	system, err := u.Slots(u.t.Context(), `Machine == "bes1"`, "OpSysAndVer")
 	check(u.t, err)
 
@@ -35,6 +37,8 @@ func hepjobSubmits(u toolkitUser) {
 		{"-argu|%{ClusterId} %{ProcId}|-n|2|job.sh|-o|./out/", "out/job.sh.out.ID.1", "bes short 259200 1 0 2: ID 1"},
 		{"job.sh|-argu|-f --use-ssl|-o|log.%{ClusterId}.%{ProcId}|-e|out", "log.ID.0", "bes short 259200 1 0 2: -f --use-ssl"},
 		{"job%{ProcId}.sh|-n|2", "job1.sh.out.ID.1", "one"},
+		{"out/it's bare%{ProcId}|-n|2|-argu|a|$(b)|-o|bare.%{ProcId}", "bare.1", "it's bare1: 2 a $(b)"},
+		{"job0.sh|-schedd|ap1@lab", "job0.sh.out.ID.0", "zero"},
 		{"where.sh|-os|SL7|-mem|1024", "where.sh.out.ID.0", `Machine = "cms1" RequestMemory = 1024`},
 		{"where.sh|-os|" + system[0][0] + "|-m|2048|-gpu|1", "where.sh.out.ID.0", `GPUs = 1 Machine = "bes1" RequestMemory = 2048`},
 		{"where.sh|-wn|cms1|-m|128", "where.sh.out.ID.0", `Machine = "cms1" RequestMemory = 128`},
@@ -49,6 +53,7 @@ func hepjobSubmits(u toolkitUser) {
 		u.t.Errorf("-quiet printed %q", out)
 	}
 	files["quiet"], files["my.err"] = "zero\n", "oops\n"
+	files["bare.0"] = "plain\n"
 	for name, want := range files {
 		u.awaitFile(name, want)
 	}
@@ -56,7 +61,18 @@ func hepjobSubmits(u toolkitUser) {
 	for _, flag := range strings.Fields("-p -u -t -dir -part -name -slurm -site -jf -tf") {
 		u.refused("^hep_sub: "+flag+" .*not supported here", "hep_sub", "job.sh", flag, "x")
 	}
+	u.refused("^hep_sub: condor_submit: .*ap9", "hep_sub", "job.sh", "-schedd", "ap9")
+	u.refused("^hep_q: condor_q: .*ap9", "hep_q", "-schedd", "ap9")
 	u.refused("job2.sh does not exist", "hep_sub", "job%{ProcId}.sh", "-n", "3")
+}
+
+// hepjobWithoutSharedFiles has a script with no #! line copied to the node, as any other is.
+func hepjobWithoutSharedFiles(u toolkitUser) {
+	u.write("bare.sh", "[ \"$0\" -ef ./bare.sh ] && [ \"$PWD\" -ef \"$_CONDOR_SCRATCH_DIR\" ] && echo copied\n")
+	submit := u.UserCommand(u.t.Context(), u.name, "hep_sub", "bare.sh", "-o", "out")
+	submit.Dir, submit.Env = u.dir, append(submit.Env, "_CONDOR_FILESYSTEM_DOMAIN=elsewhere")
+	check(u.t, submit.Run())
+	u.awaitFile("out", "copied\n")
 }
 
 func hepjobManages(u toolkitUser) {
@@ -74,7 +90,7 @@ func hepjobManages(u toolkitUser) {
 	matches(heading+ending, "hep_q", "-u")
 	matches(`GROUP .*\ncms +short +veryshort +30m\ncms +default +short +3d\ncms +mid +short +3d\n(cms +long +long +unlimited\n)?`, "hep_clus", "-g", "cms", "--walltime")
 
-	u.write("nap.sh", "#!/bin/sh\nexec sleep 600\n")
+	u.write("nap.sh", "exec sleep 600\n")
 	id := u.queue("hep_sub", "nap.sh", "-n", "2", "-argu", "a", "b")
 	first, second := id+".0", id+".1"
 	u.awaitState(id, toolkit.Running)
@@ -106,6 +122,11 @@ func hepjobManages(u toolkitUser) {
 		}
 		return nil
 	})
+
+	matches(`Job \d+.0 replaced by \d+.0\n`, "hep_edit", "-wt", "default", u.submit("-w", "5m", "--set", "hold = true", "true"))
+	if held := u.jobs("--state", "held"); len(held) != 1 || held[0].LimitSeconds != 3*86400 {
+		u.t.Errorf("the default class gave %+v", held)
+	}
 
 	others := toolkitLogin(u.site, "jo", "queue").submit("--set", "hold = true", "true")
 	u.run("hep_rm", first)

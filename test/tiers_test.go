@@ -112,6 +112,7 @@ members = ["bob"]`})
 	if extended.LimitSeconds != 7200 || time.Until(extended.EndsBy) < time.Hour {
 		t.Errorf("got %+v", extended)
 	}
+	s.await("q to show the new limit", func() error { return differs(7200, toolkitLogin(s, "bob", "bob").jobs("1.0")[0].LimitSeconds) })
 	s.await("the owner's promise to follow", func() error {
 		if got := ask(s, api.ListNodes, api.NodeQuery{}).Nodes[0].GuestsGoneBy; !got.Equal(extended.EndsBy) {
 			return fmt.Errorf("guests end by %v, not %v", got, extended.EndsBy)

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -29,6 +30,7 @@ guarantee = 1
 [groups.cms]
 members = ["ann", "bob"]
 nodes = ["cms1"]
+accounting_groups = ["group_cms"]
 ratio = 100
 guarantee = 0
 limits = {veryshort = "1h"}
@@ -178,13 +180,16 @@ const toolkitEcho = "#!/bin/sh\nprintf '%s\\n' \"$(printf '<%s>\\n' \"$@\")\"\n"
 func TestToolkitWithTheControllerDown(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, lab.SiteSpec{Site: toolkitConfig, Spec: lab.Spec{
-		Nodes: []lab.Node{{Name: "bes1", CPUs: 8, GPUs: 1}, {Name: "cms1", CPUs: 8}},
+		Nodes:  []lab.Node{{Name: "bes1", CPUs: 8, GPUs: 1}, {Name: "cms1", CPUs: 8}},
+		Config: map[lab.Role]string{lab.Access: editSiteRules},
 	}})
 	s.KillController()
 	toolkitLogin(s, "ann", "first").refused("no jobs in the queue", "groupshare", "rm", "999")
 	for name, scenario := range map[string]func(toolkitUser){
 		"as typed": toolkitAsTyped, "mistakes": toolkitMistakes, "submit file": toolkitSubmitFile,
 		"edit": toolkitEdit, "factory": toolkitFactory, "hep_sub": hepjobSubmits, "listing": toolkitListing,
+		"bare script": hepjobWithoutSharedFiles, "release": toolkitRelease,
+		"any edit": editChangesNothingElse, "edited groups": editAccountingGroups, "edited policy": editKeepsPolicy,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(toolkitLogin(s.in(t), "ann", name)) })
 	}
@@ -343,12 +348,43 @@ func toolkitFactory(u toolkitUser) {
 	whole := u.submit("--count", "2", "--set", "max_materialize = 2", "--set", "requirements = false", "true")
 	part := u.submit("--count", "9", "--set", "max_materialize = 2", "--set", "requirements = false", "true")
 	u.await("the first jobs", func() error { return differs(4, len(u.jobs(whole, part))) })
-	for id, warns := range map[string]bool{part: true, part + ".0": false, whole: false} {
-		if out := u.run("groupshare", "edit", "--memory", "1G", id); strings.Contains(out, "those yet to come stay") != warns {
-			u.t.Errorf("an edit of %s prints %s", id, out)
-		}
-	}
+	u.refused("those yet to come would keep their group and limit", "groupshare", "edit", "--tier", "veryshort", part)
+	u.run("groupshare", "rm", u.edit(whole+".1", "--tier", "veryshort"))
+	u.run("groupshare", "edit", "--memory", "1G", part)
+	u.run("groupshare", "edit", "--memory", "2G", part+".1")
+	u.run("groupshare", "rm", u.edit(part+".0", "--tier", "veryshort"))
+	u.await("the next job", func() error { return differs(2, len(u.jobs(part, "--state", "idle"))) })
+	u.has(part+" && ProcId > 0", "[[1 2048 short] [2 1024 short]]", "ProcId", "RequestMemory", "GsTier")
 	u.run("groupshare", "rm", whole, part)
+}
+
+// toolkitRelease releases a job that is still on its node, while the schedd has cause to list its runnable jobs anew.
+func toolkitRelease(u toolkitUser) {
+	lingering := u.newGate()
+	id := u.lingerer(lingering)
+	u.condor("condor_hold", id)
+	release := u.UserCommand(u.t.Context(), u.name, "groupshare", "release", id)
+	said, err := release.StderrPipe()
+	check(u.t, err)
+	check(u.t, release.Start())
+	if line, _ := bufio.NewReader(said).ReadString('\n'); !strings.Contains(line, "waiting for job "+id+" to leave its node") {
+		u.t.Errorf("release says %q", line)
+	}
+	other := u.submit("sleep", "600")
+	u.awaitState(other, toolkit.Running)
+	lingering.open()
+	check(u.t, release.Wait())
+	u.awaitState(id, toolkit.Running)
+	u.run("groupshare", "rm", id, other)
+}
+
+// lingerer starts a job that, once it is told to stop, stays on its node until the gate opens.
+func (u toolkitUser) lingerer(g gate) string {
+	u.t.Helper()
+	u.write("linger.sh", "#!/bin/sh\ntrap 'flock -s "+g.lock.Name()+" true; exit 1' TERM\necho awake\nsleep 600 &\nwait\n")
+	id := u.submit("--output", "linger.out", "linger.sh") + ".0"
+	u.awaitFile("linger.out", "awake\n")
+	return id
 }
 
 // toolkitDAG outlasts the limit of juno's default tier, which must not apply to DAGMan.

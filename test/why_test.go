@@ -50,6 +50,8 @@ func TestWhy(t *testing.T) {
 	whyImpossible(ann)
 	whySentBack(ann)
 	whyReleasedEarly(ann)
+	whyOverDisk(ann)
+	whySavedWork(jo)
 
 	overrun := jo.submit("--tier", "veryshort", "sleep", "600")
 	jo.awaitWhy(overrun, "has been held", "reached its limit of 2 seconds", "tier short allows 3 days: `groupshare edit "+overrun+".0 --tier short`")
@@ -95,11 +97,9 @@ func whySentBack(u toolkitUser) {
 func whyReleasedEarly(u toolkitUser) {
 	const early = "released before its last run had ended"
 	lingering := u.newGate()
-	u.write("linger.sh", "#!/bin/sh\ntrap 'flock -s "+lingering.lock.Name()+" true; exit 1' TERM\necho awake\nsleep 600 &\nwait\n")
-	id := u.submit("--output", "linger.out", "linger.sh") + ".0"
-	u.awaitFile("linger.out", "awake\n")
+	id := u.lingerer(lingering)
 	u.condor("condor_hold", id)
-	u.run("groupshare", "release", id)
+	u.condor("condor_release", id)
 	u.awaitState(u.submit("sleep", "600"), toolkit.Running)
 	u.awaitWhy(id, early, "`condor_prio \\+0 "+id+"`")
 
@@ -112,6 +112,39 @@ func whyReleasedEarly(u toolkitUser) {
 	u.condor("condor_prio", "+0", id)
 	u.awaitState(id, toolkit.Running)
 	u.run("groupshare", "rm", "--all")
+}
+
+// whyOverDisk gives a job the holds that each release of HTCondor has for disk, which only a node with LVM would.
+func whyOverDisk(u toolkitUser) {
+	id := u.submit("--disk", "2G", "--set", "hold = true", "true") + ".0"
+	for _, hold := range []struct{ code, subcode, reason, flag string }{
+		{"34", "0", "Job is using 2100000KB of space, over the limit of 2097152KB", "--disk 4096"},
+		{"34", "0", "Job has exceeded request_disk (2.00 GB). Consider increasing the value of request_disk.", "--disk 4096"},
+		{"34", "104", "Job has exceeded allocated disk (2.00 GB).", "--disk 4096"},
+		{"21", "104", "disk usage exceeded allocated disk", "--disk 4096"},
+		{"34", "0", "Docker job has gone over memory limit of 128 Mb", `--memory \d+`},
+	} {
+		u.condor("condor_qedit", id, "HoldReasonCode="+hold.code, "HoldReasonSubCode="+hold.subcode, `HoldReason="`+hold.reason+`"`)
+		u.awaitWhy(id, "`groupshare edit "+id+" "+hold.flag+"`")
+	}
+	u.run("groupshare", "edit", id, "--disk", "4096")
+	u.has(strings.TrimSuffix(id, ".0"), "[[4194304]]", "RequestDisk")
+	u.run("groupshare", "rm", id)
+}
+
+// whySavedWork follows the advice for a job that reaches its limit after a checkpoint.
+func whySavedWork(u toolkitUser) {
+	u.write("steps.sh", `#!/bin/sh
+[ -f state ] || { echo saved >state; exit 85; }
+[ -e "$1/released" ] || exec sleep 600
+echo "went on from $(cat state)" >"$1/steps.out"
+`)
+	id := u.submit("--walltime", "6s", "--set", "should_transfer_files = yes", "--set", "checkpoint_exit_code = 85", "steps.sh", u.dir) + ".0"
+	u.awaitWhy(id, "has been held", "What would help:\n  - `groupshare release "+id+"` lets it go on from the work that it has saved[^`]*$")
+	u.refused("the work that it has saved would be lost", "groupshare", "edit", id, "--tier", "short")
+	u.write("released", "")
+	u.run("groupshare", "release", id)
+	u.awaitFile("steps.out", "went on from saved\n")
 }
 
 func whyImpossible(u toolkitUser) {

@@ -69,6 +69,13 @@ func callerName(given string) string {
 	return strings.TrimSpace(string(name))
 }
 
+// On returns a client for another queue.
+func (c *Client) On(schedd string) *Client {
+	other := *c
+	other.schedd = htcondor.Schedd{Name: schedd}
+	return &other
+}
+
 // User returns the name under which the client acts.
 func (c *Client) User() string { return c.user }
 

@@ -25,62 +25,94 @@ type program struct {
 	path string // absolute
 	// installed says that it was found on PATH, and so is expected on the nodes too.
 	installed bool
+	// shell says that it is a script with no #! line, or that one of the jobs' scripts is.
+	shell bool
 	// file is set for a submit file.
 	file *htcondor.SubmitFile
 }
 
-// openProgram checks the program of each of count jobs.
-func openProgram(name string, count int) (program, error) {
+// openProgram checks the program of each of a request's jobs.
+func openProgram(r *Request) (program, error) {
+	name := r.Command[0]
 	if _, err := os.Lstat(name); err != nil && !strings.Contains(name, "/") {
 		if path, err := exec.LookPath(name); err == nil {
 			return program{path: path, installed: true}, nil
 		}
 	}
 	path, err := filepath.Abs(name)
+	p := program{path: path}
 	switch {
 	case err != nil:
 		return program{}, err
 	case strings.Contains(name, htcondor.ClusterMark):
 		return program{}, fmt.Errorf("%s cannot be part of a script's name, since the cluster has no number yet", htcondor.ClusterMark)
 	case !strings.Contains(name, htcondor.ProcMark):
-		file, err := inspect(name)
-		return program{path: path, file: file}, err
+		err = p.inspect(name, r.Shell)
+		return p, err
 	}
-	for proc := range count {
+	for proc := range max(r.Count, 1) {
 		each := strings.ReplaceAll(name, htcondor.ProcMark, strconv.Itoa(proc))
-		if file, err := inspect(each); err != nil {
+		if err := p.inspect(each, r.Shell); err != nil {
 			return program{}, err
-		} else if file != nil {
+		} else if p.file != nil {
 			return program{}, fmt.Errorf("%s is a submit file, whose name cannot vary by job", each)
 		}
 	}
-	return program{path: path}, nil
+	return p, nil
 }
 
-// inspect checks that a file can be run, unless it is a submit file, which it returns.
-func inspect(path string) (*htcondor.SubmitFile, error) {
+// describe says what the jobs run.
+func (p program) describe(out *htcondor.Description, args []string) {
+	if p.shell {
+		out.ShellScript(p.path, args)
+		return
+	}
+	out.Text("executable", p.path)
+	if p.installed {
+		out.Raw("transfer_executable = false")
+	}
+	out.Arguments(args)
+}
+
+// inspect checks that a file can be run or is a submit file, and notes which.
+func (p *program) inspect(path string, allowShell bool) error {
 	head, whole, err := readHead(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	head, marked := bytes.CutPrefix(head, []byte("\uFEFF"))
 	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
 	isScript, isBinary := bytes.HasPrefix(head, []byte("#!")), bytes.HasPrefix(head, []byte("\x7fELF"))
+	if allowShell && !isScript && !isBinary && isShellScript(path, head) {
+		p.shell, isScript = true, true
+	}
 	switch {
 	case bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return nil, fmt.Errorf("%s was saved as UTF-16; mend it with: dos2unix %s", path, shellWord(path))
+		return fmt.Errorf("%s was saved as UTF-16; mend it with: dos2unix %s", path, shellWord(path))
 	case !isBinary && bytes.Contains(bytes.TrimSuffix(firstLine, []byte("\r")), []byte("\r")):
-		return nil, fmt.Errorf("%s ends its lines with a carriage return alone; mend it with: mac2unix %s", path, shellWord(path))
+		return fmt.Errorf("%s ends its lines with a carriage return alone; mend it with: mac2unix %s", path, shellWord(path))
 	case marked:
-		return nil, fmt.Errorf("%s begins with a byte order mark, which neither Linux nor HTCondor reads; mend it with: dos2unix %s", path, shellWord(path))
-	case isScript && bytes.Contains(firstLine, []byte("condor_submit")), !isScript && !isBinary:
-		return peek(path, head, whole)
+		return fmt.Errorf("%s begins with a byte order mark, which neither Linux nor HTCondor reads; mend it with: dos2unix %s", path, shellWord(path))
+	case bytes.HasPrefix(head, []byte("#!")) && bytes.Contains(firstLine, []byte("condor_submit")), !isScript && !isBinary:
+		p.file, err = peek(path, head, whole)
+		return err
 	case isScript && bytes.HasSuffix(firstLine, []byte("\r")):
-		return nil, fmt.Errorf("%s has Windows line endings, so it would not start; mend it with: dos2unix %s", path, shellWord(path))
+		return fmt.Errorf("%s has Windows line endings, so it would not start; mend it with: dos2unix %s", path, shellWord(path))
 	case unix.Access(path, unix.X_OK) != nil:
-		return nil, fmt.Errorf("%s is not executable; mend it with: chmod +x %s", path, shellWord(path))
+		return fmt.Errorf("%s is not executable; mend it with: chmod +x %s", path, shellWord(path))
 	}
-	return nil, nil
+	return nil
+}
+
+// isShellScript tells a script that has no #! line from a submit file, a DAG, or what is no text.
+func isShellScript(path string, head []byte) bool {
+	switch ext := strings.ToLower(filepath.Ext(path)); {
+	case len(bytes.TrimSpace(head)) == 0 || bytes.Contains(head, []byte{0}) || ext == ".sub" || ext == ".dag":
+		return false
+	case ext == ".sh":
+		return true
+	}
+	return !htcondor.PeekSubmitFile(string(head)).Queues
 }
 
 func peek(path string, head []byte, whole bool) (*htcondor.SubmitFile, error) {

@@ -104,10 +104,24 @@ func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
 	if f.State != "" && selection.Statuses == nil {
 		return nil, fmt.Errorf("%q is not a state; use idle, running, held, suspended, completed or removed", f.State)
 	}
-	found, err := c.tools.Jobs(ctx, c.schedd, selection, f.Fields...)
+	found, err := c.list(ctx, selection, f.Fields...)
 	jobs := make([]Job, len(found))
 	for i := range found {
 		jobs[i] = jobOf(found[i])
+	}
+	return jobs, err
+}
+
+// list gives a running job the limit to which an admin has extended it.
+func (c *Client) list(ctx context.Context, selection htcondor.Selection, fields ...string) ([]*htcondor.Job, error) {
+	jobs, err := c.tools.Jobs(ctx, c.schedd, selection, fields...)
+	for _, job := range jobs {
+		if job.RunID == "" || job.Limit == 0 {
+			continue
+		}
+		if site, err := c.site(); err == nil {
+			job.Limit = site.Extended.Limit(job.RunID, job.Limit)
+		}
 	}
 	return jobs, err
 }
@@ -168,7 +182,35 @@ func (c *Client) Remove(ctx context.Context, t Targets) (string, error) {
 
 // Release lets held jobs wait for a node again. It reports as Remove does.
 func (c *Client) Release(ctx context.Context, t Targets) (string, error) {
+	// The schedd may overlook a job that is released before it has left its node, for up to 20 minutes.
+	if err := c.awaitLeaving(ctx, t); err != nil {
+		return "", err
+	}
 	return c.act(ctx, t, htcondor.Release, "released", htcondor.Held)
+}
+
+// awaitLeaving waits until the targets that were stopped have left their nodes. The node's vacate time bounds that.
+func (c *Client) awaitLeaving(ctx context.Context, t Targets) error {
+	selection, err := c.selection(t)
+	if err != nil {
+		return err
+	}
+	const longestPause = 2 * time.Second
+	for pause, told := 100*time.Millisecond, false; ; pause = min(2*pause, longestPause) {
+		leaving, err := c.tools.Leaving(ctx, c.schedd, selection)
+		if err != nil || len(leaving) == 0 {
+			return err
+		}
+		if pause == longestPause && !told {
+			c.warnf("waiting for job %v to leave its node first", leaving[0])
+			told = true
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w; no job was changed", context.Cause(ctx))
+		case <-time.After(pause):
+		}
+	}
 }
 
 func (c *Client) act(ctx context.Context, t Targets, action htcondor.Action, done string, from ...htcondor.Status) (string, error) {
@@ -197,7 +239,7 @@ func (c *Client) find(ctx context.Context, t Targets) ([]*htcondor.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := c.tools.Jobs(ctx, c.schedd, selection)
+	jobs, err := c.list(ctx, selection)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,8 @@ const maxCount = 1_000_000
 type Request struct {
 	// Command is a program with its arguments, or an HTCondor submit file with NAME=VALUE macros.
 	Command []string
+	// Shell has bash run a script that lacks a #! line, which is otherwise refused.
+	Shell bool
 
 	Group, Tier string
 	Walltime    time.Duration
@@ -67,7 +69,7 @@ func (c *Client) Prepare(r Request) (*Submission, error) {
 	if err := r.checkNumbers(); err != nil {
 		return nil, err
 	}
-	p, err := openProgram(r.Command[0], max(r.Count, 1))
+	p, err := openProgram(&r)
 	if err != nil {
 		return nil, err
 	}
@@ -253,11 +255,7 @@ func (d *draft) describeProgram(out *htcondor.Description) {
 			out.Raw(line)
 		}
 	}
-	out.Text("executable", d.program.path)
-	if d.program.installed {
-		out.Raw("transfer_executable = false")
-	}
-	out.Arguments(d.Command[1:])
+	d.program.describe(out, d.Command[1:])
 }
 
 func (d *draft) conditions() []string {

@@ -157,33 +157,47 @@ func (a *app) editCommand() *cobra.Command {
 	var change toolkit.Change
 	cmd := &cobra.Command{
 		Use:   "edit JOB... | --all",
-		Short: "Change the memory, tier or group of jobs",
+		Short: "Change the memory, disk, tier or group of jobs",
 		Long: `Change jobs, under the same rules as at submit.
 
-Memory is changed in place, and counts from the job's next start. Group, tier and walltime can be changed
-only in a job that is idle or held, and not in a DAG's node: the job is replaced by a copy, which has a
-new ID and waits anew. A held job stays held until you release it.`,
+Memory and disk are changed in place, and count from the job's next start. Group, tier and walltime can be
+changed only in a job that is idle or held, and not in a DAG's node or a job that has saved its work: the job
+is replaced by a copy, which has a new ID and waits anew. A held job stays held.`,
 		Example: "  groupshare edit 12.0 --memory 8G\n  groupshare edit 12 --tier veryshort",
 	}
 	flags := cmd.Flags()
 	flags.VarP((*megabytes)(&change.MemoryMB), "memory", "m", "the memory of each job, as in 4000 (MB) or 4G")
+	flags.Var((*megabytes)(&change.DiskMB), "disk", "the scratch space of each job")
 	askFlags(cmd, &change.Group, &change.Tier, &change.Walltime, &change.Force)
 	targets, format := a.targetArgs(cmd), formatFlag(cmd)
 	a.completeJobFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if change == (toolkit.Change{Force: change.Force}) {
-			return usagef("say what to change: --memory, --group, --tier or --walltime")
+			return usagef("say what to change: --memory, --disk, --group, --tier or --walltime")
 		}
 		edited, err := a.jobClient(cmd).Edit(cmd.Context(), *targets, change)
 		if err != nil && len(edited) == 0 {
 			return err
 		}
-		return cmp.Or(err, table.Write(a.stdout, *format, edited,
-			table.Col("id", func(e toolkit.Edited) any { return e.ID }),
-			table.Col("new_id", func(e toolkit.Edited) any { return e.NewID }),
-			table.Col("state", func(e toolkit.Edited) any { return string(e.State) })))
+		return cmp.Or(err, table.Write(a.stdout, *format, edited, editedColumns(*format)...))
 	}
 	return cmd
+}
+
+func editedColumns(format table.Format) []table.Column[toolkit.Edited] {
+	type job = toolkit.Edited
+	limit := table.Col("limit_seconds", func(j job) any { return j.LimitSeconds })
+	if format == table.Text {
+		limit = table.Col("limit", func(j job) any { return jobLimitCell(j.LimitSeconds) })
+	}
+	return []table.Column[job]{
+		table.Col("id", func(j job) any { return j.ID }),
+		table.Col("new_id", func(j job) any { return j.NewID }),
+		table.Col("state", func(j job) any { return string(j.State) }),
+		table.Col("group", func(j job) any { return j.Group }),
+		table.Col("tier", func(j job) any { return j.Tier }),
+		limit,
+	}
 }
 
 func (a *app) jobLimitsCommand() *cobra.Command {

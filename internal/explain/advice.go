@@ -43,7 +43,7 @@ type alternative struct {
 
 // shorterJobs returns the job as it would be with each shorter limit worth trying, the longest first.
 func (f *Facts) shorterJobs(nodes []*pool.Node) []alternative {
-	if f.Job.Group == "" {
+	if f.Job.Group == "" || f.SavedWork {
 		return nil
 	}
 	var jobs []alternative

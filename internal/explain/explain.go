@@ -87,11 +87,18 @@ func (f *Facts) explainHold(a *Account) {
 	switch f.Cause {
 	case htcondor.OverLimit:
 		a.because(nil, "it reached its limit of %s, and was stopped", spanWords(f.Job.Limit))
-		a.advise("%s, then release it; it starts again from the beginning", f.moreTime())
+		if f.SavedWork {
+			a.advise("`%s` lets it go on from the work that it has saved, for as long again", release)
+		} else {
+			a.advise("%s; it starts again from the beginning", f.moreTime())
+		}
 	case htcondor.OverMemory:
 		a.because(nil, "it used more than the %s of memory that it asked for", htcondor.FormatMegabytes(f.Job.Size.MemoryMB))
 		enough := max(2*f.Job.Size.MemoryMB, f.MemoryUsedMB*5/4)
 		a.advise("ask for more, as with `groupshare edit %v --memory %d`, then `%s`", f.Job.ID, enough, release)
+	case htcondor.OverDisk:
+		a.because(nil, "it used more than the %s of disk that it asked for", htcondor.FormatMegabytes(f.DiskMB))
+		a.advise("ask for more, as with `groupshare edit %v --disk %d`, then `%s`", f.Job.ID, max(2*f.DiskMB, f.DiskUsedMB*5/4, 1), release)
 	case htcondor.ByRequest:
 		a.because(nil, "it was held on request")
 		a.advise("`%s` lets it go on", release)
@@ -117,8 +124,12 @@ func (f *Facts) explainHold(a *Account) {
 
 // moreTime names the shortest tier that gives the job longer.
 func (f *Facts) moreTime() string {
+	release := ", then release it"
+	if f.Irreplaceable {
+		release = ""
+	}
 	if f.Site == nil {
-		return "give it a longer limit: " + f.edit("--walltime", "DURATION")
+		return "give it a longer limit: " + f.edit("--walltime", "DURATION") + release
 	}
 	for _, tier := range f.Site.Tiers {
 		longer, err := f.Site.Resolve(f.Job.Owner, pool.Job{Group: f.Job.Group, Tier: tier})
@@ -127,18 +138,31 @@ func (f *Facts) moreTime() string {
 			if longer.Limit > 0 {
 				allows = "allows " + spanWords(longer.Limit)
 			}
-			return fmt.Sprintf("tier %s %s: %s", tier, allows, f.edit("--tier", tier))
+			return fmt.Sprintf("tier %s %s: %s", tier, allows, f.edit("--tier", tier)+release)
 		}
 	}
 	return "no tier of " + f.Job.Group + " allows more: shorten the work or have it save its state"
 }
 
-// edit says how to change the job's tier or walltime.
+// edit says how to change the job's group, tier or walltime.
 func (f *Facts) edit(flag, value string) string {
-	if f.DAG != 0 {
+	switch {
+	case f.SavedWork:
+		return "ask an admin to change it in place, since a copy would lose the work that it has saved"
+	case f.DAG != 0:
 		return fmt.Sprintf("change the DAG node's submit file to the effect of %s %s", flag, value)
+	case f.Irreplaceable:
+		return fmt.Sprintf("remove it, and submit it again with %s %s", flag, value)
 	}
 	return fmt.Sprintf("`groupshare edit %v %s %s`", f.Job.ID, flag, value)
+}
+
+// anew returns advice that removes the job, unless that would lose work.
+func (f *Facts) anew(advice string) string {
+	if f.SavedWork {
+		return "change it with `condor_qedit`, since removing it would lose the work that it has saved"
+	}
+	return advice
 }
 
 // explainReturn keeps a job that fails at every start from looking like one that only waits its turn.
@@ -153,7 +177,7 @@ func (f *Facts) explainReturn(a *Account) {
 	}
 	a.because(nil, "%s; of the last run HTCondor says: %s", returned, f.Interruption)
 	if f.Starts > 1 {
-		a.advise("if the message is about the job, its files or its image, it will recur: remove the job, mend that and submit it again")
+		a.advise("if the message is about the job, its files or its image, it will recur: %s", f.anew("remove the job, mend that and submit it again"))
 	}
 }
 
@@ -180,7 +204,7 @@ func (f *Facts) explainImpossible(a *Account) {
 		sizes[i] = f.Nodes[i].Widest
 	}
 	const never = "it can never run here: "
-	again := "remove it and submit it again with a request that some node meets"
+	again := f.anew("remove it and submit it again with a request that some node meets")
 	switch tooLarge := jobsite.TooLarge(f.Job.Size, sizes, "node"); {
 	case tooLarge != "":
 		a.because(nil, never+"%s", tooLarge)
@@ -213,7 +237,7 @@ func (f *Facts) explainNotYet(a *Account) {
 	for _, clause := range f.Analysis.NotYet {
 		a.because(nil, "no node meets its requirement %s at present, which depends on the time", clause)
 	}
-	a.advise("wait if that time is to come; otherwise remove it and submit it again")
+	a.advise("wait if that time is to come; otherwise %s", f.anew("remove it and submit it again"))
 }
 
 func sizeWords(size pool.Resources) string {

@@ -35,13 +35,16 @@ type command struct {
 
 func commands() []command {
 	all := flag{names: "-a --all", help: "all of your own jobs"}
-	schedd := flag{names: "-name --name", refusal: "the commands use this machine's queue; groupshare's own have --schedd"}
+	queue := func(flags ...flag) []flag {
+		return append(flags, flag{names: "-schedd --schedd", takes: one, value: "NAME", help: "use this queue, not this machine's"},
+			flag{names: "-name --name", refusal: "for another machine's queue, use -schedd"})
+	}
 	return []command{
-		{"hep_sub", "SCRIPT [FLAG...]", append(submitFlags(), schedd), (*Session).submit},
-		{"hep_q", "[FLAG...]", append(listFlags(), schedd), (*Session).list},
-		{"hep_rm", "JOB... | -a", []flag{all, schedd}, (*Session).remove},
-		{"hep_release", "JOB... | -a", []flag{all, schedd}, (*Session).release},
-		{"hep_edit", "FLAG... {JOB... | -a}", []flag{memoryFlag(), groupFlag(), walltimeFlag(), all, schedd}, (*Session).edit},
+		{"hep_sub", "SCRIPT [FLAG...]", queue(submitFlags()...), (*Session).submit},
+		{"hep_q", "[FLAG...]", queue(listFlags()...), (*Session).list},
+		{"hep_rm", "JOB... | -a", queue(all), (*Session).remove},
+		{"hep_release", "JOB... | -a", queue(all), (*Session).release},
+		{"hep_edit", "FLAG... {JOB... | -a}", queue(memoryFlag(), groupFlag(), walltimeFlag(), all), (*Session).edit},
 		{"hep_clus", "[-g GROUP] --walltime", []flag{groupFlag(), {names: "--walltime -wt", help: "list the walltime classes"}}, (*Session).classes},
 	}
 }
@@ -58,6 +61,9 @@ func (s *Session) Run(ctx context.Context, name string, args []string) error {
 	l, err := parse(append(c.flags, flag{names: "-h -help --help"}), args)
 	if err != nil {
 		return err
+	}
+	if l.has("-schedd") {
+		s.Client = s.Client.On(l.text("-schedd"))
 	}
 	s.out = bufio.NewWriter(s.Out)
 	if l.has("-h") {
@@ -129,6 +135,7 @@ func (s *Session) edit(ctx context.Context, l line) error {
 		if change.Tier, change.Walltime, err = s.walltime(l.text("-wt")); err != nil {
 			return err
 		}
+		change.DefaultTier = change.Tier == "" && change.Walltime == 0
 	}
 	if change == (toolkit.Change{}) {
 		return usagef("say what to change: -m, -g or -wt")

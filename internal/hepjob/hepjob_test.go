@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheScriptMayStandAnywhere(t *testing.T) {
-	want := toolkit.Request{Command: []string{"job.sh", "-f", "x", "-2.5"}, Group: "cms", MemoryMB: 3000, Priority: -1}
+	want := toolkit.Request{Command: []string{"job.sh", "-f", "x", "-2.5"}, Shell: true, Group: "cms", MemoryMB: 3000, Priority: -1}
 	for _, args := range []string{
 		"job.sh|-g|cms|-m|3000|-prio|-1|-argu|-f x|-2.5",
 		"-argu|-f x|-2.5|-mem|3000|job.sh|-prio|-1|-g=cms",

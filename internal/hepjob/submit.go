@@ -74,8 +74,8 @@ func (l line) request() (toolkit.Request, error) {
 		return toolkit.Request{}, usagef("-u %s is not supported here: the only universe is vanilla", l.text("-u"))
 	}
 	r := toolkit.Request{
-		Command: append([]string{l.words[0]}, strings.Fields(strings.Join(l.values["-argu"], " "))...),
-		Group:   l.text("-g"), OS: l.text("-os"), Node: l.text("-wn"), Output: l.text("-o"), Error: l.text("-e"),
+		Command: append([]string{l.words[0]}, strings.Fields(strings.Join(l.values["-argu"], " "))...), Shell: true,
+		Group: l.text("-g"), OS: l.text("-os"), Node: l.text("-wn"), Output: l.text("-o"), Error: l.text("-e"),
 	}
 	var errs [5]error
 	r.MemoryMB, errs[0] = l.memory()

@@ -2,6 +2,7 @@ package htcondor
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -15,6 +16,7 @@ const (
 	ByRequest
 	OverLimit
 	OverMemory
+	OverDisk
 	Refused
 	BadExecutable
 	BadInput
@@ -28,6 +30,12 @@ type Circumstances struct {
 	WantsSlot bool
 	// MemoryUsedMB is the most that it was seen to use.
 	MemoryUsedMB int
+	// DiskMB is the scratch space that it asks for, and DiskUsedMB the most that it was seen to use.
+	DiskMB, DiskUsedMB int
+	// SavedWork says that it may have a checkpoint or saved files, which would be removed with it.
+	SavedWork bool
+	// Irreplaceable says that Resubmit would refuse it.
+	Irreplaceable bool
 	// DAG is the cluster of the DAGMan that manages the job, or zero.
 	DAG int
 	// Rejection is the negotiator's last reason not to match it.
@@ -45,14 +53,19 @@ type Circumstances struct {
 
 // Circumstances reads more about one job.
 func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Circumstances, error) {
+	job, err := t.wholeJob(ctx, schedd, id)
+	if err != nil {
+		return Circumstances{}, fmt.Errorf("job %v: %w", id, err)
+	}
 	var c Circumstances
-	cols := columns("HoldReasonCode", "HoldReasonSubCode", wantsSlot, "MemoryUsage", "DAGManJobId", "LastRejMatchReason",
-		"NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)",
+	cols := columns("HoldReasonCode", "HoldReasonSubCode", "HoldReason", wantsSlot, "MemoryUsage", "RequestDisk / 1024", "DiskUsage / 1024",
+		"DAGManJobId", "LastRejMatchReason", "NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)",
 		"LastJobStatus == 5 && (CurrentHosts > 0 || LastVacateTime >= EnteredCurrentStatus)", "DeferralTime", "GsRefusal")
-	err := t.query(ctx, queue(schedd, "-constraint", id.constraint()), cols, func(r *row) {
+	err = t.query(ctx, queue(schedd, "-constraint", id.constraint()), cols, func(r *row) {
 		c = Circumstances{
-			Cause: causeOf(r.int(), r.int()), WantsSlot: r.flag(), MemoryUsedMB: r.int(), DAG: r.int(),
+			Cause: causeOf(r.int(), r.int(), r.text()), WantsSlot: r.flag(), MemoryUsedMB: r.int(), DiskMB: r.int(), DiskUsedMB: r.int(), DAG: r.int(),
 			Rejection: strings.TrimSpace(r.text()), Starts: r.int(), Interruption: r.text(), ReleasedEarly: r.flag(), Deferred: r.time(),
+			SavedWork: job.savedWork(), Irreplaceable: job.irreplaceable() != "",
 		}
 		if r.text() != "" {
 			c.Cause = Refused
@@ -61,20 +74,30 @@ func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Cir
 	return c, err
 }
 
+// Values of HoldReasonCode, and the HoldReasonSubCode that our config gives a job at its limit.
+const (
+	userRequest     = 1
+	submittedOnHold = 15
+	spoolingInput   = 16
+	startdPolicy    = 21
+	outOfResources  = 34
+	limitSubcode    = 4753
+)
+
 // causeOf follows the manual's table of hold reason codes.
-func causeOf(code, subcode int) Cause {
-	const (
-		startdPolicy   = 21
-		outOfResources = 34
-		ourLimit       = 4753
-		memoryExceeded = 102
-	)
+func causeOf(code, subcode int, reason string) Cause {
+	const memoryExceeded, diskExceeded = 102, 104
+	exceeded := code == outOfResources || code == startdPolicy
 	switch {
-	case code == startdPolicy && subcode == ourLimit:
+	case subcode == limitSubcode:
 		return OverLimit
-	case code == outOfResources && subcode == 0, (code == outOfResources || code == startdPolicy) && subcode == memoryExceeded:
+	case exceeded && subcode == diskExceeded,
+		// HTCondor 23 has no subcodes for these, so only its words tell disk from memory.
+		code == outOfResources && (strings.Contains(reason, "request_disk") || strings.Contains(reason, "KB of space")):
+		return OverDisk
+	case exceeded && subcode == memoryExceeded, code == outOfResources && subcode == 0:
 		return OverMemory
-	case code == 1 || code == 15:
+	case code == userRequest || code == submittedOnHold:
 		return ByRequest
 	case code == 6:
 		return BadExecutable

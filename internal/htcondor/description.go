@@ -38,11 +38,16 @@ func (d *Description) Text(command, value string) {
 	if value == "" {
 		return
 	}
-	value = strings.NewReplacer(ClusterMark, "$(ClusterId)", ProcMark, "$(ProcId)").Replace(shield(value, false))
+	value = withMarks(value)
 	if strings.ContainsAny(value[len(value)-1:], " \t\\") { // would be trimmed, or join the next line
 		value += "$(GsNothing)"
 	}
 	d.Raw(command + " = " + value)
+}
+
+// withMarks leaves ClusterMark and ProcMark as the only macros in s.
+func withMarks(s string) string {
+	return strings.NewReplacer(ClusterMark, "$(ClusterId)", ProcMark, "$(ProcId)").Replace(shield(s, false))
 }
 
 // Number adds a command with a whole number.

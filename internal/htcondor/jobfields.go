@@ -20,7 +20,8 @@ func allJobFields(now time.Time) []jobField {
 	return []jobField{
 		field("group", func(r *row, j *Job) { j.Group = r.name() }, "GsGroup"),
 		field("tier", func(r *row, j *Job) { j.Tier = r.name() }, "GsTier"),
-		field("limit_seconds", func(r *row, j *Job) { j.Limit = r.duration() }, "GsWalltime"),
+		field("limit_seconds", func(r *row, j *Job) { j.Limit, j.RunID = r.duration(), r.text() },
+			"GsWalltime", "ifThenElse(CurrentHosts > 0, GlobalJobId, undefined)"),
 		field("cpus", func(r *row, j *Job) { j.Size.CPUs = max(r.int(), 1) }, "RequestCpus"),
 		field("memory_mb", func(r *row, j *Job) { j.Size.MemoryMB = r.int() }, "RequestMemory"),
 		field("gpus", func(r *row, j *Job) { j.Size.GPUs = r.int() }, "RequestGPUs"),

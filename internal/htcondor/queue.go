@@ -32,7 +32,9 @@ const (
 // Job is a job in a queue.
 type Job struct {
 	pool.Job
-	ID     JobID
+	ID JobID
+	// RunID is the GlobalJobId of a job that is running.
+	RunID  string
 	Owner  string
 	Status Status
 	// Since is when the job got its status.
@@ -84,6 +86,15 @@ func (s Selection) constraint() string {
 	return cmp.Or(strings.Join(clauses, " && "), "true")
 }
 
+// picker narrows what the constraint picks down to the IDs.
+func (s Selection) picker() func(JobID) bool {
+	named := make(map[JobID]bool, len(s.IDs))
+	for _, id := range s.IDs {
+		named[id] = true
+	}
+	return func(id JobID) bool { return len(named) == 0 || named[id] || named[JobID{id.Cluster, WholeCluster}] }
+}
+
 // Jobs lists jobs in the order of their IDs. If fields are named, as in the toolkit's JSON, it may leave the others zero.
 func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection, fields ...string) ([]*Job, error) {
 	wanted, err := jobFields(fields, t.now())
@@ -94,20 +105,18 @@ func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection, fields ...
 	for _, field := range wanted {
 		cols = append(cols, columns(field.exprs...)...)
 	}
-	named := make(map[JobID]bool, len(s.IDs))
-	for _, id := range s.IDs {
-		named[id] = true
-	}
+	picks := s.picker()
 	var jobs []*Job
 	err = t.query(ctx, queue(schedd, "-constraint", s.constraint()), cols, func(r *row) {
 		id := JobID{r.int(), r.int()}
-		if len(named) > 0 && !named[id] && !named[JobID{id.Cluster, WholeCluster}] {
+		if !picks(id) {
 			return
 		}
 		job := &Job{ID: id, Owner: r.name(), Status: Status(r.int())}
 		for _, field := range wanted {
 			field.read(r, job)
 		}
+		job.showScript()
 		jobs = append(jobs, job)
 	})
 	if err != nil {
@@ -121,8 +130,27 @@ func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection, fields ...
 func (t *Tools) Growing(ctx context.Context, schedd Schedd, s Selection) ([]int, error) {
 	growing := map[int]bool{}
 	constraint := s.constraint() + " && JobMaterializeNextProcId < TotalSubmitProcs"
-	err := t.query(ctx, queue(schedd, "-constraint", constraint), columns("ClusterId"), func(r *row) { growing[r.int()] = true })
+	picks := s.picker()
+	err := t.query(ctx, queue(schedd, "-constraint", constraint), columns("ClusterId"), func(r *row) {
+		if cluster := r.int(); picks(JobID{cluster, WholeCluster}) {
+			growing[cluster] = true
+		}
+	})
 	return slices.Sorted(maps.Keys(growing)), err
+}
+
+// Leaving lists the jobs among a selection that are held or idle, and whose last run has yet to end.
+func (t *Tools) Leaving(ctx context.Context, schedd Schedd, s Selection) ([]JobID, error) {
+	s.Statuses = []Status{Idle, Held}
+	picks := s.picker()
+	var ids []JobID
+	err := t.query(ctx, queue(schedd, "-constraint", s.constraint()+" && CurrentHosts > 0 && "+wantsSlot), columns("ClusterId", "ProcId"), func(r *row) {
+		if id := (JobID{r.int(), r.int()}); picks(id) {
+			ids = append(ids, id)
+		}
+	})
+	slices.SortFunc(ids, JobID.Compare)
+	return ids, err
 }
 
 // OnNode reports whether the job has a slot now.
@@ -155,11 +183,36 @@ func (t *Tools) ActOnOwner(ctx context.Context, schedd Schedd, action Action, ow
 	return err
 }
 
-// SetMemory changes what the jobs ask for at their next start.
-func (t *Tools) SetMemory(ctx context.Context, schedd Schedd, megabytes int, ids ...JobID) error {
+// Resize is what jobs are to ask for from their next start. A zero field keeps what they have.
+type Resize struct{ MemoryMB, DiskMB int }
+
+// pairs returns attributes' names, each followed by its value.
+func (r Resize) pairs() []string {
+	var pairs []string
+	if r.MemoryMB > 0 {
+		pairs = append(pairs, "RequestMemory", strconv.Itoa(r.MemoryMB))
+	}
+	if r.DiskMB > 0 {
+		pairs = append(pairs, "RequestDisk", strconv.Itoa(r.DiskMB*1024))
+	}
+	return pairs
+}
+
+// Resize changes jobs in place. The ID of a whole cluster also reaches the jobs that the schedd has yet to make.
+func (t *Tools) Resize(ctx context.Context, schedd Schedd, r Resize, ids ...JobID) error {
+	if r == (Resize{}) {
+		return nil
+	}
+	return t.set(ctx, schedd, r.pairs(), ids...)
+}
+
+func (t *Tools) set(ctx context.Context, schedd Schedd, pairs []string, ids ...JobID) error {
+	args := make([]string, 0, len(pairs)/2)
+	for pair := range slices.Chunk(pairs, 2) {
+		args = append(args, pair[0]+"="+pair[1]) // apart, a negative value would be taken for a flag
+	}
 	for some := range slices.Chunk(ids, 5000) {
-		args := slices.Concat(schedd.args(), idArgs(some), []string{"RequestMemory", strconv.Itoa(megabytes)})
-		if _, err := t.Run(ctx, nil, "condor_qedit", args...); err != nil {
+		if _, err := t.Run(ctx, nil, "condor_qedit", slices.Concat(schedd.args(), idArgs(some), args)...); err != nil {
 			return err
 		}
 	}

@@ -7,14 +7,12 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-
-	"groupshare/internal/pool"
 )
 
 func TestAnInterruptDuringTheCopyLeavesOneJob(t *testing.T) {
 	dir := t.TempDir()
 	for tool, script := range map[string]string{
-		"condor_q":      `printf 'JobUniverse = 5\nJobStatus = 5\n'`,
+		"condor_q":      `printf 'JobUniverse = 5\nJobStatus = 5\nGsGroup = "bes"\nGsTier = "short"\n'`,
 		"condor_submit": `echo >"$DIR/committed"; read -r _ <"$DIR/resume"; echo 8.0 - 8.0`,
 		"condor_rm":     `echo >"$DIR/removed"`,
 	} {
@@ -34,8 +32,8 @@ func TestAnInterruptDuringTheCopyLeavesOneJob(t *testing.T) {
 	}()
 
 	tools := &Tools{Bin: dir, Env: []string{"DIR=" + dir}}
-	made, err := tools.Resubmit(ctx, Schedd{}, JobID{7, 0}, pool.Job{Tier: "short"})
-	if _, kept := os.Stat(filepath.Join(dir, "removed")); made != (JobID{8, 0}) || err != nil || kept != nil {
+	made, err := tools.Resubmit(ctx, Schedd{}, JobID{7, 0}, Amendment{Tier: "short"})
+	if _, kept := os.Stat(filepath.Join(dir, "removed")); made.ID != (JobID{8, 0}) || err != nil || kept != nil {
 		t.Errorf("got job %v and %v; the original's removal: %v", made, err, kept)
 	}
 }

@@ -58,32 +58,3 @@ func FuzzSubmitText(f *testing.F) {
 		}
 	})
 }
-
-func TestCopyKeepsTheRequestAndDropsThePast(t *testing.T) {
-	const long = "AccountingGroup = \"short.bes.ann\"\nArgs = \"$(a) $$(b)\"\nClusterId = 7\nGsGroup = \"bes\"\nJobStatus = 5\nJobUniverse = 5\n" +
-		"MachineAttrCpus0 = 4\nNumEvents = 3\nNumJobStarts = 2\nRequestMemory = 100\n"
-	lines, err := copyOf(long, parseAds(long)[0], pool.Job{Group: "cms", Tier: "long", Size: pool.Resources{MemoryMB: 200}})
-	want := []string{
-		`MY.Args = "$(DOLLAR)(a) $$(b)"`, "MY.JobUniverse = 5", "MY.NumEvents = 3", "MY.RequestMemory = 200",
-		`MY.GsGroup = "cms"`, `MY.GsTier = "long"`, "queue",
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	for len(lines) > 0 && !strings.HasPrefix(lines[0], "MY.A") {
-		lines = lines[1:]
-	}
-	if diff := cmp.Diff(want, lines[:min(len(lines), len(want))]); diff != "" {
-		t.Error(diff)
-	}
-
-	for attribute, why := range map[string]string{
-		"DAGManJobId = 3": "DAGMan", `RoutedToJobId = "4.0"`: "router", "JobUniverse = 7": "only vanilla", `SUBMIT_Iwd = "/"`: "spooled",
-		`Args = "$$([1 + ProcId])"`: "its own ID", "JobStatus = 2": "no longer idle",
-	} {
-		text := long + attribute + "\n"
-		if _, err := copyOf(text, parseAds(text)[0], pool.Job{}); err == nil || !strings.Contains(err.Error(), why) {
-			t.Errorf("with %s: %v", attribute, err)
-		}
-	}
-}

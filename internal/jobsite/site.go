@@ -39,6 +39,8 @@ type Site struct {
 	Shapes []Shape  `json:"shapes"`
 	// Classes are in the config's order.
 	Classes []Class `json:"classes"`
+	// Extended holds the limits that admins have given running jobs.
+	Extended pool.Extensions `json:"extended,omitempty"`
 
 	SubmitCommands []string          `json:"submit_commands,omitempty"`
 	Systems        map[string]System `json:"systems,omitempty"`
@@ -52,6 +54,8 @@ type Group struct {
 	Retired     bool       `json:"retired,omitempty"`
 	Members     pool.Names `json:"members"`
 	DefaultTier string     `json:"default_tier"`
+	// Accounts holds the accounting groups that mean this group, beside its names.
+	Accounts []string `json:"accounts,omitempty"`
 	// Limits holds seconds, in the order of the tiers. Zero is no limit.
 	Limits []int64 `json:"limits"`
 	// Unlimited says that the group has a node on which UnlimitedTier may run.
@@ -105,7 +109,7 @@ func New(config *conf.Config, members map[string][]string, nodes []pool.Node, un
 		g := config.Groups[name]
 		group := Group{
 			Name: name, Formerly: pool.NamesOf(g.FormerNames...), Retired: g.Retired, Unlimited: unlimited(name),
-			Members: logins(members[name]), DefaultTier: config.DefaultTier(name),
+			Members: logins(members[name]), DefaultTier: config.DefaultTier(name), Accounts: g.AccountingGroups,
 		}
 		for _, tier := range s.Tiers {
 			group.Limits = append(group.Limits, int64(config.Limit(name, tier)/time.Second))

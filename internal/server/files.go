@@ -1,10 +1,15 @@
 package server
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"groupshare/conf"
 	"groupshare/internal/api"
 	"groupshare/internal/jobsite"
 	"groupshare/internal/plan"
+	"groupshare/internal/pool"
 )
 
 // everyAccessPoint is the key of the files, which are the same for all.
@@ -18,7 +23,13 @@ func (s *Server) publishFiles(c *cycle, r *reading) {
 	}
 	reserves := groupsThatReserve(c)
 	files := api.Files(c.Config.MapFiles(conf.SiteFacts{Members: members, Reserves: reserves, NegotiatorGroups: r.negotiatorGroups}))
-	files[jobsite.FileName] = string(jobsite.New(c.Config, members, c.Snapshot.Nodes, func(group string) bool { return reserves[group] }).Encode())
+	site := jobsite.New(c.Config, members, c.Snapshot.Nodes, func(group string) bool { return reserves[group] })
+	var extended []string
+	for _, node := range slices.Sorted(maps.Keys(c.Policy.Extended)) {
+		extended = append(extended, string(c.Policy.Extended[node]))
+	}
+	site.Extended = pool.Extensions(strings.Join(extended, ","))
+	files[jobsite.FileName] = string(site.Encode())
 	s.files.post(everyAccessPoint, files)
 }
 
