@@ -144,7 +144,7 @@ func (t *Tools) Leaving(ctx context.Context, schedd Schedd, s Selection) ([]JobI
 	s.Statuses = []Status{Idle, Held}
 	picks := s.picker()
 	var ids []JobID
-	err := t.query(ctx, queue(schedd, "-constraint", s.constraint()+" && CurrentHosts > 0 && "+wantsSlot), columns("ClusterId", "ProcId"), func(r *row) {
+	err := t.query(ctx, queue(schedd, "-constraint", s.constraint()+" && CurrentHosts > 0 && ShadowBday > 0"), columns("ClusterId", "ProcId"), func(r *row) {
 		if id := (JobID{r.int(), r.int()}); picks(id) {
 			ids = append(ids, id)
 		}
