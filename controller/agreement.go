@@ -58,6 +58,19 @@ func (a Agreement) with(ratio int, now time.Time) Agreement {
 	return a
 }
 
+// Within gives a standing approval. A ratio outside the band moves to its edge, which ends any open proposal.
+// A ratio that is to return later moves likewise.
+func (a Agreement) Within(band Band, now time.Time) Agreement {
+	a.Standing = &band
+	if !a.Until.IsZero() {
+		a.Fallback = min(max(a.Fallback, band.Min), band.Max)
+	}
+	if ratio := min(max(a.Ratio, band.Min), band.Max); ratio != a.Ratio {
+		a.Ratio, a.Since, a.Open = ratio, now, nil
+	}
+	return a
+}
+
 // Approve answers the open proposal with a ratio, which need not be the proposed one.
 // If until is not zero, the present ratio returns then.
 func (a Agreement) Approve(ratio int, until, now time.Time) (Agreement, error) {

@@ -66,6 +66,9 @@ func (a *app) changesTerms(cmd *cobra.Command, change func(args []string, why st
 	why, format := cmd.Flags().String("why", "", "the reason, as `TEXT` for the audit log"), formatFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		terms, err := change(args, *why)
+		if terms.Warning != "" {
+			a.notef("%s", terms.Warning)
+		}
 		return a.printTerms(*format, err, terms)
 	}
 	return cmd
@@ -78,36 +81,21 @@ func (a *app) ratioCommand() *cobra.Command {
 			"the site's minimum share hold whatever it is. Lowering it kills no guest.",
 		Example: "  groupshare ratio bes 80 --why 'no campaign until March'",
 	}
+	permanent := cmd.Flags().Bool("permanent", false, "keep a ratio that was approved for a time; setting it again otherwise changes nothing")
 	return a.changesTerms(cmd, func(args []string, why string) (api.Terms, error) {
 		var ratio percentage
 		if err := ratio.Set(args[1]); err != nil {
 			return api.Terms{}, usagef("ratio: %w", err)
 		}
-		t, err := call(a, cmd, api.SetRatio, api.RatioRequest{Group: args[0], Ratio: ratio.value, Why: why})
-		if err == nil {
-			a.noteRatioLimits(t)
-		}
-		return t, err
+		return call(a, cmd, api.SetRatio, api.RatioRequest{Group: args[0], Ratio: ratio.value, Permanent: *permanent, Why: why})
 	})
-}
-
-func (a *app) noteRatioLimits(t api.Terms) {
-	switch floor := min(t.Floor, t.Ceiling); {
-	case t.Ratio > t.Ceiling:
-		a.notef("The guarantee of %s leaves %d%% to lend, and no more is lent.", t.Group, t.Ceiling)
-	case t.Ratio < floor:
-		a.notef("The site's minimum share of %d%% is lent all the same.", t.Floor)
-	}
-	if t.Standing != nil {
-		a.notef("The standing approval may move the ratio again, between %d%% and %d%%.", t.Standing.Min, t.Standing.Max)
-	}
 }
 
 func (a *app) autoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "auto GROUP", Short: "Let the controller tune a group's ratio within a band", Args: cobra.ExactArgs(1),
 		Long: "Give a standing approval. Inside the band the controller sets the ratio by itself and tells the owners;\n" +
-			"outside it, it proposes. Neither giving nor revoking the approval moves the ratio.",
+			"outside it, it proposes. A present ratio outside the band moves to its edge at once; revoking moves nothing.",
 		Example: "  groupshare auto bes --min 40 --max 90\n  groupshare auto bes --revoke",
 	}
 	var low, high percentage
@@ -116,8 +104,8 @@ func (a *app) autoCommand() *cobra.Command {
 	revoke := cmd.Flags().Bool("revoke", false, "end the standing approval")
 	return a.changesTerms(cmd, func(args []string, why string) (api.Terms, error) {
 		switch {
-		case *revoke && low.value == nil && high.value == nil && why == "":
-			return call(a, cmd, api.RevokeStanding, api.TermsGroup{Group: args[0]})
+		case *revoke && low.value == nil && high.value == nil:
+			return call(a, cmd, api.RevokeStanding, api.Revocation{Group: args[0], Why: why})
 		case *revoke || low.value == nil || high.value == nil:
 			return api.Terms{}, usagef("give both --min and --max, or --revoke alone")
 		case *low.value > *high.value:

@@ -33,9 +33,10 @@ func (a *app) reserveCommand() *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.MarkFlagsOneRequired("from", "list", "cancel")
 	cmd.MarkFlagsRequiredTogether("from", "until")
-	for _, planning := range []string{"from", "nodes", "why"} {
+	for _, planning := range []string{"from", "nodes"} {
 		cmd.MarkFlagsMutuallyExclusive(planning, "list", "cancel")
 	}
+	cmd.MarkFlagsMutuallyExclusive("why", "list")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) > 0 {
 			request.Group = args[0]
@@ -45,7 +46,7 @@ func (a *app) reserveCommand() *cobra.Command {
 		case *list:
 			returns, err = call(a, cmd, api.ListReturns, api.ReturnQuery{Group: request.Group})
 		case flags.Changed("cancel"):
-			return a.cancelReturn(cmd, *cancel, request.Group)
+			return a.cancelReturn(cmd, *cancel, request.Group, request.Why)
 		default:
 			returns, err = a.planReturn(cmd, request)
 		}
@@ -74,7 +75,7 @@ func (a *app) planReturn(cmd *cobra.Command, request api.ReturnRequest) (_ []api
 	return []api.PlannedReturn{planned}, err
 }
 
-func (a *app) cancelReturn(cmd *cobra.Command, id, group string) error {
+func (a *app) cancelReturn(cmd *cobra.Command, id, group, why string) error {
 	numbered, err := parseNumbered(id)
 	if err != nil {
 		return err
@@ -85,7 +86,7 @@ func (a *app) cancelReturn(cmd *cobra.Command, id, group string) error {
 			return cmp.Or(err, fmt.Errorf("%s has no planned return %d", group, numbered.ID))
 		}
 	}
-	cancelled, err := call(a, cmd, api.CancelReturn, numbered)
+	cancelled, err := call(a, cmd, api.CancelReturn, api.ReturnCancellation{ID: numbered.ID, Why: why})
 	if err == nil {
 		a.notef("Return %d of %s is cancelled.", cancelled.ID, cancelled.Group)
 	}

@@ -12,14 +12,14 @@ var (
 	ListTerms      = Declare[None, []Terms](http.MethodGet, "/terms", Readers, "The terms on which each group lends")
 	GetTerms       = Declare[TermsGroup, Terms](http.MethodGet, "/groups/{group}/terms", Readers, "The terms on which one group lends")
 	SetRatio       = Declare[RatioRequest, Terms](http.MethodPut, "/groups/{group}/ratio", Owners, "Set the share that a group lends")
-	SetStanding    = Declare[StandingRequest, Terms](http.MethodPut, "/groups/{group}/auto", Owners, "Let the controller tune the ratio within a band")
-	RevokeStanding = Declare[TermsGroup, Terms](http.MethodDelete, "/groups/{group}/auto", Owners, "Revoke the standing approval; the ratio stays")
+	SetStanding    = Declare[StandingRequest, Terms](http.MethodPut, "/groups/{group}/auto", Owners, "Let the controller tune the ratio within a band; a ratio outside it moves to its edge")
+	RevokeStanding = Declare[Revocation, Terms](http.MethodDelete, "/groups/{group}/auto", Owners, "Revoke the standing approval; the ratio stays")
 	SetFiller      = Declare[FillerRequest, Terms](http.MethodPut, "/groups/{group}/filler", Owners, "Allow or forbid the shortest guests on idle guaranteed nodes")
 	SetCaution     = Declare[CautionRequest, Terms](http.MethodPut, "/groups/{group}/caution", Owners, "Trade the pool's waiting against how soon the nodes come back")
 
 	ListReturns  = Declare[ReturnQuery, []PlannedReturn](http.MethodGet, "/returns", Readers, "The planned returns that have not ended, earliest first")
 	PlanReturn   = Declare[ReturnRequest, PlannedReturn](http.MethodPost, "/groups/{group}/returns", Owners, "Have nodes free of guests for a time")
-	CancelReturn = Declare[Numbered, PlannedReturn](http.MethodDelete, "/returns/{id}", Owners, "Cancel a planned return")
+	CancelReturn = Declare[ReturnCancellation, PlannedReturn](http.MethodDelete, "/returns/{id}", Owners, "Cancel a planned return")
 )
 
 // TermsGroup names a group.
@@ -40,15 +40,19 @@ type Terms struct {
 	Filler   bool             `json:"filler"`
 	Caution  int              `json:"caution"`
 	Proposal uint64           `json:"proposal,omitempty" doc:"The id of the open proposal"`
+	// LastProposal lets an owner see what a co-owner decided.
+	LastProposal uint64 `json:"last_proposal,omitempty" doc:"The id of the proposal that ended last"`
+	Warning      string `json:"warning,omitempty" doc:"In the answer to a change: what else it did, and what it did not"`
 }
 
 // The values of these requests are pointers, so that one left out is refused and not taken for zero.
 type (
 	// RatioRequest sets a ratio.
 	RatioRequest struct {
-		Group string `json:"-" path:"group"`
-		Ratio *int   `json:"ratio" doc:"A percentage"`
-		Why   string `json:"why,omitempty"`
+		Group     string `json:"-" path:"group"`
+		Ratio     *int   `json:"ratio" doc:"A percentage"`
+		Permanent bool   `json:"permanent,omitempty" doc:"Keep a ratio that was approved for a time; setting it again otherwise changes nothing"`
+		Why       string `json:"why,omitempty"`
 	}
 	// StandingRequest gives a standing approval.
 	StandingRequest struct {
@@ -56,6 +60,11 @@ type (
 		Min   *int   `json:"min"`
 		Max   *int   `json:"max"`
 		Why   string `json:"why,omitempty"`
+	}
+	// Revocation ends a standing approval.
+	Revocation struct {
+		Group string `json:"-" path:"group"`
+		Why   string `json:"-" query:"why"`
 	}
 	// FillerRequest turns filler on or off.
 	FillerRequest struct {
@@ -79,10 +88,16 @@ type ReturnQuery struct {
 // ReturnRequest plans a return.
 type ReturnRequest struct {
 	Group string    `json:"-" path:"group"`
-	From  time.Time `json:"from" doc:"A time in the past means now"`
+	From  time.Time `json:"from" doc:"Up to a day in the past means now, and earlier is refused"`
 	Until time.Time `json:"until"`
 	Count int       `json:"count,omitempty" doc:"How many nodes beyond the guarantee; all by default"`
 	Why   string    `json:"why,omitempty"`
+}
+
+// ReturnCancellation cancels a planned return.
+type ReturnCancellation struct {
+	ID  uint64 `json:"-" path:"id"`
+	Why string `json:"-" query:"why"`
 }
 
 // PlannedReturn is a time for which nodes must be free of guests.

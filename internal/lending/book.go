@@ -28,7 +28,9 @@ type terms struct {
 	Agreement controller.Agreement `json:"agreement"`
 	// Proposal is the id of the agreement's open proposal.
 	Proposal uint64 `json:"proposal,omitempty"`
-	Filler   bool   `json:"filler,omitempty"`
+	// LastProposal is the id of the one that ended last.
+	LastProposal uint64 `json:"last_proposal,omitempty"`
+	Filler       bool   `json:"filler,omitempty"`
 	// Caution is nil while the group follows the site's default.
 	Caution *int `json:"caution,omitempty"`
 }
@@ -63,10 +65,15 @@ func (b Book) decidable(group, why string) (string, error) {
 		return "", err
 	case !b.active(name):
 		return "", api.Conflictf("%s is retired and lends nothing", name)
-	case utf8.RuneCountInString(why) > longestWhy:
-		return "", api.Invalidf("the reason is longer than the limit of %d characters", longestWhy)
 	}
-	return name, nil
+	return name, checkWhy(why)
+}
+
+func checkWhy(why string) error {
+	if utf8.RuneCountInString(why) > longestWhy {
+		return api.Invalidf("the reason is longer than the limit of %d characters", longestWhy)
+	}
+	return nil
 }
 
 func (b Book) active(group string) bool {

@@ -50,7 +50,7 @@ func (b Book) ApproveByLink(by api.Caller, in api.LinkApproval) (api.Proposal, e
 	if err != nil {
 		return api.Proposal{}, err
 	}
-	return b.Approve(b.holder(l), api.ProposalApproval{ID: l.Proposal.ID, Approval: in.Approval})
+	return b.Approve(b.holder(l, by), api.ProposalApproval{ID: l.Proposal.ID, Approval: in.Approval})
 }
 
 // RejectByLink rejects as the owner whom the link was mailed to.
@@ -59,9 +59,14 @@ func (b Book) RejectByLink(by api.Caller, in api.LinkRejection) (api.Proposal, e
 	if err != nil {
 		return api.Proposal{}, err
 	}
-	return b.Reject(b.holder(l), api.ProposalRejection{ID: l.Proposal.ID, Why: in.Why})
+	return b.Reject(b.holder(l, by), api.ProposalRejection{ID: l.Proposal.ID, Why: in.Why})
 }
 
-func (b Book) holder(l api.LinkedProposal) api.Caller {
-	return api.Caller{Name: l.Owner, Role: api.Owner, Groups: []string{b.Config.Canonical(l.Proposal.Group)}}
+// holder has the rights of the link's owner. A link can be forwarded, so it is named after whoever is signed in too.
+func (b Book) holder(l api.LinkedProposal, signedIn api.Caller) api.Caller {
+	name := l.Owner
+	if signedIn.Name != "" && !strings.EqualFold(signedIn.Name, l.Owner) {
+		name = signedIn.Name + " with the link of " + l.Owner
+	}
+	return api.Caller{Name: name, Role: api.Owner, Groups: []string{b.Config.Canonical(l.Proposal.Group)}}
 }

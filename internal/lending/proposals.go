@@ -147,7 +147,7 @@ func (b Book) conclude(t *terms, state api.ProposalState, c change) (api.Proposa
 	if err != nil {
 		return p, err
 	}
-	t.Proposal, t.Agreement.Open, c.group = 0, nil, p.Group
+	t.Proposal, t.LastProposal, t.Agreement.Open, c.group = 0, p.ID, nil, p.Group
 	p.State, p.Decision = state, &api.Decision{
 		Time: b.Now, Who: c.by.Name, Override: c.by.Role == api.Admin, Why: c.why,
 		Ratio: t.Agreement.Ratio, Until: t.Agreement.Until,

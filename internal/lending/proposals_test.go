@@ -143,7 +143,7 @@ func TestTheOldRatioReturns(t *testing.T) {
 		return nil
 	}))
 	s.pass(when.Day - time.Second)
-	s.equal(api.Terms{Group: "bes", Ratio: 80, Ceiling: 80, Until: until, Fallback: new(20), Caution: s.Config.Recall.Caution}, s.terms())
+	s.equal(api.Terms{Group: "bes", Ratio: 80, Ceiling: 80, Until: until, Fallback: new(20), Caution: s.Config.Recall.Caution, LastProposal: 1}, s.terms())
 	s.equal(16, s.Pool.Result.Usage["bes"].Shared)
 	s.pass(time.Second)
 	s.pass(time.Second)
@@ -186,11 +186,11 @@ func TestALinkIsForOneOwnerAndWorksOnce(t *testing.T) {
 	s.configure(`, "bo@example.org"`, "")
 	refused(s, Book.ApproveByLink, ann, api.LinkApproval{Secret: bos}, http.StatusNotFound, "bo@example.org is not an owner of bes now")
 
-	s.equal(&api.Decision{Time: s.Now, Who: "ann@example.org", Why: "no", Ratio: 20},
+	s.equal(&api.Decision{Time: s.Now, Who: "root with the link of ann@example.org", Why: "no", Ratio: 20},
 		do(s, Book.RejectByLink, admin, api.LinkRejection{Secret: anns, Why: "no"}).Decision)
 	s.pass(14*when.Day - time.Second)
 	s.equal(0, len(s.open()))
 	s.pass(time.Second)
 	s.equal(uint64(2), s.open()[0].ID)
-	refused(s, Book.ApproveByLink, ann, api.LinkApproval{Secret: anns}, http.StatusNotFound, "proposal 1 was already rejected by ann@example.org")
+	refused(s, Book.ApproveByLink, ann, api.LinkApproval{Secret: anns}, http.StatusNotFound, "proposal 1 was already rejected by root with the link of ann@example.org")
 }

@@ -19,6 +19,8 @@ const (
 	mostReturns = 100 // for each group
 	// A guest that was matched just in time starts, and so ends, a little later. That is worth no mail.
 	lateBy = time.Minute
+	// longestAgo lets today's date stand for now. An earlier start is a slip, such as last year's number.
+	longestAgo = when.Day
 )
 
 // plannedReturn is what is stored of a return.
@@ -66,6 +68,7 @@ func (b Book) Returns(_ api.Caller, in api.ReturnQuery) (list []api.PlannedRetur
 }
 
 // PlanReturn plans a return, and says at once if guests that run already may outlast its start.
+// A request that repeats one of the same caller plans nothing more.
 func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedReturn, err error) {
 	r := plannedReturn{
 		From: when.Later(in.From, b.Now).UTC().Truncate(time.Second), Until: in.Until.UTC().Truncate(time.Second),
@@ -74,8 +77,18 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 	if r.Group, err = b.decidable(in.Group, in.Why); err != nil {
 		return api.PlannedReturn{}, err
 	}
-	if err := b.checkReturn(in, r); err != nil {
+	planned, err := b.plannedReturns()
+	if err != nil {
 		return api.PlannedReturn{}, err
+	}
+	planned = slices.DeleteFunc(planned, func(other plannedReturn) bool { return other.Group != r.Group })
+	if err := b.checkReturn(in, r, len(planned)); err != nil {
+		return api.PlannedReturn{}, err
+	}
+	for _, first := range planned {
+		if r.repeats(first, b.Now) {
+			return warned(b.outlook(first, b.Pool), "You had planned this already, so nothing was added."), nil
+		}
 	}
 	if r.ID, err = returns.NextID(b.Tx); err != nil {
 		return api.PlannedReturn{}, err
@@ -83,6 +96,9 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 	foreseen, err := b.foresee(func(terms map[string]plan.Terms) { addReturn(terms, r) })
 	shown := b.outlook(r, foreseen)
 	r.Promised = shown.SafeFrom
+	if b.Now.Sub(in.From) > lateBy {
+		shown = warned(shown, fmt.Sprintf("Its start, %s, has passed, so it begins now.", b.moment(in.From)))
+	}
 
 	nodes := "all nodes"
 	if r.Count > 0 {
@@ -92,28 +108,37 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 	return shown, cmp.Or(err, b.putReturn(r), b.announce(change{by, r.Group, "reserve", detail, r.Why}))
 }
 
-func (b Book) checkReturn(in api.ReturnRequest, r plannedReturn) error {
-	planned, err := b.plannedReturns()
-	planned = slices.DeleteFunc(planned, func(other plannedReturn) bool { return other.Group != r.Group })
+func (r plannedReturn) repeats(first plannedReturn, now time.Time) bool {
+	sameStart := when.Later(first.From, now).Equal(when.Later(r.From, now))
+	return sameStart && r.Until.Equal(first.Until) && r.Count == first.Count && r.Who == first.Who && r.Why == first.Why
+}
+
+func warned(r api.PlannedReturn, warning string) api.PlannedReturn {
+	r.Warning = strings.TrimSpace(warning + " " + r.Warning)
+	return r
+}
+
+// checkReturn refuses a return that a group cannot have beside as many others.
+func (b Book) checkReturn(in api.ReturnRequest, r plannedReturn, others int) error {
 	switch {
-	case err != nil:
-		return err
 	case in.From.IsZero() || in.Until.IsZero():
 		return api.Invalidf("a return needs both from and until")
+	case b.Now.Sub(in.From) > longestAgo:
+		return api.Invalidf("the start, %s, is more than a day in the past", b.moment(in.From))
 	case !r.Until.After(r.From):
 		return api.Invalidf("the return would end at %s, which is not after %s", b.moment(r.Until), b.moment(r.From))
 	case r.Count < 0:
 		return api.Invalidf("the number of nodes cannot be %d", r.Count)
 	case len(b.Config.Groups[r.Group].Nodes) == 0:
 		return api.Conflictf("%s owns no nodes", r.Group)
-	case len(planned) >= mostReturns:
-		return api.Conflictf("%s has %d planned returns, which is the limit: cancel one first", r.Group, len(planned))
+	case others >= mostReturns:
+		return api.Conflictf("%s has %d planned returns, which is the limit: cancel one first", r.Group, others)
 	}
 	return nil
 }
 
 // CancelReturn lends a return's nodes again.
-func (b Book) CancelReturn(by api.Caller, in api.Numbered) (api.PlannedReturn, error) {
+func (b Book) CancelReturn(by api.Caller, in api.ReturnCancellation) (api.PlannedReturn, error) {
 	r, found, err := returns.Get(b.Tx, store.IDKey(in.ID))
 	if !found {
 		return api.PlannedReturn{}, cmp.Or(err, api.NotFoundf("there is no planned return %d; it may have ended or been cancelled", in.ID))
@@ -121,8 +146,14 @@ func (b Book) CancelReturn(by api.Caller, in api.Numbered) (api.PlannedReturn, e
 	if err := by.MayDecideFor(b.Config.Canonical(r.Group)); err != nil {
 		return api.PlannedReturn{}, err
 	}
-	c := change{by: by, group: r.Group, action: "reserve-cancel", detail: fmt.Sprintf("return %d cancelled", r.ID)}
-	return b.outlook(r, b.Pool), cmp.Or(b.endReturn(r), b.announce(c))
+	if err := checkWhy(in.Why); err != nil {
+		return api.PlannedReturn{}, err
+	}
+	if err := b.endReturn(r); err != nil {
+		return api.PlannedReturn{}, err
+	}
+	detail := fmt.Sprintf("return %d cancelled, which was from %s until %s", r.ID, b.moment(r.From), b.moment(r.Until))
+	return b.outlook(r, b.Pool), b.announce(change{by, r.Group, "reserve-cancel", detail, in.Why})
 }
 
 func (b Book) endReturn(r plannedReturn) error {
@@ -165,6 +196,9 @@ func (b Book) outlook(r plannedReturn, p Pool) api.PlannedReturn {
 	}
 	if planned {
 		warnings = append(warnings, p.shortfalls(r, outlook.Nodes)...)
+	}
+	if b.Config.Jobs.AtLimit == "warn" {
+		warnings = append(warnings, "This site lets jobs run past their limits, so guests may stay longer.")
 	}
 	if p.Snapshot == nil || p.Snapshot.Stale {
 		warnings = append(warnings, "What is known of the pool is stale, so other guests may be running.")

@@ -67,11 +67,29 @@ func TestCancellingAReturn(t *testing.T) {
 	do(s, Book.PlanReturn, ann, campaign(0))
 	s.pass(2 * when.Day)
 	s.equal(0, s.Pool.Result.Usage["bes"].Shared)
-	refused(s, Book.CancelReturn, jo, api.Numbered{ID: 1}, http.StatusForbidden, "only an owner of bes")
-	do(s, Book.CancelReturn, ann, api.Numbered{ID: 1})
-	refused(s, Book.CancelReturn, ann, api.Numbered{ID: 1}, http.StatusNotFound, "no planned return 1")
+	refused(s, Book.CancelReturn, jo, api.ReturnCancellation{ID: 1}, http.StatusForbidden, "only an owner of bes")
+	do(s, Book.CancelReturn, ann, api.ReturnCancellation{ID: 1})
+	refused(s, Book.CancelReturn, ann, api.ReturnCancellation{ID: 1}, http.StatusNotFound, "no planned return 1")
 	s.pass(0)
 	s.equal(4, s.Pool.Result.Usage["bes"].Shared)
+}
+
+func TestARepeatedReturnIsPlannedOnce(t *testing.T) {
+	s := newSite(t)
+	today := api.ReturnRequest{Group: "bes", From: epoch.Add(-time.Hour), Until: epoch.Add(when.Day), Count: 1}
+	s.equal("Its start, 2027-01-04 07:00:00 CST, has passed, so it begins now.", do(s, Book.PlanReturn, ann, today).Warning)
+	do(s, Book.PlanReturn, ann, campaign(1))
+	s.pass(time.Minute)
+	for id, request := range map[uint64]api.ReturnRequest{1: today, 2: campaign(1)} {
+		again := do(s, Book.PlanReturn, ann, request)
+		s.equal([]any{id, "You had planned this already, so nothing was added."}, []any{again.ID, again.Warning})
+	}
+	s.equal(uint64(3), do(s, Book.PlanReturn, admin, campaign(1)).ID)
+}
+
+func TestAReturnSaysSoWhereLimitsAreNotEnforced(t *testing.T) {
+	s := newSite(t, "[site]", "jobs.at_limit = 'warn'\n[site]")
+	s.equal("This site lets jobs run past their limits, so guests may stay longer.", do(s, Book.PlanReturn, ann, campaign(0)).Warning)
 }
 
 func TestBadReturnsAreRefused(t *testing.T) {
@@ -79,11 +97,12 @@ func TestBadReturnsAreRefused(t *testing.T) {
 	past := epoch.Add(-time.Hour)
 	refused(s, Book.PlanReturn, ann, api.ReturnRequest{Group: "bes", Until: epoch.Add(time.Hour)}, http.StatusBadRequest, "both from and until")
 	refused(s, Book.PlanReturn, ann, api.ReturnRequest{Group: "bes", From: past.Add(-time.Hour), Until: past}, http.StatusBadRequest, "is not after")
+	refused(s, Book.PlanReturn, ann, api.ReturnRequest{Group: "bes", From: epoch.AddDate(-1, 1, 0), Until: epoch.AddDate(0, 2, 0)}, http.StatusBadRequest, "in the past")
 	refused(s, Book.PlanReturn, ann, campaign(-1), http.StatusBadRequest, "cannot be -1")
 	refused(s, Book.PlanReturn, jo, api.ReturnRequest{Group: "juno", From: epoch, Until: epoch.Add(time.Hour)}, http.StatusConflict, "owns no nodes")
 	s.must(s.update(func(b Book) error {
-		for range mostReturns {
-			_, err := b.PlanReturn(ann, campaign(1))
+		for i := range mostReturns {
+			_, err := b.PlanReturn(ann, campaign(2+i))
 			s.must(err)
 		}
 		return nil

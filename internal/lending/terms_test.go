@@ -54,10 +54,54 @@ func TestStandingApprovalTunesUntilRevoked(t *testing.T) {
 	s.equal(1, len(s.told("ratio from 20% to 60% under the standing approval")["bo@example.org"]))
 
 	do(s, Book.SetStanding, ann, api.StandingRequest{Group: "bes", Min: new(20), Max: new(90)})
-	do(s, Book.RevokeStanding, ann, api.TermsGroup{Group: "bes"})
+	do(s, Book.RevokeStanding, ann, api.Revocation{Group: "bes"})
 	s.pass(0)
 	s.pass(3 * when.Day)
 	s.equal([]int{60, 80}, []int{s.terms().Ratio, s.open()[0].To})
+}
+
+func TestSettingTheSameRatioKeepsItsEnd(t *testing.T) {
+	s := newAskedSite(t)
+	until := s.Now.Add(when.Day)
+	do(s, Book.Approve, ann, api.ProposalApproval{ID: 1, Approval: api.Approval{Until: until}})
+	same := api.RatioRequest{Group: "bes", Ratio: new(80)}
+	got := do(s, Book.SetRatio, ann, same)
+	s.equal([]any{until, "It still returns to 20% at 2027-01-08 08:00:00 CST, unless you make it permanent."}, []any{got.Until, got.Warning})
+
+	same.Permanent = true
+	s.equal("It no longer returns to 20% at 2027-01-08 08:00:00 CST.", do(s, Book.SetRatio, ann, same).Warning)
+	s.pass(2 * when.Day)
+	s.equal(80, s.terms().Ratio)
+}
+
+func TestABandMovesTheRatioIntoIt(t *testing.T) {
+	band := func(low, high int) api.StandingRequest {
+		return api.StandingRequest{Group: "bes", Min: &low, Max: &high}
+	}
+	s := newAskedSite(t)
+	s.equal("The ratio of 20% lay outside the band, and is now 40%.", do(s, Book.SetStanding, ann, band(40, 60)).Warning)
+	s.equal(0, len(s.open()))
+	s.equal("", do(s, Book.SetStanding, ann, band(0, 100)).Warning)
+	do(s, Book.SetStanding, ann, band(0, 10))
+	s.equal("ann auto bes: standing approval for ratios from 0% to 10%, and so the ratio from 40% to 10%", s.audit()[0])
+	s.pass(0)
+	s.equal(0, s.Pool.Result.Usage["bes"].Shared)
+
+	s = newAskedSite(t)
+	until := s.Now.Add(when.Day)
+	do(s, Book.Approve, ann, api.ProposalApproval{ID: 1, Approval: api.Approval{Until: until}})
+	got := do(s, Book.SetStanding, ann, band(40, 60))
+	s.equal([]any{60, until, 40}, []any{got.Ratio, got.Until, *got.Fallback})
+}
+
+func TestTermsThatCannotTakeEffectSaySo(t *testing.T) {
+	s := newSite(t, "minimum_share = 0", "minimum_share = 20")
+	const above, below = "The guarantee of bes leaves 80% to lend, and no more is lent.", "The site's minimum share of 20% is lent all the same."
+	for ratio, want := range map[int]string{90: above, 80: "", 10: below} {
+		s.equal(want, do(s, Book.SetRatio, ann, api.RatioRequest{Group: "bes", Ratio: &ratio}).Warning)
+	}
+	do(s, Book.SetRatio, ann, api.RatioRequest{Group: "bes", Ratio: new(90)})
+	s.equal(above, do(s, Book.SetStanding, ann, api.StandingRequest{Group: "bes", Min: new(85), Max: new(95)}).Warning)
 }
 
 func TestRenamingKeepsEverything(t *testing.T) {

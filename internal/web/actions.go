@@ -11,7 +11,7 @@ import (
 // It then acts once and only on what its sender saw, and is shown again as it was typed if it is refused.
 var actions = map[string]action{
 	"ratio":       restingOn(termsOfForm, ratioFacts, setRatio),
-	"auto":        restingOn(termsOfForm, standingFacts, setStanding),
+	"auto":        restingOn(termsOfForm, bandFacts, setStanding),
 	"auto-revoke": restingOn(termsOfForm, standingFacts, revokeStanding),
 	"filler":      restingOn(termsOfForm, fillerFacts, setFiller),
 	"caution":     restingOn(termsOfForm, cautionFacts, setCaution),

@@ -21,10 +21,12 @@ type groupPage struct {
 	Use      usage
 	Terms    api.Terms
 	Proposal *proposalView
-	Returns  []api.PlannedReturn
-	Span     span
-	History  *history
-	Map      nodeMap
+	// LastProposal is the one that ended last, if none is open.
+	LastProposal *api.Proposal
+	Returns      []api.PlannedReturn
+	Span         span
+	History      *history
+	Map          nodeMap
 	// Guests are the groups on its nodes, and Users are its own users, wherever they run.
 	Guests, Users []runRow
 	MoreUsers     int
@@ -63,12 +65,20 @@ func (p *groupPage) loadLending() (err error) {
 	if p.History, err = p.history(p.Terms.Group, p.now.Add(-p.Span.length), p.now); err != nil {
 		return err
 	}
-	if p.Returns, err = api.ListReturns.Call(p.ctx, p.conn, api.ReturnQuery{Group: p.Terms.Group}); err != nil || p.Terms.Proposal == 0 {
+	if p.Returns, err = api.ListReturns.Call(p.ctx, p.conn, api.ReturnQuery{Group: p.Terms.Group}); err != nil {
 		return err
 	}
-	proposal, err := api.GetProposal.Call(p.ctx, p.conn, api.Numbered{ID: p.Terms.Proposal})
+	id := cmp.Or(p.Terms.Proposal, p.Terms.LastProposal)
+	if id == 0 {
+		return nil
+	}
+	proposal, err := api.GetProposal.Call(p.ctx, p.conn, api.Numbered{ID: id})
 	if err != nil {
 		return err
+	}
+	if proposal.Decision != nil {
+		p.LastProposal = &proposal
+		return nil
 	}
 	p.Proposal, err = p.viewProposal(proposal)
 	return err

@@ -58,3 +58,12 @@ func TestMailedLinks(t *testing.T) {
 	}
 	c.form("signin", "signin").send("address", owner).expect(http.StatusTooManyRequests, "No more is sent").lacks("on its way").find(`value="(` + regexp.QuoteMeta(owner) + `)"`)
 }
+
+func TestAForwardedLinkNamesWhoWasSignedIn(t *testing.T) {
+	mail := mailbox.Start(t)
+	s := startSite(t, tinyModel(), 4, mailSettings(mail))
+	c, link, who := s.signedIn(t, s.token("bob", api.Owner, "cms")), mailedLink(mail, "proposal", "decide"), "bob with the link of "+mailbox.Address("juno")
+	c.form(link, link).send("decision", "approve").expect(http.StatusOK, "Approved")
+	c.get("groups/juno").expect(http.StatusOK, "approved by "+who)
+	c.get("audit").expect(http.StatusOK, who+" approve")
+}

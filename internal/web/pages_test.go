@@ -108,7 +108,8 @@ func TestFormsWorkWithoutAScript(t *testing.T) {
 		return owner.form("groups/juno", "do/"+action).send(fields...)
 	}
 	decide := owner.form("groups/juno", "do/decide")
-	decide.send("decision", "reject", "why", "Busy soon").expect(http.StatusOK, "Rejected: juno goes on lending 34%.").lacks("instead of")
+	decide.send("decision", "reject", "why", "Busy soon").expect(http.StatusOK, "Rejected: juno goes on lending 34%.").lacks("instead of 34%?")
+	admin.get("groups/juno").expect(http.StatusOK, "Last proposal to lend 67% instead of 34% rejected by ann", "Busy soon")
 	decide.send("decision", "approve").expect(http.StatusConflict)
 	own("ratio", "ratio", "67").expect(http.StatusOK, "The ratio of juno is now 67%.", "Present ratio 67%")
 	owner.get("groups/juno").lacks("is now 67%")

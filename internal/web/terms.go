@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"maps"
 
 	"groupshare/internal/api"
 )
@@ -18,12 +19,22 @@ func ratioFacts(v *visit, t api.Terms) facts {
 	return facts{"the ratio": ratio}
 }
 
-func setRatio(f *form, _ api.Terms) string {
-	terms := submit(f, api.SetRatio, api.RatioRequest{Group: f.Param("group"), Ratio: f.number("ratio"), Why: f.Param("why")})
-	if terms.Ratio < terms.Floor {
-		f.warning = fmt.Sprintf("the site's minimum share of %d%% still applies", terms.Floor)
+func setRatio(f *form, before api.Terms) string {
+	terms := submit(f, api.SetRatio, api.RatioRequest{
+		Group: f.Param("group"), Ratio: f.number("ratio"), Permanent: f.Param("permanent") != "", Why: f.Param("why"),
+	})
+	f.warning = terms.Warning
+	if terms.Ratio == before.Ratio && terms.Until.Equal(before.Until) {
+		return fmt.Sprintf("The ratio of %s was %d%% already, so nothing changed.", terms.Group, terms.Ratio)
 	}
 	return fmt.Sprintf("The ratio of %s is now %d%%.", terms.Group, terms.Ratio)
+}
+
+// bandFacts has the ratio too, which a new band may move.
+func bandFacts(v *visit, t api.Terms) facts {
+	all := ratioFacts(v, t)
+	maps.Copy(all, standingFacts(v, t))
+	return all
 }
 
 func standingFacts(_ *visit, t api.Terms) facts {
@@ -39,11 +50,12 @@ func setStanding(f *form, _ api.Terms) string {
 	if terms.Standing == nil {
 		return ""
 	}
+	f.warning = terms.Warning
 	return fmt.Sprintf("The ratio of %s will be tuned from %d%% to %d%% without asking.", terms.Group, terms.Standing.Min, terms.Standing.Max)
 }
 
 func revokeStanding(f *form, _ api.Terms) string {
-	terms := submit(f, api.RevokeStanding, api.TermsGroup{Group: f.Param("group")})
+	terms := submit(f, api.RevokeStanding, api.Revocation{Group: f.Param("group")})
 	return fmt.Sprintf("The standing approval is revoked. The ratio stays at %d%%.", terms.Ratio)
 }
 
@@ -90,6 +102,6 @@ func planReturn(f *form, _ []api.PlannedReturn) string {
 }
 
 func cancelReturn(f *form) string {
-	r := submit(f, api.CancelReturn, api.Numbered{ID: f.id()})
+	r := submit(f, api.CancelReturn, api.ReturnCancellation{ID: f.id()})
 	return fmt.Sprintf("The return planned from %s is cancelled.", f.Time(r.From))
 }
