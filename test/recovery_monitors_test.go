@@ -63,7 +63,7 @@ func (m monitors) command(program string, args ...string) *exec.Cmd {
 		m.t.Fatalf("%v: run scripts/install-monitors", err)
 	}
 	cmd := m.Command(context.Background(), "monitor", path, args...)
-	cmd.Env = append(cmd.Env, "GROUPSHARE_URL="+m.URL)
+	cmd.Env = append(cmd.Env, "GROUPSHARE_URL="+m.URL, "TMPDIR="+m.Work)
 	return cmd
 }
 
@@ -220,9 +220,9 @@ func (m monitors) zabbix(macros ...string) (string, error) {
 	return string(out), err
 }
 
-// nhc makes one of NHC's calls as its 1.4 series does: by eval, with the arguments in single quotes.
-func (m monitors) nhc(variable, quotedArgs string) (string, error) {
-	script := m.shipped("nhc.sysconfig") + fmt.Sprintf("eval $%s %q", variable, quotedArgs)
-	out, err := m.command("bash", "-c", script).CombinedOutput()
+// nhc makes one of NHC's calls as its 1.4 series does: by eval, in a function whose arguments are the message.
+func (m monitors) nhc(variable, host, message string) (string, error) {
+	call := map[string]string{"OFFLINE_NODE": `eval $OFFLINE_NODE "'$HOSTNAME'" "'$*'"`, "ONLINE_NODE": `eval $ONLINE_NODE "'$HOSTNAME'"`}[variable]
+	out, err := m.command("bash", "-c", m.shipped("nhc.sysconfig")+"HOSTNAME=$0\n"+call, host, message).CombinedOutput()
 	return string(out), err
 }

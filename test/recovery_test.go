@@ -66,7 +66,7 @@ func TestMonitorsTakeNodesOutAndBringThemBack(t *testing.T) {
 	s := startRecoverySite(t, "", nodesNamed(2, "bes1", "bes2", "bes3"))
 	for name, story := range map[string]func(monitors){
 		"prometheus": recoveryByPrometheus, "nagios": recoveryByNagios, "icinga": recoveryByIcinga,
-		"zabbix": recoveryByZabbix, "nhc": recoveryByNHC, "refusals": recoveryRefusals,
+		"zabbix": recoveryByZabbix, "nhc": recoveryByNHC, "refusals": recoveryRefusals, "missed": recoveryOfMissedCalls,
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := s.in(t).newMonitors(name)
@@ -137,24 +137,41 @@ func recoveryByZabbix(m monitors) {
 
 func recoveryByNHC(m monitors) {
 	m.await("NHC's call, which a busy machine may time out", func() error {
-		_, err := m.nhc("OFFLINE_NODE", "'bes3.example.org' '--check_fs_mount:  /data not mounted'")
+		_, err := m.nhc("OFFLINE_NODE", "bes3.example.org", "-"+checkOutput)
 		return err
 	})
-	check(m.t, differs("--check_fs_mount: /data not mounted", m.awaitCordons("bes3 nhc nhc active")[0].Why))
+	check(m.t, differs("-"+checkOutput, m.awaitCordons("bes3 nhc nhc active")[0].Why))
 
 	m.t.Log("with the server hung, the hook gives up; what the server reads when it wakes leaves healthy nodes in")
 	check(m.t, m.SignalController(syscall.SIGSTOP))
-	for _, call := range [][2]string{{"OFFLINE_NODE", "'bes2' 'for a moment'"}, {"ONLINE_NODE", "'bes2'"}} {
-		out, err := m.nhc(call[0], call[1])
-		if !strings.Contains(out, "gave up after 3s") || (err == nil) != (call[0] == "ONLINE_NODE") {
-			m.t.Errorf("%s: %v: %s", call[0], err, out)
+	for _, call := range []string{"OFFLINE_NODE", "ONLINE_NODE"} {
+		out, err := m.nhc(call, "bes2", "for a moment")
+		if !strings.Contains(out, "gave up after 3s") || (err == nil) != (call == "ONLINE_NODE") {
+			m.t.Errorf("%s: %v: %s", call, err, out)
 		}
 	}
 	check(m.t, m.SignalController(syscall.SIGCONT))
 	m.await("NHC's next clean run", func() error {
-		m.succeeds(m.nhc("ONLINE_NODE", "'bes3'"))
+		m.succeeds(m.nhc("ONLINE_NODE", "bes3", ""))
 		return differs(0, len(ask(m.site, api.ListCordons, api.CordonQuery{Nodes: []string{"bes3"}})))
 	})
+}
+
+func recoveryOfMissedCalls(m monitors) {
+	hook := func(host, state string) (string, error) {
+		out, err := m.command(m.Program(), "hook", "nagios", "--token-file", m.tokenFile, "--host", host, "--state", state, "--timeout", "200ms").CombinedOutput()
+		return string(out), err
+	}
+	m.StopController()
+	for _, call := range [][2]string{{"bes2", "DOWN"}, {"bes2", "UP"}, {"bes3", "DOWN"}} {
+		if out, err := hook(call[0], call[1]); err == nil || !strings.Contains(out, "it is kept") {
+			m.t.Errorf("%s with no server: %v: %s", call, err, out)
+		}
+	}
+	check(m.t, m.StartController(m.t.Context()))
+	m.awaitCordons("bes3 nagios host active")
+	m.awaitModes(map[string]string{"bes3": "out"})
+	_, _ = hook("bes3", "UP") // on a busy machine this one is delivered later too
 }
 
 func recoveryRefusals(m monitors) {
@@ -247,6 +264,20 @@ func TestCordonsByHand(t *testing.T) {
 	s.submit("bob", second.jobs(1, on("bes3"), `+GsTier = "veryshort"`))
 	s.awaitRunning(map[string]int{"bes on bes2": 1, "bes on bes3": 1})
 
+	t.Log("one order is cancelled alone, and a wide release spares another admin's narrow one")
+	window := ask(s, api.ListCordons, api.CordonQuery{State: recovery.Planned})[0].Order
+	s.admin("node", "out", "bes3", "--from", "+9h", "--why", "new switch")
+	s.recoverySays(window, "node", "cordons")
+	s.recoverySays("new switch", "node", "in", "--order", window)
+	_, err = api.CordonNodes.Call(t.Context(), s.Connect(s.token("colleague", api.Admin, "")), api.CordonOrder{Nodes: []string{"bes1"}, Action: recovery.Out, Why: "bad memory"})
+	check(t, err)
+	s.await("the controller to see the job", func() error { return differs(1, len(ask(s, api.GetNode, api.NodeName{Node: "bes2"}).Jobs)) })
+	s.recoverySays("evicts 1 job", "node", "out", "bes[1-2]", "--until", "+1h", "--why", "flood")
+	if _, err := s.Groupshare(t.Context(), "node", "in", "bes*"); err == nil || !strings.Contains(err.Error(), "another admin's order stays on bes1") {
+		t.Errorf("the wide release gave %v", err)
+	}
+	s.awaitCordons("bes1 admin manual active", "bes3 admin maintenance planned")
+
 	s.recoverySays("deadline", "node", "history", "bes2")
 	s.recoverySays("bes,admin: manual,", "node", "downtime", "--by", "group,cause", "--format", "csv")
 	s.recoverySays("new kernel", "audit", "--node", "bes3")
@@ -320,6 +351,6 @@ func BenchmarkNHCWithTheServerHung(b *testing.B) {
 	m := startRecoverySite(b, "", nodesNamed(2, "bes1")).newMonitors("nhc")
 	check(b, m.SignalController(syscall.SIGSTOP))
 	for b.Loop() {
-		m.succeeds(m.nhc("ONLINE_NODE", "'bes1'"))
+		m.succeeds(m.nhc("ONLINE_NODE", "bes1", ""))
 	}
 }

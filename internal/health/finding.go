@@ -67,7 +67,7 @@ func statusWord(failed bool) string {
 	return "resolved"
 }
 
-// Send delivers the finding. It tries until the time is up, since an event handler is not called twice.
+// Send delivers the finding. It tries until the time is up.
 func (f Finding) Send(ctx context.Context, conn api.Conn, hook api.Hook, sender string, timeout time.Duration) (recovery.Receipt, error) {
 	body, err := json.Marshal(f)
 	if err != nil {

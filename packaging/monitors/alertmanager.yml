@@ -22,6 +22,8 @@ receivers:
     webhook_configs:
       - url: https://groupshare.example.org:9680/api/v1/hooks/alertmanager
         send_resolved: true
+        # Any other value cuts alerts off a message, and their nodes stay in.
+        max_alerts: 0
         http_config:
           authorization:
             credentials_file: /etc/groupshare/monitor.token

@@ -24,8 +24,8 @@
         <parameter><name>event_opdata</name><value>{EVENT.OPDATA}</value></parameter>
         <parameter><name>tags</name><value>{EVENT.TAGSJSON}</value></parameter>
       </parameters>
-      <attempts>10</attempts>
-      <attempt_interval>30s</attempt_interval>
+      <attempts>100</attempts>
+      <attempt_interval>3m</attempt_interval>
       <script><![CDATA[var event = JSON.parse(value);
 var address = event.url.replace(/\/+$/, '') + '/api/v1/hooks/zabbix';
 var request = new HttpRequest();
