@@ -1,4 +1,4 @@
-// Package sheet reads a table as people save it from a spreadsheet: in any usual encoding, with any usual
+// Package sheet reads a table as people save it from a spreadsheet: in UTF-8 or UTF-16, with any usual
 // separator and way of writing numbers, and with titles, totals and blank rows around the data.
 package sheet
 
@@ -13,7 +13,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
@@ -37,7 +36,7 @@ type Column struct {
 // Sheet is the data of one file.
 type Sheet struct {
 	Rows []Row
-	// Notes say what was guessed or left out, for the user to see.
+	// Notes say what was left out, for the user to see.
 	Notes []string
 
 	name    string
@@ -60,7 +59,7 @@ type record struct {
 // Read reads a sheet. Every error and note begins with name.
 func Read(name string, r io.Reader, columns []Column) (*Sheet, error) {
 	s := &Sheet{name: name, columns: columns}
-	text, err := s.decode(r)
+	text, err := decode(r)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -85,7 +84,7 @@ func (s *Sheet) Errorf(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", s.name, line, fmt.Errorf(format, args...))
 }
 
-func (s *Sheet) decode(r io.Reader) (string, error) {
+func decode(r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	switch {
 	case err != nil:
@@ -98,14 +97,8 @@ func (s *Sheet) decode(r io.Reader) (string, error) {
 	if data, _, err = transform.Bytes(utf.BOMOverride(transform.Nop), data); err != nil {
 		return "", err
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return "", errors.New("this is not text: save the sheet as CSV in UTF-8")
-	}
-	if !utf8.Valid(data) {
-		s.Notes = append(s.Notes, s.name+": not UTF-8, so read as Windows-1252")
-		if data, err = charmap.Windows1252.NewDecoder().Bytes(data); err != nil {
-			return "", err
-		}
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return "", errors.New(`this is not text in UTF-8: save the sheet as "CSV UTF-8"`)
 	}
 	// Control-Z ends files from old Windows programs.
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x1a", "", "\ufeff", "", "\u200b", "").Replace(string(data))

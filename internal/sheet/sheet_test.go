@@ -37,7 +37,7 @@ func TestReadsSheetsAsSaved(t *testing.T) {
 		"clean":            "name,size\né,1234\nb,2.5\n",
 		"BOM and CRLF":     "\ufeffname,size\r\né,1234\r\nb,2.5",
 		"old Mac":          "name,size\ré,1234\rb,2.5\r",
-		"Windows-1252":     "name,size\n\xe9,1234\nb,2.5\n\x1a",
+		"Control-Z":        "name,size\né,1234\nb,2.5\n\x1a",
 		"UTF-16 with tabs": "\xff\xfe" + strings.Join(strings.Split("name\tsize\nE\t1234\nb\t2.5\n", ""), "\x00") + "\x00",
 		"German":           "sep=;\nName;Size\né;1.234\nb;2,5\n",
 		"French":           "name;size\né;1\u00a0234\nb;2,50\n",
@@ -57,6 +57,9 @@ func TestReadsSheetsAsSaved(t *testing.T) {
 func TestFaultsNameTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                  "f.csv: the file is empty",
+		"name,size\n\xb8\xdf\xc4\xdc,1\n":   `f.csv: this is not text in UTF-8: save the sheet as "CSV UTF-8"`, // GBK
+		"\ufeffname,size\n\xe9,1\n":         "f.csv: this is not text in UTF-8",
+		"n\x00a\x00m\x00e\x00":              "f.csv: this is not text in UTF-8",
 		"PK\x03\x04":                        "f.csv: this is a workbook",
 		strings.Repeat("a", maxBytes+1):     "f.csv: the file is larger than 4 MB",
 		"a,1\n":                             "f.csv: no row has the headings name, size",
