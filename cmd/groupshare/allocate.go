@@ -59,6 +59,7 @@ The variants, with f = base + slope × (score - base-score), kept within 0 and 1
 	flags.StringVar(&f.round.Until, "until", "", "the `DATE` at whose start they end")
 	flags.StringVar(&f.round.Why, "why", "", "the reason, as `TEXT` for the audit log")
 	flags.StringVar((*string)(&m.Variant), "variant", string(m.Variant), "the `FORMULA`: progressive, linear, ecdf, decay or bonus")
+	flags.Float64Var(&m.OutOf, "out-of", 0, "the highest possible `SCORE`, if it is not 5; the defaults below scale with it")
 	flags.Float64Var(&m.MinScore, "min-score", m.MinScore, "a lower `SCORE` gets nothing")
 	flags.Float64Var(&m.Floor, "floor", m.Floor, "the least award, in `CORE-YEARS`; a smaller ask is met in full")
 	flags.Float64Var(&m.Round, "round", m.Round, "round awards to multiples of this many `CORE-YEARS`; 0 leaves them exact")
@@ -79,7 +80,30 @@ The variants, with f = base + slope × (score - base-score), kept within 0 and 1
 	return cmd
 }
 
+// scaleDefaults brings the settings that were not given to the scale of --out-of.
+func scaleDefaults(cmd *cobra.Command, m *allocation.Method) error {
+	if !cmd.Flags().Changed("out-of") {
+		return nil
+	}
+	if !(m.OutOf >= 1 && m.OutOf <= 1e6) {
+		return usagef("--out-of is %v, but must be from 1 to a million", m.OutOf)
+	}
+	scaled := allocation.DefaultOutOf(m.OutOf)
+	for flag, setting := range map[string][2]*float64{
+		"min-score": {&m.MinScore, &scaled.MinScore}, "base-score": {&m.BaseScore, &scaled.BaseScore}, "slope": {&m.Slope, &scaled.Slope},
+		"lambda": {&m.Lambda, &scaled.Lambda}, "bonus-size": {&m.BonusSize, &scaled.BonusSize},
+	} {
+		if !cmd.Flags().Changed(flag) {
+			*setting[0] = *setting[1]
+		}
+	}
+	return nil
+}
+
 func (a *app) allocate(cmd *cobra.Command, f *allocateFlags, file string) error {
+	if err := scaleDefaults(cmd, &f.method); err != nil {
+		return err
+	}
 	if err := f.method.Check(); err != nil {
 		return usageError{err}
 	}

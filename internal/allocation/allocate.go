@@ -37,6 +37,9 @@ type Result struct {
 // Allocate turns asks into awards whose total is at most capacity. With an infinite capacity the formula alone decides.
 // The method must have passed its Check.
 func Allocate(asks []Ask, m Method, capacity float64) (*Result, error) {
+	if err := m.checkScale(asks); err != nil {
+		return nil, err
+	}
 	r := &Result{Method: m, Capacity: capacity, Multiplier: 1, Outcomes: make([]Outcome, len(asks))}
 	for _, a := range asks {
 		if a.Score >= m.MinScore {

@@ -93,6 +93,7 @@ func TestAwardsAreFairAndFit(t *testing.T) {
 			floors += min(asks[i].Ask, m.Floor)
 		}
 		capacity := rapid.SampledFrom([]float64{math.Inf(1), floors + tenths("spare", 5000)}).Draw(t, "capacity")
+		m.OutOf = 5.5
 		r, err := Allocate(asks, m, capacity)
 		if err != nil {
 			t.Fatal(err)

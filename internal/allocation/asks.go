@@ -17,7 +17,7 @@ const (
 )
 
 // ReadAsks reads a sheet with the columns group, score and ask. It reports every faulty row.
-// The notes say what was guessed or left out.
+// The notes say what was left out.
 func ReadAsks(name string, r io.Reader) (asks []Ask, notes []string, err error) {
 	s, err := sheet.Read(name, r, []sheet.Column{
 		{Name: "group", Aliases: []string{"group name", "experiment", "project"}, Required: true},

@@ -5,6 +5,7 @@
 package allocation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -30,6 +31,8 @@ type Knot struct{ From, Value float64 }
 // Method is a variant with its settings. Amounts are in core-years.
 type Method struct {
 	Variant Variant
+	// OutOf is the highest possible score, or zero if that is not known.
+	OutOf float64
 	// MinScore is the lowest score that gets anything.
 	MinScore float64
 	// Floor is the least award, unless the ask is smaller.
@@ -54,6 +57,9 @@ type Method struct {
 	Lambda, BonusSize float64
 }
 
+// publishedScale is the highest score of the published method.
+const publishedScale = 5
+
 // Default returns the reading that fits the published table best.
 func Default() Method {
 	return Method{
@@ -62,6 +68,35 @@ func Default() Method {
 		Exempt: 100, Brackets: []Knot{{100, 0.24}, {1000, 0.38}},
 		A: 1, Alpha: 0.5, Beta: 1000, Lambda: 0.5, BonusSize: 100,
 	}
+}
+
+// DefaultOutOf returns the same reading for scores from 0 to top.
+func DefaultOutOf(top float64) Method {
+	m := Default()
+	m.OutOf, m.MinScore, m.BaseScore = top, m.MinScore*top/publishedScale, m.BaseScore*top/publishedScale
+	for _, perPoint := range []*float64{&m.Slope, &m.Lambda, &m.BonusSize} {
+		*perPoint = *perPoint * publishedScale / top
+	}
+	return m
+}
+
+// checkScale refuses scores that are on another scale than the settings.
+func (m Method) checkScale(asks []Ask) error {
+	if len(asks) == 0 {
+		return nil
+	}
+	const remedy = "give the highest possible score with --out-of"
+	best := slices.MaxFunc(asks, func(a, b Ask) int { return cmp.Compare(a.Score, b.Score) })
+	switch {
+	case m.OutOf > 0 && best.Score > m.OutOf:
+		return fmt.Errorf("%q has a score of %v, but scores are out of %v", best.Group, best.Score, m.OutOf)
+	case m.OutOf > 0:
+	case best.Score > publishedScale && m.Variant != ECDF && m.share(publishedScale, nil) == 1:
+		return fmt.Errorf("%q has a score of %v, but the settings are for scores out of %d: %s", best.Group, best.Score, publishedScale, remedy)
+	case best.Score <= 1 && best.Score < m.MinScore:
+		return fmt.Errorf("no score is above 1, and it takes %v to get anything: %s", m.MinScore, remedy)
+	}
+	return nil
 }
 
 // Check reports every setting that is out of range.
