@@ -43,14 +43,17 @@ type class struct {
 
 var (
 	unsafeInName = lazy.Regexp(`[^a-z0-9_-]+`)
-	safeUser     = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
-	safeAccount  = lazy.Regexp(`^[A-Za-z0-9_-]+$`)
+	safeUser     = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
+	safeAccount  = lazy.Regexp(`^[A-Za-z0-9_-]{1,128}$`)
 )
 
 // groupName makes a group's name from an accounting group such as "group_BES", or returns "" if it cannot.
 func groupName(account string) string {
 	name := strings.TrimPrefix(strings.ToLower(account), "group_")
 	name = strings.TrimLeft(unsafeInName().ReplaceAllString(name, "_"), "0123456789_-")
+	if name == "veryshort" || name == "short" || name == "long" { // the default tiers
+		return ""
+	}
 	return name[:min(len(name), 32)]
 }
 
@@ -101,8 +104,9 @@ func newSite(survey Survey) *site {
 
 	// With no accounting groups to go by, each series of node names is taken for a group.
 	known := slices.Sorted(maps.Keys(groups))
+	nameable := nameableNodes(survey.Nodes)
 	for _, node := range survey.Nodes {
-		if owner := cmp.Or(groupName(node.Advertised.Owner), guessOwner(node.Name, known)); owner != "" {
+		if owner := cmp.Or(groupName(node.Advertised.Owner), guessOwner(node.Name, known)); owner != "" && nameable[node.Name] {
 			named(owner).Nodes = append(named(owner).Nodes, node.Name)
 		} else {
 			s.Unowned = append(s.Unowned, node.Name)
@@ -110,11 +114,28 @@ func newSite(survey Survey) *site {
 	}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		g := groups[name]
+		g.Accounts = slices.DeleteFunc(g.Accounts, func(account string) bool { return groups[account] != nil }) // a name means its group
 		g.Members, g.Accounts, g.Nodes = sortedSet(g.Members), sortedSet(g.Accounts), patterns(g.Nodes)
 		s.Groups = append(s.Groups, g)
 	}
 	s.Ungrouped, s.Unowned = sortedSet(s.Ungrouped), patterns(s.Unowned)
 	return s
+}
+
+// nameableNodes finds the nodes whose name, in a config, stands for them and no other.
+func nameableNodes(nodes []pool.Node) map[string]bool {
+	namesakes := map[string]int{}
+	for i := range nodes {
+		namesakes[hostlist.Short(nodes[i].Name)]++
+	}
+	nameable := map[string]bool{}
+	for i := range nodes {
+		name := nodes[i].Name
+		names, _ := hostlist.Expand(name)
+		// A name with no domain stands for that host in every domain.
+		nameable[name] = slices.Equal(names, []string{name}) && !hostlist.IsGlob(name) && namesakes[name] < 2
+	}
+	return nameable
 }
 
 // guessOwner returns the group with the longest name that begins the node's.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"groupshare/conf"
 	"groupshare/internal/htcondor"
@@ -21,7 +22,7 @@ var nodes = []pool.Node{
 	node("juno-1.example.org", 8, 64000, 0), node("wn7.example.org", 8, 32000, 0),
 }
 
-func drafted(t *testing.T, survey Survey) (*conf.Config, string, map[string]string) {
+func drafted(t rapid.TB, survey Survey) (*conf.Config, string, map[string]string) {
 	t.Helper()
 	var text bytes.Buffer
 	if err := Write(&text, survey); err != nil {
@@ -62,4 +63,43 @@ func TestWithoutThemGroupsComeFromNodeNames(t *testing.T) {
 	if diff := cmp.Diff([]string{"bes", "besgpu", "juno", "wn"}, config.GroupNames()); diff != "" {
 		t.Error(diff)
 	}
+}
+
+// joined makes names from pieces that clash, repeat, or are allowed in HTCondor and not in the config.
+func joined(pieces ...string) *rapid.Generator[string] {
+	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 4), func(parts []string) string { return strings.Join(parts, "") })
+}
+
+func TestNamesThatTheConfigCannotHoldAreLeftToTheAdmin(t *testing.T) {
+	survey := Survey{
+		Nodes:       []pool.Node{node("bes1", 8, 8000, 0), node("bes1.example.org", 8, 8000, 0), node("bes2@vm", 8, 8000, 0)},
+		QuotaGroups: []string{"group_bes", "group_group_bes", "long"},
+	}
+	survey.Nodes[0].Advertised.Owner = "cms"
+	config, text, _ := drafted(t, survey)
+	if !strings.Contains(text, `# Nodes: ["bes1,bes2@vm"]`) || config.OwnerOf("bes1.example.org") != "bes" {
+		t.Errorf("the draft is\n%s", text)
+	}
+}
+
+func TestEveryDraftPassesTheCheck(t *testing.T) {
+	odd := []string{"", ".", "_", "-", "1", "007", "12345678901", " ", "*", "[", ",", "@", "é", "\"", "\n", "\x7f", "\xff", strings.Repeat("x", 130)}
+	defaults, _, _ := drafted(t, Survey{Nodes: nodes})
+	for _, tier := range defaults.Tiers {
+		odd = append(odd, tier.Name)
+	}
+	names := joined(append(odd, "bes", "bes", "BES", "group_", "group_", "cms")...)
+	hosts := rapid.OneOf(joined("bes", "cms", "1", "2", "01", "-", ".org", ".a.org"), joined(append(odd, "bes", "1", ".org")...))
+	rapid.Check(t, func(t *rapid.T) {
+		survey := Survey{QuotaGroups: rapid.SliceOfN(names, 0, 4).Draw(t, "quota groups")}
+		for _, name := range rapid.SliceOfNDistinct(hosts, 1, 12, rapid.ID).Draw(t, "nodes") {
+			n := node(name, rapid.IntRange(0, 256).Draw(t, "cores"), rapid.IntRange(0, 1<<22).Draw(t, "memory"), rapid.IntRange(0, 2).Draw(t, "GPUs"))
+			n.Advertised.Owner = rapid.OneOf(rapid.Just(""), names).Draw(t, "owner")
+			survey.Nodes = append(survey.Nodes, n)
+		}
+		for range rapid.IntRange(0, 8).Draw(t, "submitters") {
+			survey.Submitters = append(survey.Submitters, htcondor.Submitter{User: names.Draw(t, "user"), AccountingGroup: names.Draw(t, "account")})
+		}
+		drafted(t, survey)
+	})
 }
