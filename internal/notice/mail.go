@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"strconv"
 	"strings"
@@ -37,19 +38,20 @@ func dialMail(ctx context.Context, settings conf.Notices) (courier, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", settings.SMTP)
+	if err != nil {
+		return nil, fmt.Errorf("mail server %s: %w", settings.SMTP, err)
+	}
 	session, hangUp := context.WithCancel(ctx)
-	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		context.AfterFunc(session, func() { _ = conn.Close() })
+	context.AfterFunc(session, func() { _ = conn.Close() })
+	dial := func(context.Context, string, string) (net.Conn, error) {
 		if settings.TLS == "implicit" {
 			return tls.Client(conn, secure), nil
 		}
 		return conn, nil
 	}
-	client, err := mail.NewClient(host, append(options, mail.WithDialContextFunc(dial))...)
+	name, _ := os.Hostname() // with none, the address serves
+	client, err := mail.NewClient(host, append(options, mail.WithDialContextFunc(dial), mail.WithHELO(heloName(name, conn.LocalAddr())))...)
 	m := &mailCourier{client, settings.From, hangUp}
 	if err == nil {
 		err = m.patiently(func() error { return client.DialWithContext(session) })
@@ -59,6 +61,18 @@ func dialMail(ctx context.Context, settings conf.Notices) (courier, error) {
 		return nil, fmt.Errorf("mail server %s: %w", settings.SMTP, err)
 	}
 	return m, nil
+}
+
+// heloName is the host's name if that is fully qualified, and otherwise its address, as RFC 5321 asks. Strict relays refuse all else.
+func heloName(host string, local net.Addr) string {
+	if strings.Contains(host, ".") && !strings.HasSuffix(host, ".localdomain") {
+		return host
+	}
+	end, _ := netip.ParseAddrPort(local.String())
+	if address := end.Addr().WithZone(""); address.Is6() {
+		return "[IPv6:" + address.String() + "]"
+	}
+	return "[" + end.Addr().String() + "]"
 }
 
 // patiently runs one exchange, and hangs up on a server that takes too long.

@@ -124,6 +124,10 @@ func TestMailArrivesAsWritten(t *testing.T) {
 		if received := got.Header.Get("Received"); !strings.Contains(received, "ESMTPSA") {
 			t.Errorf("%s: the server saw no TLS or no password: %s", mode, received)
 		}
+		// Only a host whose own name has a domain may greet with that.
+		if host, _ := os.Hostname(); !strings.Contains(host, ".") && !strings.HasPrefix(got.Header.Get("Received"), "from [127.0.0.1]") {
+			t.Errorf("%s: the greeting was not the address: %s", mode, got.Header.Get("Received"))
+		}
 		got.Header = nil
 		want := mailbox.Mail{
 			To: mailbox.Address(mode), Subject: "[groupshare] Größe Bcc: " + mailbox.Address("spy"), Body: body,
