@@ -37,7 +37,7 @@ var submitShapes = [][]string{
 	{"request_memory = 2 GB\nrequest_disk = 1G\nrequest_cpus = 2", "request_memory = ifThenElse(MemoryUsage =!= undefined, MemoryUsage * 2, 300)",
 		"request_gpus = 1\nrequire_gpus = Capability > 7", "request_licences = 2\nimage_size = 123457", "+Padded = true\nrequest_memory = 200"},
 	{"max_retries = 3\nretry_until = 13", "periodic_release = NumHolds > 5 && LastHoldReasonCode == 34",
-"periodic_remove = JobStatus == 5 && HoldReasonCode == 1\nperiodic_release = HoldReasonCode == 34",
+		"periodic_remove = JobStatus == 5 && HoldReasonCode == 1\nperiodic_release = HoldReasonCode == 34",
 		"on_exit_hold = ExitCode != 0\non_exit_hold_reason = \"failed\"", "leave_in_queue = ExitCode =?= 7\njob_lease_duration = 77", "kill_sig = SIGINT\njob_max_vacate_time = 5"},
 	{"priority = -3\nrank = Memory", "batch_name = my batch\ndescription = it's mine", "concurrency_limits = db:2", "notification = Never\nnotify_user = a@example.org",
 		"deferral_time = 4000000000\ndeferral_window = 60", "cron_minute = 7"},

@@ -101,12 +101,16 @@ groups.cms = {owners = ["cms@example.org"], members = ["carl"], nodes = ["cms[1-
 func TestDoctorFindsASitesOwnQuotasAndRank(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, lab.SiteSpec{Site: "server.obey_within = '1d'" + twoGroups, Spec: lab.Spec{
-		Nodes:  []lab.Node{{Name: "bes1", Config: `RANK = TARGET.AcctGroup =?= "bes"`}, {Name: "cms1"}},
+		Nodes: []lab.Node{
+			{Name: "bes1", Config: `RANK = TARGET.AcctGroup =?= "bes"`}, {Name: "cms1"},
+			{Name: "bes2", Config: "SLOT_TYPE_1_START = TARGET.Wanted =?= true\nRANK = MY.Memory + TotalCpus"},
+			{Name: "bes3", Config: `RANK = Scheduler =?= "DedicatedScheduler@ap1"`},
+		},
 		Config: map[lab.Role]string{lab.Manager: "GROUP_NAMES = bes\nGROUP_QUOTA_bes = 4"},
 	}})
 	check(t, s.Host("cms1").Configure("95-site", "START = true\nGROUPSHARE_CLIENT_CONFIG = /nonexistent"))
 	check(t, errors.Join(s.Install(t.Context(), lab.Manager, lab.Access, lab.Execute), s.Pool.Start(t.Context()), s.StartController(t.Context())))
-	s.awaitDoctor("fault condor-config cms1", "fault agents cms1", "warning nodes bes[2-3]", "warning quotas", "warning quotas", "fault preemption bes1", "warning groups")
+	s.awaitDoctor("fault condor-config cms1", "fault agents cms1", "warning quotas", "warning quotas", "warning preemption bes3", "fault preemption bes1", "warning groups")
 }
 
 func (s site) reconfigAll() {

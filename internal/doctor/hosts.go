@@ -80,6 +80,8 @@ func (e *exam) condorConfig() {
 	}
 	e.findOn(e.hosts("execute", func(i htcondor.Installation) bool { return i.Overridden }), Fault,
 		"Find it with `condor_config_val -v START`, and have HTCondor read it before groupshare's file.", "a later file replaces START")
+	e.findOn(e.hosts("execute", func(i htcondor.Installation) bool { return i.Unguarded && !i.Overridden }), Fault,
+		"Add `&& GsAdmits` to that START: `condor_config_val -dump _START` lists them.", "a slot type's own START admits jobs whatever the node's directive")
 }
 
 func (e *exam) agents() {

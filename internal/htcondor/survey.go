@@ -20,37 +20,74 @@ type Installation struct {
 	Stamp string
 	// Overridden says that a later file took our clause out of a node's START.
 	Overridden bool
-	// Rank is a node's RANK, if that can prefer one job to another.
-	Rank string
+	// Unguarded says that one of a node's slots admits jobs without our clause.
+	Unguarded bool
+	// Rank is a node's RANK, if that can prefer one job to another. Dedicated says that it prefers only those of
+	// the dedicated scheduler, as HTCondor requires of a node for parallel jobs.
+	Rank      string
+	Dedicated bool
+
+	address string
 }
 
 // Installations lists the negotiators, schedds and nodes that the collector knows.
 func (t *Tools) Installations(ctx context.Context) ([]Installation, error) {
-	found := map[[2]string]Installation{}
+	found := map[[2]string]*Installation{}
+	// The nodes with a slot whose START lacks our clause, by that START.
+	lacking := map[string][]*Installation{}
 	for _, daemon := range []struct{ role, kind, stamp string }{
 		{"manager", "-negotiator", "GsConfigManager"}, {"access", "-schedd", "GsConfigAccess"}, {"execute", "-slots", "GsConfigExecute"},
 	} {
-		cols := append(columns("toLower(Machine)", "Name", daemon.stamp, "Draining"), column{"Start", true}, column{"Rank", true})
+		cols := append(columns("toLower(Machine)", "Name", "MyAddress", daemon.stamp, "Draining", "unresolved(Rank)"),
+			column{"Rank", true}, column{"Start", true}, column{"Requirements", true}, column{"WithinResourceLimits", true})
 		err := t.query(ctx, status(daemon.kind, "-constraint", "DynamicSlot =!= true"), cols, func(r *row) {
-			i := Installation{Role: daemon.role, Host: r.text(), Name: r.text(), Stamp: r.name()}
-			draining, start, rank := r.flag(), r.literal(), r.literal()
-			if daemon.role == "execute" {
-				i.Overridden = i.Stamp != "" && !draining && !strings.Contains(start, "GsAdmits")
-				if strings.Trim(rank, "0123456789.() ") != "" && rank != "undefined" {
-					i.Rank = rank
-				}
-			}
-			key := [2]string{i.Role, i.Host}
-			i.Overridden, i.Rank = i.Overridden || found[key].Overridden, cmp.Or(i.Rank, found[key].Rank)
+			seen := Installation{Role: daemon.role, Host: r.text(), Name: r.text(), address: r.text(), Stamp: r.name()}
+			key := [2]string{seen.Role, seen.Host}
+			i := cmp.Or(found[key], &seen)
 			found[key] = i
+			if daemon.role != "execute" {
+				return
+			}
+			draining := r.flag()
+			i.noteRank(r.name(), r.literal())
+			if start := r.literal(); i.Stamp != "" && !draining && !strings.Contains(start, ourClause) {
+				lacking[start] = append(lacking[start], i)
+				i.Unguarded = i.Unguarded || !guards(r.literal(), r.literal())
+			}
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b Installation) int {
-		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Host, b.Host))
-	}), nil
+	for _, nodes := range lacking {
+		// A slot's ad does not show whether the START is its type's own. One node answers for all that look alike.
+		start, err := t.setting(ctx, "START", "-startd", "-address", nodes[0].address)
+		for _, i := range nodes {
+			i.Overridden = i.Overridden || err == nil && !strings.Contains(start, ourClause)
+		}
+	}
+	var all []Installation
+	for _, i := range found {
+		all = append(all, *i)
+	}
+	slices.SortFunc(all, func(a, b Installation) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Host, b.Host)) })
+	return all, nil
+}
+
+const ourClause = "GsAdmits"
+
+// guards reports whether a slot's Requirements hold our clause apart from START, or admit no job at all.
+func guards(requirements, withinLimits string) bool {
+	names := slices.Collect(references(requirements))
+	return !slices.Contains(names, "start") || strings.Contains(requirements, ourClause) ||
+		slices.Contains(names, "withinresourcelimits") && strings.Contains(withinLimits, ourClause)
+}
+
+// noteRank takes a slot's RANK, with the attributes of a job that it depends on.
+func (i *Installation) noteRank(ofTheJob, rank string) {
+	if dedicated := strings.EqualFold(ofTheJob, "Scheduler"); ofTheJob != "" && (i.Rank == "" || i.Dedicated && !dedicated) {
+		i.Rank, i.Dedicated = rank, dedicated
+	}
 }
 
 // Negotiation is the part of the negotiator's config that bears on lending.
