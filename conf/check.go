@@ -31,7 +31,7 @@ func (c *checker) checkAll() {
 	c.checkGroups()
 	for _, section := range []interface{ check(*checker) }{
 		&config.Server, &config.HTCondor, &config.Jobs, &config.Recall, &config.Tuning,
-		&config.Notices, &config.Toolkit, &config.Accounting, &config.Recovery, &config.Borrowing,
+		&config.Notices, &config.Toolkit, &config.Accounting, &config.Recovery, &config.Borrowing, &config.Backup,
 	} {
 		section.check(c)
 	}

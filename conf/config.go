@@ -26,8 +26,11 @@ type Config struct {
 	Accounting Accounting        `toml:"accounting"`
 	Recovery   Recovery          `toml:"recovery"`
 	Borrowing  Borrowing         `toml:"borrowing"`
+	Backup     Backup            `toml:"backup"`
 
 	index *index
+	// text is what the config was read from.
+	text []byte
 }
 
 // Site holds what applies to every group.
@@ -57,7 +60,7 @@ type Group struct {
 	Nodes []string `toml:"nodes"`
 	// Guarantee is what stays reserved within each class: a count, a share such as "20%", or a list of nodes.
 	Guarantee Guarantee `toml:"guarantee"`
-	// Ratio is the percentage lent at first. It applies only to a group that is new to the store.
+	// Ratio is the percentage lent until somebody decides the group's ratio. After that an edit changes nothing, and the status says so.
 	Ratio int `toml:"ratio"`
 	// AnyGuestOnGPUs lets guests that ask for no GPU onto the group's GPU nodes.
 	AnyGuestOnGPUs bool `toml:"any_guest_on_gpus"`
@@ -67,7 +70,7 @@ type Group struct {
 	DefaultTier string `toml:"default_tier"`
 	// Limits replaces the limits of the tiers that it names, for this group's jobs.
 	Limits map[string]Duration `toml:"limits"`
-	// FormerNames keeps the history, settings and queued jobs of a renamed group.
+	// FormerNames keeps the history, settings and queued jobs of a renamed group. No other group can take such a name.
 	FormerNames []string `toml:"former_names"`
 	// Retired ends new submissions and keeps the history. A retired group owns no nodes.
 	Retired bool `toml:"retired"`

@@ -30,6 +30,22 @@ func Load(path string) (*Config, error) {
 	return Parse(path, data)
 }
 
+// LoadToServe is Load for the controller. It also refuses what a failed copy or template leaves behind.
+func LoadToServe(path string) (*Config, error) {
+	config, err := Load(path)
+	if err != nil {
+		return nil, err
+	}
+	// To an empty struct, any key at all is a fault.
+	switch file, err := tomlfile.Decode(path, config.text, &struct{}{}); {
+	case err == nil && file.Err() == nil:
+		return nil, tomlfile.Faults{{File: path, Message: "the file sets nothing; `groupshare init` drafts a config"}}
+	case config.Site.Enforce && len(config.Groups) == 0:
+		return nil, tomlfile.Faults{{File: path, Message: "site.enforce is set but there is no group, so no job could run; is the file cut off?"}}
+	}
+	return config, nil
+}
+
 // Parse reads and checks a config. Empty data gives the defaults.
 // The error has a line for every fault, which begins "name:line:column".
 func Parse(name string, data []byte) (*Config, error) {
@@ -44,9 +60,12 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err := file.Err(); err != nil {
 		return nil, err
 	}
-	config.index = newIndex(config)
+	config.index, config.text = newIndex(config), data
 	return config, nil
 }
+
+// Text returns what the config was read from.
+func (c *Config) Text() []byte { return c.text }
 
 func defaults() *Config {
 	return &Config{
@@ -68,6 +87,7 @@ func defaults() *Config {
 		Accounting: defaultAccounting(),
 		Recovery:   defaultRecovery(),
 		Borrowing:  defaultBorrowing(),
+		Backup:     defaultBackup(),
 	}
 }
 

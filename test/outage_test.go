@@ -1,7 +1,9 @@
 package test
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -44,16 +46,30 @@ func TestControllerDown(t *testing.T) {
 		t.Errorf("a second serve: got %v", err)
 	}
 
-	t.Log("with the store lost, nodes keep their directives until the admin confirms")
+	t.Log("a backup was made unasked, and restoring it takes back no later decision")
+	backups, err := filepath.Glob(filepath.Join(filepath.Dir(s.StoreFile), "backups", "*.db"))
+	check(t, errors.Join(err, differs(false, len(backups) == 0 || ask(s, api.GetStatus, api.None{}).Backups.Last.IsZero())))
+	s.admin("compact")
 	s.admin("ratio", "bes", "0")
 	s.awaitModes(besRecalls)
+	s.KillController()
+	s.admin("restore", backups[0])
+	check(t, s.StartController(t.Context()))
+	s.awaitCyclesFor(2 * time.Second)
+	s.awaitModes(besRecalls)
+
+	t.Log("with the store lost, nodes keep their directives until the admin confirms")
 	s.KillController()
 	check(t, os.Remove(s.StoreFile))
 	check(t, s.StartController(t.Context()))
 	s.awaitStatusSays("the old store seems lost")
-	s.awaitCyclesFor(4 * time.Second)
+	s.KillController()
+	s.admin("restore", backups[0])
+	check(t, s.StartController(t.Context()))
+	s.awaitStatusSays("bes[2-3]: now reserved, and would be shared")
+	s.awaitCyclesFor(2 * time.Second)
 	s.awaitModes(besRecalls)
-	s.admin("confirm-store", "--why", "no backup")
+	s.admin("confirm-store", "--why", "bes lends again")
 	s.awaitModes(besLends)
 
 	g.open()

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
@@ -31,10 +32,23 @@ func TestConfigChangesUnderRunningJobs(t *testing.T) {
 	s.awaitRunning(map[string]int{"bes on bes1": 2, "cms on cms1": 1})
 
 	t.Log("a bad file leaves the policy in force")
+	whole, err := os.ReadFile(s.ConfigFile)
+	check(t, err)
 	check(t, os.WriteFile(s.ConfigFile, []byte("[groups.bes]\nratoi = 3\n"), 0o644))
 	check(t, s.SignalController(syscall.SIGHUP))
 	s.awaitStatusSays("groupshare.toml:2:1")
 	check(t, differs(2, len(ask(s, api.GetStatus, api.None{}).Groups)))
+
+	t.Log("so does a cut-off file, even across a restart")
+	head, _, _ := strings.Cut(string(whole), "[groups.cms]")
+	_, tail, _ := strings.Cut(string(whole), "[htcondor]")
+	check(t, os.WriteFile(s.ConfigFile, []byte(head+"[htcondor]"+tail), 0o644))
+	s.KillController()
+	check(t, s.StartController(t.Context()))
+	s.awaitStatusSays("drops or empties 1 of 2 groups (cms)")
+	s.awaitCyclesFor(2 * time.Second)
+	s.submit("carl", g.jobs(1, "GsGroup = cms", "hold = true"))
+	check(t, differs("cms", ask(s, api.GetNode, api.NodeName{Node: "cms1"}).Owner))
 
 	t.Log("a renamed group keeps its ratio, its tokens and its queued jobs")
 	owner := s.Connect(s.token("ann", api.Owner, "bes"))
@@ -74,7 +88,7 @@ ratio = 100`, []string{"groups", "bes"}))
 	g.open()
 	s.awaitFinished(running, 2)
 	s.awaitFinished(queued, 1)
-	for group, events := range map[string][]string{"besiii": {"ratio", "group-rename", "from cms to besiii"}, "cms": {"group-retire"}} {
+	for group, events := range map[string][]string{"besiii": {"ratio", "config-ignored", "group-rename", "from cms to besiii"}, "cms": {"group-retire"}} {
 		log := s.admin("audit", "--group", group)
 		for _, event := range events {
 			if !strings.Contains(log, event) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,13 +17,15 @@ import (
 	"groupshare/internal/ledger"
 	"groupshare/internal/prose"
 	"groupshare/internal/store"
+	"groupshare/internal/table"
 )
 
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "backup FILE", Short: "Copy the whole store while the server runs", Args: cobra.ExactArgs(1),
-		Long: `Verifies the copy before it replaces an earlier FILE. With - it goes to standard output, unverified.
-The copy holds the hashes of the tokens and the outbox, so only its owner can read it.`,
+		Use: "backup FILE", Short: "Copy the store while the server runs", Args: cobra.ExactArgs(1),
+		Long: `The server also makes backups by itself, on backup.schedule.
+This verifies the copy before it replaces an earlier FILE. With - it goes to standard output once it is verified.
+The copy holds the tokens' hashes and the config, so only its owner can read it. It leaves out the mails with one-time links.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stream, err := call(a, cmd, api.GetBackup, api.None{})
 			if err != nil {
@@ -29,8 +33,7 @@ The copy holds the hashes of the tokens and the outbox, so only its owner can re
 			}
 			defer stream.Close()
 			if args[0] == "-" {
-				_, err := io.Copy(a.stdout, stream)
-				return err
+				return backup.Pass(stream, a.stdout)
 			}
 			progress := a.byteProgress(-1, "Copying")
 			audit, err := backup.Save(io.TeeReader(stream, progress), args[0])
@@ -46,7 +49,9 @@ func (a *app) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "restore FILE", Short: "Put a backup in the place of the store", Args: cobra.ExactArgs(1),
 		Long: `Run it where the server runs, with the server stopped. It verifies FILE first, and keeps the old store
-beside the new. The agents then send again what their epoch histories still hold.`,
+beside the new. The ledger comes from FILE, and the agents send again what their epoch histories still hold.
+All that was decided since is carried over from the old store. If that cannot be read, the server tells the
+nodes nothing, and its status shows the differences, until you run confirm-store.`,
 	}
 	configPath := configFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -55,23 +60,60 @@ beside the new. The agents then send again what their epoch histories still hold
 			return err
 		}
 		who := cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"), "admin")
-		audit, kept, err := backup.Restore(args[0], config.Server.Store, who, a.now())
+		restored, err := backup.Restore(args[0], config.Server.Store, who, a.now())
 		if errors.Is(err, store.ErrInUse) {
 			return fmt.Errorf("%w; stop the server first", err)
 		} else if err != nil {
 			return err
 		}
-		if a.notef("Restored %s, with %s.", config.Server.Store, prose.Count(audit.Runs, "run")); kept != "" {
-			a.notef("The store that was there is now %s.", kept)
-		}
+		a.notef("Restored %s, with %s.", config.Server.Store, prose.Count(restored.Runs, "run"))
+		a.tellOfRestore(restored, config.Location())
 		return nil
 	}
 	return cmd
 }
 
+func (a *app) tellOfRestore(r backup.Restored, zone *time.Location) {
+	if r.Kept != "" {
+		a.notef("The store that was there is now %s.", r.Kept)
+	}
+	at := func(t time.Time) string { return t.In(zone).Format(time.DateTime) }
+	list := func(heading string, events []store.Event) {
+		if len(events) > 0 {
+			a.notef("%s", heading)
+		}
+		for _, e := range events {
+			a.notef("  %s  %s", at(e.Time), table.Printable(strings.Join(strings.Fields(e.Who+": "+e.Action+" "+e.Group+" "+e.Node+" "+e.Detail), " ")))
+		}
+	}
+	if r.Doubt == nil {
+		list("These later decisions are carried over:", r.Later)
+	} else {
+		list("These later decisions may not be carried over:", r.Later)
+		a.notef("What was decided after %s may be lost, since %s. Start the server: it will tell the nodes nothing, and\n"+
+			"`groupshare status` will show the differences. Make those decisions again, and then run `groupshare confirm-store`.", at(r.Doubt.Since), r.Doubt.Why)
+	}
+	list("These later changes to the ledger are undone, so make them again:", r.Undone)
+}
+
+func (a *app) compactCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "compact", Short: "Give the store's free space back to the disk", Args: cobra.NoArgs,
+		Long: `The store uses the room of pruned runs again, but its file never shrinks by itself. This writes the file anew
+while the server runs. It needs room for the new file, and changes wait until it is done.`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			size, err := call(a, cmd, api.CompactStore, api.None{})
+			if err == nil {
+				a.printf("The store took %.1f MB, and now takes %.1f MB.", float64(size.BytesBefore)/1e6, float64(size.BytesAfter)/1e6)
+			}
+			return err
+		},
+	}
+}
+
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "verify [FILE]", Short: "Recompute the ledger's totals from its runs", Args: cobra.MaximumNArgs(1),
+		Use: "verify [FILE]", Short: "Check every record of the store, and recompute the ledger's totals", Args: cobra.MaximumNArgs(1),
 		Long: "Checks the running server's store, or FILE: a backup, or a store that no server has open.",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var audit ledger.Audit
@@ -98,7 +140,8 @@ func (a *app) verifyCommand() *cobra.Command {
 func (a *app) pruneCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "prune", Short: "Seal the days that are past accounting.keep_runs, and delete their runs", Args: cobra.NoArgs,
-		Long: "The server does this by itself, but waits until a day has had no import for 24 hours. This does not wait.",
+		Long: "The server does this by itself, but waits until a day has had no import for 24 hours. This does not wait.\n" +
+			"The file keeps its size until `groupshare compact`.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			pruned, err := call(a, cmd, api.PruneLedger, api.None{})
 			if err == nil {

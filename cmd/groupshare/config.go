@@ -28,7 +28,7 @@ and the exit status is then 1.`,
 	}
 	resolve := cmd.Flags().Bool("members", false, "also look up the Unix groups on this machine, and list each group's members")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := conf.Load(args[0])
+		config, err := conf.LoadToServe(args[0])
 		var faults tomlfile.Faults
 		if errors.As(err, &faults) {
 			a.notef("%v", faults)

@@ -98,8 +98,10 @@ func (a *app) printFindings(format table.Format, findings []doctor.Finding) erro
 	}
 	for _, f := range findings {
 		line := fmt.Sprintf("%-8s %s", f.Level, f.Check)
-		if f.Level != doctor.OK {
+		if f.Problem != "" {
 			line += ": " + table.Printable(f.Problem)
+		}
+		if f.Level != doctor.OK {
 			if f.Hosts != "" {
 				line += "\n         On: " + table.Printable(f.Hosts)
 			}

@@ -31,7 +31,8 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the controller, its API and the dashboard", Args: cobra.NoArgs,
 		Long: `Runs on the central manager, with the condor_* tools on PATH; it needs only to read the pool.
-SIGHUP reloads the config, and a bad file leaves the running one in force.`,
+SIGHUP reloads the config. A bad file leaves the running one in force, and so does one that drops many groups
+or nodes, until ` + "`groupshare confirm-config`" + `.`,
 	}
 	configPath, newLogger := configFlag(cmd), a.logFlags(cmd)
 	observe := cmd.Flags().Bool("observe", false, "plan and show, but change nothing in the pool")
@@ -65,7 +66,7 @@ func (a *app) serve(ctx context.Context, configPath string, observe bool, log hc
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	config, err := conf.Load(configPath)
+	config, err := conf.LoadToServe(configPath)
 	if err != nil {
 		return err
 	}
@@ -81,6 +82,7 @@ func (a *app) serve(ctx context.Context, configPath string, observe bool, log hc
 	if err != nil {
 		return err
 	}
+	config = s.Config() // the last good one, if the file's was not taken
 	listener, err := net.Listen("tcp", config.Server.Listen)
 	if err != nil {
 		return fmt.Errorf("server.listen: %w", err)
@@ -98,7 +100,7 @@ func (a *app) serve(ctx context.Context, configPath string, observe bool, log hc
 	for {
 		select {
 		case <-hangups:
-			s.Reload(func() (*conf.Config, error) { return conf.Load(configPath) })
+			s.Reload(func() (*conf.Config, error) { return conf.LoadToServe(configPath) })
 		case <-ctx.Done():
 			return group.Wait()
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 func (a *app) serviceCommands() []*cobra.Command {
-	return []*cobra.Command{a.serveCommand(), a.agentCommand(), a.initCommand(), a.doctorCommand(), a.tokenCommand(), a.confirmStoreCommand(), a.versionCommand()}
+	return []*cobra.Command{a.serveCommand(), a.agentCommand(), a.initCommand(), a.doctorCommand(), a.tokenCommand(), a.confirmStoreCommand(), a.confirmConfigCommand(), a.compactCommand(), a.versionCommand()}
 }
 
 func (a *app) versionCommand() *cobra.Command {
@@ -23,15 +23,34 @@ func (a *app) versionCommand() *cobra.Command {
 func (a *app) confirmStoreCommand() *cobra.Command {
 	var in api.Reason
 	cmd := &cobra.Command{
-		Use: "confirm-store", Short: "Go on with a new store after the old one was lost", Args: cobra.NoArgs,
+		Use: "confirm-store", Short: "Go on with a store that may lack decisions", Args: cobra.NoArgs,
 		Long: `A server that starts on an empty store while nodes have directives takes its store for lost, and tells
-the nodes nothing. If you have no backup to restore, this lets it go on: ratios return to those of the
-config, and nodes that were out come back.`,
+the nodes nothing. So it does after a restore that could not read the old store. The status shows which nodes
+would change. Make again the decisions that you want to keep, and then this lets the server go on.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if _, err := call(a, cmd, api.ConfirmStore, in); err != nil {
 				return err
 			}
-			a.notef("The new store is in force.")
+			a.notef("The store is in force.")
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&in.Why, "why", "", "the reason, for the audit log")
+	return cmd
+}
+
+func (a *app) confirmConfigCommand() *cobra.Command {
+	var in api.ConfigConfirmation
+	cmd := &cobra.Command{
+		Use: "confirm-config TAG", Short: "Put in force a config that drops many groups or nodes", Args: cobra.ExactArgs(1),
+		Long: `Such a config may be a cut-off file, so the server keeps the one before it. The status says what the new one
+drops, and gives its TAG.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in.Tag = args[0]
+			if _, err := call(a, cmd, api.ConfirmConfig, in); err != nil {
+				return err
+			}
+			a.notef("The new config is in force.")
 			return nil
 		},
 	}

@@ -74,6 +74,11 @@ func showStatus(ctx context.Context, conn api.Conn, format table.Format, data, n
 	if err := table.Write(data, format, status.Groups, columns...); err != nil {
 		return err
 	}
+	if format == table.Text {
+		if _, err := fmt.Fprintln(notes, status.DescribeBackups()+"."); err != nil {
+			return err
+		}
+	}
 	if status.Observe {
 		status.Warnings = append(status.Warnings, "observing only: no node is told of this plan")
 	}

@@ -32,6 +32,9 @@ type Status struct {
 	Warnings     []string          `json:"warnings" doc:"What needs an admin's attention, stale sources included"`
 	WarningPages map[string]string `json:"warning_pages" doc:"By warning, the page of the dashboard that shows more"`
 	NoGroup      pool.Usage        `json:"no_group" doc:"The running and waiting jobs that belong to no group"`
+	Backups      Backups           `json:"backups"`
+	StoreInDoubt bool              `json:"store_in_doubt" doc:"It may lack decisions, so no node is told until an admin confirms it"`
+	HeldConfig   *HeldConfig       `json:"held_config,omitempty" doc:"A config that waits for an admin's word"`
 }
 
 // Usage returns each group's usage, and that of the jobs with no group.

@@ -14,7 +14,7 @@ var (
 	ListTokens   = Declare[None, []Token](http.MethodGet, "/tokens", Admins, "The tokens, without their secrets")
 	CreateToken  = Declare[TokenRequest, NewToken](http.MethodPost, "/tokens", Admins, "Make a token; its secret is shown only here")
 	RevokeToken  = Declare[TokenName, None](http.MethodDelete, "/tokens/{name}", Admins, "Revoke a token")
-	ConfirmStore = Declare[Reason, None](http.MethodPost, "/store/confirm", Admins, "Go on with an empty store although nodes have directives")
+	ConfirmStore = Declare[Reason, None](http.MethodPost, "/store/confirm", Admins, "Go on with a store that may lack decisions, since it was lost or restored")
 )
 
 // Reason is a request that holds only its reason.

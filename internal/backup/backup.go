@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
 	"groupshare/internal/atomicfile"
 	"groupshare/internal/ledger"
+	"groupshare/internal/notice"
 	"groupshare/internal/store"
 )
 
@@ -46,7 +48,7 @@ func (w watched) Write(p []byte) (int, error) {
 // Verify reads all of a store, which may be in use, and recomputes its ledger.
 func Verify(s *store.Store) (ledger.Audit, error) {
 	if err := s.Check(); err != nil {
-		return ledger.Audit{}, fmt.Errorf("store %s: %w", s.Path(), err)
+		return ledger.Audit{}, err
 	}
 	return recompute(s)
 }
@@ -61,7 +63,23 @@ func VerifyFile(path string) (ledger.Audit, error) {
 	return recompute(s)
 }
 
+const shedEvery = 250 * time.Millisecond
+
 func recompute(s *store.Store) (audit ledger.Audit, err error) {
+	// Otherwise the whole file would count as this process's memory.
+	done := make(chan struct{})
+	var shedding sync.WaitGroup
+	defer shedding.Wait()
+	defer close(done)
+	shedding.Go(func() {
+		for tick := time.Tick(shedEvery); s.Shed() == nil; {
+			select {
+			case <-done:
+				return
+			case <-tick:
+			}
+		}
+	})
 	err = s.View(func(tx *store.Tx) error {
 		// Every day that has a run has its bounds stored, so the zone plays no part.
 		return ledger.Read(tx, time.UTC, func(book *ledger.Book) error {
@@ -74,44 +92,56 @@ func recompute(s *store.Store) (audit ledger.Audit, err error) {
 
 // Save writes a copy to a file. An earlier file of that name gives way only to a copy that is whole and agrees with itself.
 func Save(copied io.Reader, path string) (ledger.Audit, error) {
-	return install(copied, path, func(string) error { return nil })
+	return install(copied, path, func(temporary string, _ *os.File) error { return scrub(temporary) })
 }
 
-// Restore puts a backup in the place of a store that no server has open. It returns the new name of the file that
-// was there, if any.
-func Restore(backup, path, who string, now time.Time) (audit ledger.Audit, kept string, err error) {
-	// Looking at the backup first puts its own name into any complaint, and refuses one that a server is writing.
-	if _, err := VerifyFile(backup); err != nil {
-		return audit, "", err
-	}
-	source, err := os.Open(backup)
-	if err != nil {
-		return audit, "", err
-	}
-	defer source.Close()
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return audit, "", err
-	}
-	audit, err = install(source, path, func(temporary string) error {
-		if err := errors.Join(noteRestore(temporary, backup, who, now), inheritOwner(temporary, path)); err != nil {
-			return err
-		}
-		kept = path + ".before-" + now.UTC().Format("20060102T150405.000Z")
-		err := os.Link(path, kept)
-		if errors.Is(err, fs.ErrNotExist) {
-			kept, err = "", nil
-		}
+// scrub takes the one-time links out of a copy: those in the outbox, and those that its free pages still hold.
+func scrub(path string) error {
+	// The copy of an older server's store stays as that server can read it.
+	if format, err := store.Format(path); err != nil || format < store.FormatVersion {
 		return err
-	})
-	return audit, kept, err
+	}
+	s, err := store.Open(path)
+	if err != nil {
+		return err
+	}
+	if err = s.Update(notice.DropPrivate); err == nil {
+		_, _, err = s.Compact()
+	}
+	return errors.Join(err, s.Close())
 }
 
-func install(copied io.Reader, path string, prepare func(temporary string) error) (audit ledger.Audit, err error) {
-	release, err := claim(path)
+// Pass is Save for a pipe, whose reader cannot take back what it has got.
+func Pass(copied io.Reader, out io.Writer) error {
+	dir, err := os.MkdirTemp("", "groupshare-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "backup")
+	if _, err := Save(copied, path); err != nil {
+		return err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	// A reader that goes away ends this process, which must leave no file behind.
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	_, err = io.Copy(out, f)
+	return err
+}
+
+// install lets prepare change the copy, and look at the file that it will replace. That may be nil.
+func install(copied io.Reader, path string, prepare func(temporary string, old *os.File) error) (audit ledger.Audit, err error) {
+	old, err := claim(path)
 	if err != nil {
 		return audit, err
 	}
-	defer release()
+	defer old.Close()
 	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return audit, err
@@ -119,16 +149,20 @@ func install(copied io.Reader, path string, prepare func(temporary string) error
 	defer os.Remove(f.Name())
 	_, err = io.Copy(f, copied)
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = prepare(f.Name(), old)
+	}
+	if err == nil {
 		audit, err = VerifyFile(f.Name())
 	}
 	if err == nil && len(audit.Faults) > 0 {
 		err = fmt.Errorf("the copy's ledger does not add up: %s", audit.Faults[0])
 	}
 	if err == nil {
-		err = prepare(f.Name())
-	}
-	if err == nil {
 		err = os.Rename(f.Name(), path)
+	}
+	// The temporary name would tell nobody anything.
+	if cause := errors.Unwrap(err); errors.Is(cause, store.ErrDamaged) {
+		err = fmt.Errorf("in the copy, %w", cause)
 	}
 	if err != nil {
 		return audit, fmt.Errorf("%s is left as it was: %w", path, err)
@@ -137,10 +171,11 @@ func install(copied io.Reader, path string, prepare func(temporary string) error
 }
 
 // claim takes the lock that bbolt takes, on a file that may be too damaged to open as a store.
-func claim(path string) (release func(), err error) {
+// It returns nil if there is no such file.
+func claim(path string) (*os.File, error) {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return func() {}, nil
+		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -150,29 +185,5 @@ func claim(path string) (release func(), err error) {
 	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, store.ErrInUse), f.Close())
 	}
-	return func() { f.Close() }, nil
-}
-
-func noteRestore(path, backup, who string, now time.Time) error {
-	s, err := store.Open(path)
-	if err != nil {
-		return err
-	}
-	err = s.Update(func(tx *store.Tx) error {
-		return tx.Audit(store.Event{Time: now, Who: who, Action: "store-restore", Detail: "from " + backup})
-	})
-	return errors.Join(err, s.Close())
-}
-
-// inheritOwner lets the service's user open a store that root has restored.
-func inheritOwner(path, like string) error {
-	info, err := os.Stat(like)
-	if err != nil {
-		info, err = os.Stat(filepath.Dir(like))
-	}
-	if err != nil || os.Geteuid() != 0 {
-		return err
-	}
-	owner := info.Sys().(*syscall.Stat_t)
-	return os.Chown(path, int(owner.Uid), int(owner.Gid))
+	return f, nil
 }

@@ -11,8 +11,10 @@ import (
 	"testing/iotest"
 	"time"
 
+	"groupshare/conf"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/ledger"
+	"groupshare/internal/notice"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )
@@ -51,16 +53,16 @@ func TestBackupAndRestore(t *testing.T) {
 	if audit, err := Save(Stream(s), copied); err != nil || audit.Runs != storedRuns {
 		t.Fatalf("%+v, %v", audit, err)
 	}
-	if _, _, err := Restore(copied, s.Path(), "ann", time.Now()); !errors.Is(err, store.ErrInUse) {
+	if _, err := Restore(copied, s.Path(), "ann", time.Now()); !errors.Is(err, store.ErrInUse) {
 		t.Errorf("restoring over a store in use: %v", err)
 	}
 	if _, err := Save(strings.NewReader(""), s.Path()); !errors.Is(err, store.ErrInUse) {
 		t.Errorf("a backup over the store itself: %v", err)
 	}
 	must(t, errors.Join(s.Close(), os.WriteFile(s.Path(), []byte("damaged"), 0o600)))
-	_, kept, err := Restore(copied, s.Path(), "ann", time.Now())
+	restored, err := Restore(copied, s.Path(), "ann", time.Now())
 	must(t, err)
-	if old, _ := os.ReadFile(kept); string(old) != "damaged" {
+	if old, _ := os.ReadFile(restored.Kept); string(old) != "damaged" {
 		t.Errorf("the old store was not kept: %q", old)
 	}
 	if audit, err := VerifyFile(s.Path()); err != nil || audit.Runs != storedRuns {
@@ -77,17 +79,45 @@ func TestABadCopyReplacesNothing(t *testing.T) {
 	path := filepath.Join(dir, "copy")
 	must(t, os.WriteFile(path, []byte("yesterday's"), 0o600))
 	for name, copied := range map[string]io.Reader{
-		"broken off":   io.MultiReader(bytes.NewReader(whole), iotest.ErrReader(io.ErrUnexpectedEOF)),
-		"cut short":    bytes.NewReader(whole[:len(whole)/2]),
-		"zeroed pages": bytes.NewReader(zeroed),
-		"empty":        strings.NewReader(""),
-		"another file": strings.NewReader(strings.Repeat("<html>", 9999)),
+		"broken off":     io.MultiReader(bytes.NewReader(whole), iotest.ErrReader(io.ErrUnexpectedEOF)),
+		"cut short":      bytes.NewReader(whole[:len(whole)/2]),
+		"zeroed pages":   bytes.NewReader(zeroed),
+		"a changed name": bytes.NewReader(bytes.ReplaceAll(whole, []byte("bes"), []byte("bds"))),
+		"empty":          strings.NewReader(""),
+		"another file":   strings.NewReader(strings.Repeat("<html>", 9999)),
 	} {
 		_, err := Save(copied, path)
 		left, _ := os.ReadDir(dir)
 		if text, _ := os.ReadFile(path); err == nil || string(text) != "yesterday's" || len(left) != 1 {
 			t.Errorf("%s: %v, and %d files are left", name, err, len(left))
 		}
+	}
+}
+
+func TestOnlyAGoodCopyGoesDownAPipe(t *testing.T) {
+	whole, err := io.ReadAll(Stream(openStore(t)))
+	must(t, err)
+	var out bytes.Buffer
+	if err := Pass(bytes.NewReader(bytes.ReplaceAll(whole, []byte("bes"), []byte("bds"))), &out); !errors.Is(err, store.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+	must(t, Pass(bytes.NewReader(whole), &out))
+	if audit, err := Save(&out, filepath.Join(t.TempDir(), "copy")); err != nil || audit.Runs != storedRuns {
+		t.Errorf("%+v, %v", audit, err)
+	}
+}
+
+func TestABackupHoldsNoOneTimeLink(t *testing.T) {
+	s, path := openStore(t), filepath.Join(t.TempDir(), "copy")
+	config := &conf.Config{Site: conf.Site{Admins: []string{"root@example.org"}}, Notices: conf.Notices{SMTP: "localhost:25"}}
+	for _, n := range []notice.Notice{{To: "ann@example.org", Body: "SECRET sent"}, {To: "bob@example.org", Body: "SECRET waits"}, {Admins: true, Body: "news"}} {
+		must(t, s.Update(func(tx *store.Tx) error { return notice.Queue(tx, config, time.Now(), n) }))
+	}
+	must(t, s.Update(func(tx *store.Tx) error { _, _, err := notice.Drop(tx, 1); return err }))
+	_, err := Save(Stream(s), path)
+	must(t, err)
+	if data, _ := os.ReadFile(path); bytes.Contains(data, []byte("SECRET")) || !bytes.Contains(data, []byte("news")) {
+		t.Error("the backup has a link, or lacks the other mail")
 	}
 }
 

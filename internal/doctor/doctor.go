@@ -137,6 +137,7 @@ func Check(f *Facts) []Finding {
 		{"nodes", pool, (*exam).nodes},
 		{"epoch-history", pool && server, (*exam).epochHistory},
 		{"clocks", server, (*exam).clocks},
+		{"store", server, (*exam).store},
 		{"quotas", f.NegotiatorErr == nil, (*exam).quotas},
 		{"preemption", pool && f.NegotiatorErr == nil, (*exam).preemption},
 		{"groups", true, (*exam).groups},

@@ -27,6 +27,7 @@ func healthy(t *testing.T) *Facts {
 	}
 	f.Agents = []api.AgentInfo{{Kind: "access", Host: "ap", Connected: true}, {Kind: "node", Host: "bes1", Connected: true}, {Kind: "node", Host: "bes2", Connected: true}}
 	f.Collectors = []api.Collector{{Host: "ap", File: "epochs"}}
+	f.Status.Backups.Due = time.Unix(0, 0)
 	return f
 }
 
@@ -68,11 +69,16 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		},
 		"fault preemption bes1": func(f *Facts) { f.Installations[2].Rank = `AcctGroup == "bes"` },
 		"warning groups":        func(f *Facts) { f.Config.Groups["bes"].UnixGroups = []string{"bes"} },
-		"warning job-rules ap":  func(f *Facts) { f.WithoutVOs = []string{"ap"} },
-		"warning job-rules":     func(f *Facts) { f.VOsErr = errors.New("refused") },
-		"warning preemption":    func(f *Facts) { f.Negotiation.Preemption = "RemoteUserPrio > 2 * SubmitterUserPrio" },
+		"warning store":         func(f *Facts) { f.Status.Backups = api.Backups{} },
+		"fault store":           func(f *Facts) { f.Status.Backups.Due = f.Now.Add(-2 * time.Hour) },
+		"fault store; fault store; fault store": func(f *Facts) {
+			f.Status.Backups.Error, f.Status.StoreInDoubt, f.Status.HeldConfig = "no room", true, &api.HeldConfig{}
+		},
+		"warning job-rules ap": func(f *Facts) { f.WithoutVOs = []string{"ap"} },
+		"warning job-rules":    func(f *Facts) { f.VOsErr = errors.New("refused") },
+		"warning preemption":   func(f *Facts) { f.Negotiation.Preemption = "RemoteUserPrio > 2 * SubmitterUserPrio" },
 
-		"fault sources; warning agents; warning epoch-history; warning clocks": func(f *Facts) { f.ServerErr = errors.New("refused") },
+		"fault sources; warning agents; warning epoch-history; warning clocks; warning store": func(f *Facts) { f.ServerErr = errors.New("refused") },
 	} {
 		f := healthy(t)
 		spoil(f)

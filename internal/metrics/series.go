@@ -17,6 +17,13 @@ func (s *scrape) service(status api.Status, cycle Cycle) {
 	s.gauge("cycle_duration_seconds", "How long it took to read the pool and plan.")(cycle.Took.Seconds())
 	s.gauge("cycle_failed", "1 if the last cycle failed.")(flag(cycle.Failed))
 
+	if backups := status.Backups; !backups.Due.IsZero() {
+		s.gauge("backup_timestamp_seconds", "When the last good backup was made; 0 before the first. Absent if none are scheduled.")(max(0, seconds(backups.Last)))
+		s.gauge("backup_due_timestamp_seconds", "When the next is due. It stays in the past until one succeeds.")(seconds(backups.Due))
+	}
+	s.gauge("store_in_doubt", "1 while a lost or restored store waits for an admin's word.")(flag(status.StoreInDoubt))
+	s.gauge("config_held", "1 while a config waits for an admin's word.")(flag(status.HeldConfig != nil))
+
 	stale := s.gauge("source_stale", "1 if the collector, a schedd or the look-up of members failed when last asked.", "kind", "name")
 	lastGood := s.gauge("source_answer_timestamp_seconds", "When it last answered.", "kind", "name")
 	for _, source := range status.Sources {

@@ -59,6 +59,8 @@ type content struct {
 	Notice
 	// MessageID stays the same if a crash makes us send the mail twice, so that readers show it once.
 	MessageID string `json:"message_id"`
+	// Private says that it is for one person, and so may hold a one-time link.
+	Private bool `json:"private,omitempty"`
 }
 
 var (
@@ -75,7 +77,7 @@ func Queue(tx *store.Tx, config *conf.Config, now time.Time, n Notice) error {
 		if err != nil {
 			return err
 		}
-		c := content{n, rand.Text() + "@groupshare"}
+		c := content{n, rand.Text() + "@groupshare", n.To != ""}
 		if to == Webhook {
 			c.Attachment = nil
 		}
@@ -121,6 +123,22 @@ func Waiting(tx *store.Tx) (all []Delivery, err error) {
 		return nil
 	})
 	return all, err
+}
+
+// DropPrivate takes out of the outbox the mails that may hold a one-time link.
+func DropPrivate(tx *store.Tx) error {
+	all, err := contents.All(tx)
+	if err != nil {
+		return err
+	}
+	for key, c := range all {
+		if c.Private {
+			if err := errors.Join(deliveries.Delete(tx, key), contents.Delete(tx, key)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Drop takes a delivery out of the outbox, and returns it if it was there.

@@ -23,8 +23,10 @@ type cycle struct {
 	Snapshot *pool.Snapshot
 	// Fresh says that the pool was read anew. A cycle that a change started uses the last reading again.
 	Fresh bool
-	// Observe says that no node is told: by --observe, or because the store seems lost.
+	// Observe says that no node is told: by --observe, or because the store is in doubt.
 	Observe bool
+	// InDoubt says that the store may lack decisions, since it was lost or restored.
+	InDoubt bool
 	Policy  plan.Policy
 	Result  plan.Result
 	// Index resolves names against the snapshot's nodes.
@@ -144,8 +146,6 @@ func (s *Server) publish(c *cycle, r *reading) {
 		for i := range c.Snapshot.Nodes {
 			s.directives.post(c.Snapshot.Nodes[i].Name, c.Result.Nodes[i].Directive)
 		}
-	}
-	if !s.observe {
 		s.publishFiles(c, r)
 	}
 }

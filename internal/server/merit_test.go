@@ -98,7 +98,8 @@ func TestWeightsFollowTheLedgerAndTheAwards(t *testing.T) {
 	}
 
 	t.Log("the award and its use follow a renaming")
-	f.start(strings.Replace(coreConfig, "[groups.cms]", "[groups.lhc]\nformer_names = ['cms']", 1), false)
+	renamed := strings.Replace(coreConfig, "[groups.cms]", "[groups.lhc]\nformer_names = ['cms']", 1)
+	f.start(renamed, false)
 	f.step(0)
 	lines, err := f.merit.awardLines("lhc")
 	f.check(err)
@@ -108,7 +109,7 @@ func TestWeightsFollowTheLedgerAndTheAwards(t *testing.T) {
 		t.Error(diff)
 	}
 
-	f.start("borrowing.enabled = false\n"+coreConfig, false)
+	f.start("borrowing.enabled = false\n"+renamed, false)
 	if weights := f.step(0).Policy.Weights; weights != nil {
 		t.Errorf("with fair borrowing off, the weights are %v", weights)
 	}

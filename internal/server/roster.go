@@ -145,7 +145,7 @@ func (r *roster) noteChange(c *cycle, known *knownNode, change api.ModeChange) {
 		}
 		if c.Config.Canonical(last.Owner) != change.Owner {
 			r.events = append(r.events, store.Event{
-				Time: c.Now, Who: configFile, Action: "node-owner", Node: known.Node.Name, Group: cmp.Or(change.Owner, last.Owner),
+				Time: c.Now, Who: store.ConfigFile, Action: "node-owner", Node: known.Node.Name, Group: cmp.Or(change.Owner, last.Owner),
 				Detail: fmt.Sprintf("from %s to %s", cmp.Or(last.Owner, "no owner"), cmp.Or(change.Owner, "no owner")),
 			})
 		}

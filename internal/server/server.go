@@ -43,6 +43,9 @@ type Server struct {
 	loaded atomic.Pointer[conf.Config]
 	// reloadFault says why the last reload was refused; empty if it was not.
 	reloadFault atomic.Pointer[string]
+	// held is the config that waits for an admin's word, or nil.
+	held        atomic.Pointer[heldConfig]
+	reloading   sync.Mutex
 	adopting    sync.Mutex
 	certificate atomic.Pointer[tls.Certificate]
 
@@ -67,6 +70,7 @@ type Server struct {
 	merit     *meritPart
 	limits    *limitsPart
 	dashboard *dashboardPart
+	backups   *backupPart
 	parts     []part
 }
 
@@ -87,7 +91,7 @@ func New(o Options) (*Server, error) {
 	if err := s.addParts(); err != nil {
 		return nil, err
 	}
-	if err := s.adopt(o.Config); err != nil {
+	if err := s.adoptFirst(o.Config); err != nil {
 		return nil, err
 	}
 	s.coreRoutes()
@@ -106,12 +110,16 @@ func (s *Server) addParts() error {
 	s.merit, faults[3] = newMeritPart(s)
 	s.limits, faults[4] = newLimitsPart(s)
 	s.dashboard, faults[5] = newDashboardPart(s)
-	s.parts = []part{s.lending, s.ledger, s.health, s.merit, s.limits, s.dashboard}
+	s.backups = &backupPart{Server: s}
+	s.parts = []part{s.lending, s.ledger, s.health, s.merit, s.limits, s.dashboard, s.backups, configPart{s}}
 	return errors.Join(faults[:]...)
 }
 
 // config returns the config in force.
 func (s *Server) config() *conf.Config { return s.loaded.Load() }
+
+// Config returns the config in force, which after New need not be that of the Options.
+func (s *Server) Config() *conf.Config { return s.config() }
 
 // Run reads the pool and runs cycles until ctx ends.
 func (s *Server) Run(ctx context.Context) {

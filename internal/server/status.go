@@ -24,6 +24,10 @@ func (s *Server) status(ctx context.Context, _ api.Caller, _ api.None) (api.Stat
 		Observe: c.Observe, Enforce: c.Config.Site.Enforce, MinimumShare: c.Config.Site.MinimumShare,
 		Groups: groupRows(c), Sources: c.Sources, Warnings: append([]string{}, c.Warnings...),
 		WarningPages: c.WarningPages, NoGroup: c.Result.Usage[pool.NoGroup],
+		Backups: s.backups.current(), StoreInDoubt: c.InDoubt,
+	}
+	if held := s.held.Load(); held != nil {
+		status.HeldConfig = &held.HeldConfig
 	}
 	if _, fault := s.lastCycle(); fault != nil {
 		status.Warnings = append(status.Warnings, "the last cycle failed, so all this is stale: "+fault.Error())
@@ -78,7 +82,9 @@ func (s *Server) addWarnings(c *cycle) {
 	if names := s.roster.unlisted(); len(names) > 0 {
 		c.warnAtf(nodesPage(names), "%s: the collector has restarted and does not list it yet, so its figures are from before", abbreviate(names))
 	}
-	c.Warnings = slices.Concat(c.Warnings, ofParts)
+	if c.Warnings = slices.Concat(c.Warnings, ofParts); c.InDoubt {
+		warnOfDifferences(c)
+	}
 }
 
 func describeStale(source api.Source, zone *time.Location) string {

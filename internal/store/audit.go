@@ -19,10 +19,13 @@ type Event struct {
 	Why string `json:"why"`
 }
 
-// Controller is the Who of what groupshare does by itself.
-const Controller = "groupshare"
+// Controller is the Who of what groupshare does by itself, and ConfigFile that of what an edit of the config does.
+const Controller, ConfigFile = "groupshare", "config file"
 
-var events = Table[Event]("audit")
+// AuditTable is the name of the log's table.
+const AuditTable = "audit"
+
+var events = Table[Event](AuditTable)
 
 // Audit adds an event to the log, in the same transaction as the change that it tells of.
 func (tx *Tx) Audit(e Event) (err error) {
@@ -32,6 +35,9 @@ func (tx *Tx) Audit(e Event) (err error) {
 	e.Time = e.Time.UTC()
 	return events.Put(tx, IDKey(e.ID), e)
 }
+
+// Event returns the event with an ID, and whether there is one.
+func (tx *Tx) Event(id uint64) (Event, bool, error) { return events.Get(tx, IDKey(id)) }
 
 // Events visits the log backwards, from the event before the given ID (or from the last, for zero),
 // until visit returns false.

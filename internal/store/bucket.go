@@ -90,8 +90,9 @@ func (b *Bucket) Err() error { return b.err }
 func (b *Bucket) Fill(share float64) { b.fill = share }
 
 func (b *Bucket) read(key, sealed []byte) (value []byte, whole bool) {
-	value, err := b.unseal(key, sealed)
-	b.fail(err)
+	if value, whole = b.unseal(key, sealed); !whole {
+		b.fail(damagedRecord(b.name, key))
+	}
 	return value, b.err == nil
 }
 
@@ -249,6 +250,12 @@ func (b *Bucket) NextID() (uint64, error) {
 	}
 	b.tally.lastID++
 	return b.tally.lastID, nil
+}
+
+// skipIDs makes NextID go on after a number that was given out elsewhere.
+func (b *Bucket) skipIDs(last uint64) error {
+	b.tally.lastID = max(b.tally.lastID, last)
+	return b.prepare()
 }
 
 // Drop removes a bucket with its records, and forgets the numbers that it gave out.

@@ -16,7 +16,7 @@ func TestABucketIsASortedMap(t *testing.T) {
 	s, err := Open(filepath.Join(t.TempDir(), "store"))
 	check(t, err)
 	defer s.Close()
-	s.db.NoSync = true
+	s.db().NoSync = true
 	rapid.Check(t, func(r *rapid.T) {
 		check(t, s.Update(func(tx *Tx) error { return tx.Drop("b") }))
 		model := map[string]string{}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,13 +9,12 @@ import (
 	"slices"
 	"strconv"
 
+	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
 )
 
 // The format's number has no checksum, so that every release can read it.
 const metaBucket, versionKey = "meta", "format_version"
-
-var errEmpty = errors.New("it is empty")
 
 // contents is a store's file, of any format, read by its pages. Each bucket can be read once.
 type contents struct {
@@ -25,20 +25,16 @@ type contents struct {
 }
 
 func readContents(file *os.File) (*contents, error) {
-	info, err := file.Stat()
+	p, err := readPages(file)
 	if err != nil {
 		return nil, err
-	} else if info.Size() == 0 {
-		return nil, errEmpty
-	}
-	p, err := readPages(file, info.Size())
-	if err != nil {
-		return nil, err
-	} else if p.transaction <= 1 {
-		return nil, errEmpty // bbolt laid it out, and was killed before anything was stored
 	}
 	// The pages will be read out of order, which is slow on a spinning disk. This is only a hint.
 	_ = unix.Fadvise(int(file.Fd()), 0, int64(p.count*p.pageSize), unix.FADV_WILLNEED)
+	return p.contents()
+}
+
+func (p *pages) contents() (*contents, error) {
 	c := &contents{pages: p, headers: map[string][]byte{}, tallies: map[string][]byte{}}
 	if err := p.eachBucket(collect(c.headers)); err != nil {
 		return nil, err
@@ -82,7 +78,8 @@ func (c *contents) names() []string {
 }
 
 // each visits a bucket's values as the present format has them, and returns the last number that it gave out.
-func (c *contents) each(name string, visit func(key, value []byte) error) (lastID uint64, err error) {
+// A damaged record goes to spoiled, whose error ends the visit. Other damage always does.
+func (c *contents) each(name string, visit func(key, value []byte) error, spoiled func(bucket string, key []byte) error) (lastID uint64, err error) {
 	header := c.headers[name]
 	if len(header) < headerSize {
 		return 0, errLostRecords(name)
@@ -92,23 +89,21 @@ func (c *contents) each(name string, visit func(key, value []byte) error) (lastI
 			if value, whole := valueFromFormat1(name, key, value); whole {
 				return visit(key, value)
 			}
-			return damagedRecord(name, key)
+			return spoiled(name, key)
 		})
 	}
-	want, err := decodeTally(name, c.tallies[name])
-	if err != nil {
-		return 0, err
-	}
-	got, seals := tally{lastID: want.lastID}, newSealer(name)
+	want, tallyErr := decodeTally(name, c.tallies[name])
+	got, seals, skipped := tally{lastID: want.lastID}, newSealer(name), uint64(0)
 	err = c.eachRecord(header, func(key, sealed []byte) error {
-		value, err := seals.unseal(key, sealed)
-		if err != nil {
-			return err
+		value, whole := seals.unseal(key, sealed)
+		if !whole {
+			skipped++
+			return spoiled(name, key)
 		}
 		got.add(sealed)
 		return visit(key, value)
 	})
-	if err == nil && got != want {
+	if err = cmp.Or(err, tallyErr); err == nil && (got.count+skipped != want.count || skipped == 0 && got != want) {
 		err = errLostRecords(name)
 	}
 	return want.lastID, err
@@ -117,29 +112,44 @@ func (c *contents) each(name string, visit func(key, value []byte) error) (lastI
 // check reads every page and record.
 func (c *contents) check() error {
 	for _, name := range c.names() {
-		if _, err := c.each(name, func(_, _ []byte) error { return nil }); err != nil {
+		if _, err := c.each(name, func(_, _ []byte) error { return nil }, damagedRecord); err != nil {
 			return err
 		}
 	}
 	return c.checkFreelist()
 }
 
-// Check reads all of the store's file, as Open did, while it is in use.
+// withoutWriters gives use the file's contents while no transaction can change them.
+func (s *Store) withoutWriters(use func(*contents) error) error {
+	undo := errors.New("nothing to store")
+	err := s.transact((*bolt.DB).Update, func(*bolt.Tx) error {
+		c, err := readContents(s.db().file)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(use(c), undo)
+	})
+	if errors.Is(err, undo) {
+		return nil
+	}
+	return fmt.Errorf("store %s: %w", s.path, err)
+}
+
+// Check reads all of the file, as Open did, while the store is in use.
 func (s *Store) Check() error {
-	// With no writer the header cannot change, and a reader then keeps its pages from being used again.
-	writer, err := s.db.Begin(!s.db.IsReadOnly())
+	var c *contents
+	var reader *bolt.Tx
+	err := s.withoutWriters(func(present *contents) (err error) {
+		// A reader keeps these pages from being used again.
+		c = present
+		reader, err = s.db().Begin(false)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	defer writer.Rollback() //nolint:errcheck // it is mostly closed already
-	reader, err := s.db.Begin(false)
-	if err != nil {
-		return err
+	if err := errors.Join(c.check(), reader.Rollback()); err != nil {
+		return fmt.Errorf("store %s: %w", s.path, err)
 	}
-	defer reader.Rollback() //nolint:errcheck // it changed nothing
-	c, err := readContents(s.file)
-	if err := errors.Join(err, writer.Rollback()); err != nil {
-		return err
-	}
-	return c.check()
+	return nil
 }

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,24 +14,18 @@ import (
 // copiedAtOnce bounds the bytes of a transaction, and so the memory that a copy needs.
 const copiedAtOnce = 1 << 20
 
-// copyTo fills a new store, and migrates it.
+// copyTo fills a new store.
 func (c *contents) copyTo(s *Store) error {
 	for _, name := range c.names() {
-		if err := c.copyBucket(name, s); err != nil {
+		if err := c.copyBucket(name, s, damagedRecord); err != nil {
 			return err
 		}
 	}
-	if c.format == 1 {
-		for _, step := range stepsFromFormat1 {
-			if err := step(s); err != nil {
-				return fmt.Errorf("migrating it from format 1: %w", err)
-			}
-		}
-	}
-	return nil
+	return migrate(s, c.format)
 }
 
-func (c *contents) copyBucket(name string, s *Store) error {
+// copyBucket stores what it could read, even if it then returns damage.
+func (c *contents) copyBucket(name string, s *Store, spoiled func(bucket string, key []byte) error) error {
 	var batch [][2][]byte
 	size := 0
 	flush := func(lastID uint64) error {
@@ -39,13 +33,12 @@ func (c *contents) copyBucket(name string, s *Store) error {
 		return s.Update(func(tx *Tx) error {
 			bucket := tx.Bucket(name)
 			bucket.Fill(0.9)
-			bucket.tally.lastID = lastID
 			for _, record := range batch {
 				if err := bucket.Put(record[0], record[1]); err != nil {
 					return err
 				}
 			}
-			return bucket.prepare()
+			return bucket.skipIDs(lastID)
 		})
 	}
 	lastID, err := c.each(name, func(key, value []byte) error {
@@ -53,12 +46,35 @@ func (c *contents) copyBucket(name string, s *Store) error {
 		if size < copiedAtOnce {
 			return nil
 		}
-		return flush(0)
-	})
-	if err != nil {
+		return cmp.Or(flush(0), s.Shed())
+	}, spoiled)
+	return cmp.Or(flush(lastID), err)
+}
+
+// Compact writes the store anew without its free pages, and returns the file's size before and after.
+// Changes wait until it is done.
+func (s *Store) Compact() (before, after int64, err error) {
+	var old *opened
+	err = s.withoutWriters(func(c *contents) error {
+		before = s.db().size()
+		compacted, err := replace(s.path, s.db().file, c.copyTo)
+		if compacted != nil {
+			old, after = s.opened.Swap(compacted.db()), compacted.db().size()
+		}
 		return err
+	})
+	if old != nil {
+		err = errors.Join(err, old.Close())
 	}
-	return flush(lastID)
+	return before, after, err
+}
+
+func (o *opened) size() int64 {
+	info, err := o.file.Stat()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 // build makes a store of an empty file and fills it. What it wrote may not be on disk yet.
@@ -67,16 +83,16 @@ func build(file *os.File, fill func(*Store) error) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.db.NoSync = true
+	s.db().NoSync = true
 	if err := fill(s); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.db.NoSync = false
-	return s, s.Shed()
+	s.db().NoSync = false
+	return s, nil
 }
 
-// copyAside returns a copy that lasts until it is closed.
-func copyAside(c *contents) (*Store, error) {
+// buildAside builds a store that lasts until it is closed.
+func buildAside(fill func(*Store) error) (*Store, error) {
 	file, err := os.CreateTemp("", "groupshare-")
 	if err != nil {
 		return nil, err
@@ -84,10 +100,11 @@ func copyAside(c *contents) (*Store, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return build(file, c.copyTo)
+	return build(file, fill)
 }
 
 // replace builds a new store, and then puts it in the place of old, whose lock the caller holds.
+// Once it is there it is returned, even with an error.
 func replace(path string, old *os.File, fill func(*Store) error) (*Store, error) {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -109,13 +126,10 @@ func replace(path string, old *os.File, fill func(*Store) error) (*Store, error)
 	if err = errors.Join(inheritOwner(file, old), file.Sync()); err == nil {
 		err = os.Rename(temporary, path)
 	}
-	if err == nil {
-		err = atomicfile.SyncDir(filepath.Dir(path))
-	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	return s, nil
+	return s, atomicfile.SyncDir(filepath.Dir(path))
 }
 
 // inheritOwner lets the service's user open a store that root has written.

@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"hash/crc32"
 	"strings"
 )
@@ -14,7 +15,20 @@ const FormatVersion = 2
 // stepsFromFormat1 run in order on the copy, once it has every record of format 1. A feature that stores something
 // differently adds a step here, in a file of its own. A step declares the old and the new types itself, so that it
 // stays right when the feature's change. It may use as many transactions as its data needs.
-var stepsFromFormat1 = []func(*Store) error{}
+var stepsFromFormat1 = []func(*Store) error{
+	rememberFormerNames,
+}
+
+func migrate(s *Store, from int) error {
+	if from == 1 {
+		for _, step := range stepsFromFormat1 {
+			if err := step(s); err != nil {
+				return fmt.Errorf("migrating it from format 1: %w", err)
+			}
+		}
+	}
+	return nil
+}
 
 // valueFromFormat1 checks a value as far as format 1 allows, so that no old damage gets a good checksum.
 func valueFromFormat1(bucket string, key, value []byte) (_ []byte, whole bool) {

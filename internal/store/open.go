@@ -34,6 +34,9 @@ func OpenReadOnly(path string) (*Store, error) { return open(path, os.O_RDONLY) 
 func open(path string, flag int) (*Store, error) {
 	s, err := openChecked(path, flag)
 	if err != nil {
+		if s != nil {
+			s.Close()
+		}
 		return nil, fmt.Errorf("store %s: %w", path, err)
 	}
 	s.path = path
@@ -47,7 +50,7 @@ func openChecked(path string, flag int) (s *Store, err error) {
 		return nil, err
 	}
 	defer func() {
-		if s == nil || s.file != file {
+		if s == nil || s.db().file != file {
 			file.Close()
 		}
 	}()
@@ -58,7 +61,7 @@ func openChecked(path string, flag int) (s *Store, err error) {
 	case err != nil:
 		return nil, err
 	case c.format < FormatVersion && readOnly:
-		return copyAside(c)
+		return buildAside(c.copyTo)
 	case c.format < FormatVersion:
 		return replace(path, file, c.copyTo)
 	}
@@ -111,7 +114,9 @@ func attach(file *os.File, readOnly bool) (*Store, error) {
 		return nil, err
 	}
 	db.AllocSize = growthStep
-	return &Store{db: db, file: file, path: file.Name()}, nil
+	s := &Store{path: file.Name()}
+	s.opened.Store(&opened{db, file})
+	return s, nil
 }
 
 // create makes a store of an empty file.
@@ -120,7 +125,7 @@ func create(file *os.File) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.db.Update(func(tx *bolt.Tx) error {
+	err = s.db().Update(func(tx *bolt.Tx) error {
 		if _, err := tx.CreateBucket([]byte(talliesBucket)); err != nil {
 			return err
 		}
@@ -134,4 +139,18 @@ func create(file *os.File) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// Format returns the format of a store that no server has open.
+func Format(path string) (int, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	c, err := readContents(file)
+	if err != nil {
+		return 0, fmt.Errorf("store %s: %w", path, err)
+	}
+	return c.format, nil
 }

@@ -2,10 +2,12 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/fnv"
 	"io"
+	"os"
 )
 
 // pages reads bbolt's file without bbolt, which trusts every offset: one wrong bit can send it round in a circle,
@@ -51,23 +53,29 @@ func readMeta(file io.ReaderAt, offset uint64) (meta, error) {
 	return meta{pageSize: u32(b[8:]), root: u64(b[16:]), freelist: u64(b[32:]), count: u64(b[40:]), transaction: u64(b[48:])}, nil
 }
 
+var errEmpty = errors.New("it is empty")
+
 // readPages needs both meta pages whole. bbolt would fall back on the other, and so undo the last transaction.
-func readPages(file io.ReaderAt, size int64) (*pages, error) {
+// What that one says comes with the error.
+func readPages(file *os.File) (*pages, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	} else if info.Size() == 0 {
+		return nil, errEmpty
+	}
 	m, err := readMeta(file, 0)
-	if err != nil {
-		return nil, err
-	}
-	other, err := readMeta(file, m.pageSize)
-	if err != nil {
-		return nil, err
-	}
+	other, otherErr := readMeta(file, cmp.Or(m.pageSize, uint64(os.Getpagesize())))
 	if other.transaction > m.transaction {
 		m = other
 	}
-	if m.count > uint64(size)/m.pageSize {
-		return nil, damagedf("it is cut short at %d of %d bytes", size, m.count*m.pageSize)
+	switch err = cmp.Or(err, otherErr); {
+	case m.transaction <= 1:
+		return nil, cmp.Or(err, errEmpty) // bbolt laid it out, and nothing was ever stored
+	case m.count > uint64(info.Size())/m.pageSize:
+		return nil, damagedf("it is cut short at %d of %d bytes", info.Size(), m.count*m.pageSize)
 	}
-	return &pages{file: file, meta: m, seen: make([]bool, m.count)}, nil
+	return &pages{file: file, meta: m, seen: make([]bool, m.count)}, err
 }
 
 func errPage(id uint64) error { return damagedf("page %d", id) }
@@ -87,7 +95,7 @@ func (p *pages) read(id uint64) ([]byte, error) {
 		return nil, err
 	}
 	page := make([]byte, p.pageSize)
-	if _, err := p.file.ReadAt(page, int64(id*p.pageSize)); err != nil {
+	if err := p.readAt(page, id); err != nil {
 		return nil, err
 	}
 	overflow := u32(page[12:])
@@ -100,8 +108,15 @@ func (p *pages) read(id uint64) ([]byte, error) {
 		}
 	}
 	page = append(page, make([]byte, overflow*p.pageSize)...)
-	_, err := p.file.ReadAt(page[p.pageSize:], int64((id+1)*p.pageSize))
-	return page, err
+	return page, p.readAt(page[p.pageSize:], id+1)
+}
+
+// readAt takes a bad sector for damage, like any other.
+func (p *pages) readAt(into []byte, id uint64) error {
+	if _, err := p.file.ReadAt(into, int64(id*p.pageSize)); err != nil {
+		return damagedf("page %d: %w", id, err)
+	}
+	return nil
 }
 
 // checkFreelist makes sure that no page which was read would be given out as free.

@@ -35,12 +35,12 @@ func (s sealer) seal(key, value []byte) []byte {
 	return binary.BigEndian.AppendUint32(sealed, s.checksum(key, value))
 }
 
-func (s sealer) unseal(key, sealed []byte) ([]byte, error) {
+func (s sealer) unseal(key, sealed []byte) (value []byte, whole bool) {
 	end := len(sealed) - checksumSize
 	if end < 0 || s.checksum(key, sealed[:end]) != checksumOf(sealed) {
-		return nil, damagedRecord(s.name, key)
+		return nil, false
 	}
-	return sealed[:end:end], nil
+	return sealed[:end:end], true
 }
 
 func checksumOf(sealed []byte) uint32 {
@@ -83,8 +83,8 @@ func (t tally) encode(bucket string) []byte {
 }
 
 func decodeTally(bucket string, sealed []byte) (tally, error) {
-	value, err := newSealer(talliesBucket).unseal([]byte(bucket), sealed)
-	if err != nil || len(value) != 24 {
+	value, whole := newSealer(talliesBucket).unseal([]byte(bucket), sealed)
+	if !whole || len(value) != 24 {
 		return tally{}, damagedf("the tally of table %q", bucket)
 	}
 	return tally{binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:]), binary.BigEndian.Uint64(value[16:])}, nil

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
@@ -28,13 +29,20 @@ func damagedf(format string, args ...any) error {
 
 // Store is an open store.
 type Store struct {
-	db   *bolt.DB
-	file *os.File
 	path string
+	// opened changes when Compact puts a new file in the old one's place.
+	opened atomic.Pointer[opened]
 }
 
+type opened struct {
+	*bolt.DB
+	file *os.File
+}
+
+func (s *Store) db() *opened { return s.opened.Load() }
+
 // Close waits for open transactions and closes the file.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error { return s.db().Close() }
 
 // Path is the store's file.
 func (s *Store) Path() string { return s.path }
@@ -70,17 +78,35 @@ func run(raw *bolt.Tx, body func(*Tx) error) error {
 	return tx.saveTallies()
 }
 
-// View runs read on a consistent view of the store.
-func (s *Store) View(read func(*Tx) error) (err error) {
+// errMoved says that a transaction began on a file which Compact has replaced.
+var errMoved = errors.New("the store has moved")
+
+// transact runs body in a transaction that begin opens on the present file.
+func (s *Store) transact(begin func(*bolt.DB, func(*bolt.Tx) error) error, body func(*bolt.Tx) error) (err error) {
 	defer s.catchDamage(debug.SetPanicOnFault(true), &err)
-	return s.db.View(func(tx *bolt.Tx) error { return run(tx, read) })
+	for {
+		db, began := s.db(), false
+		err := begin(db.DB, func(tx *bolt.Tx) error {
+			if began = s.db() == db; !began {
+				return errMoved
+			}
+			return body(tx)
+		})
+		if began || s.db() == db {
+			return err
+		}
+	}
+}
+
+// View runs read on a consistent view of the store.
+func (s *Store) View(read func(*Tx) error) error {
+	return s.transact((*bolt.DB).View, func(tx *bolt.Tx) error { return run(tx, read) })
 }
 
 // Update runs change and stores all that it did, or nothing if it fails. Updates run one at a time.
-func (s *Store) Update(change func(*Tx) error) (err error) {
-	defer s.catchDamage(debug.SetPanicOnFault(true), &err)
+func (s *Store) Update(change func(*Tx) error) error {
 	var own error
-	err = s.db.Update(func(tx *bolt.Tx) error {
+	err := s.transact((*bolt.DB).Update, func(tx *bolt.Tx) error {
 		own = run(tx, change)
 		return own
 	})

@@ -21,6 +21,8 @@ var actions = map[string]action{
 	// These name something that never changes, and the API refuses it once it is gone.
 	"decide":         {do: decideSignedIn},
 	"reserve-cancel": {do: cancelReturn},
+	"confirm-config": {do: confirmConfig},
+	"confirm-store":  {do: confirmStore},
 	// These tell the API when they were drawn, since their nodes may be typed later.
 	"order":   {do: orderNodes},
 	"lift":    {do: liftOrder},

@@ -20,6 +20,22 @@ groups:
           summary: groupshare's cycle fails or has stopped
           description: Nodes keep their last directives. The server's log says why.
 
+      - alert: GroupshareBackupOverdue
+        expr: time() > groupshare_backup_due_timestamp_seconds
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: groupshare's backup is overdue
+          description: The disk may be full, or the store damaged. `groupshare status` shows the error.
+
+      - alert: GroupshareNeedsConfirmation
+        expr: groupshare_store_in_doubt == 1 or groupshare_config_held == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: groupshare's store or config waits for an admin's word
+          description: "`groupshare status` says what would change, and how to confirm it."
+
       - alert: GroupshareSourceStale
         expr: groupshare_source_stale == 1
         for: 10m

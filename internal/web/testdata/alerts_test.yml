@@ -7,6 +7,7 @@ tests:
     input_series:
       - {series: 'up{job="groupshare"}', values: 1x100}
       - {series: 'groupshare_cycle_timestamp_seconds{job="groupshare"}', values: 0+300x100}
+      - {series: 'groupshare_backup_due_timestamp_seconds{job="groupshare"}', values: 86400x100}
       - {series: 'groupshare_cordons{job="groupshare", state="waiting"}', values: 3x100}
       - {series: 'groupshare_removals_paused{job="groupshare"}', values: 1x100}
       - {series: 'groupshare_stranded_cores{job="groupshare"}', values: 25x100}
@@ -25,6 +26,8 @@ tests:
       - {series: 'groupshare_agents{job="groupshare", kind="access", state="silent"}', values: 1x300}
       - {series: 'groupshare_cordons{job="groupshare", state="waiting"}', values: 3x300}
       - {series: 'groupshare_removals_paused{job="groupshare", instance="another"}', values: 1x300}
+      - {series: 'groupshare_backup_due_timestamp_seconds{job="groupshare"}', values: 3600x300}
+      - {series: 'groupshare_config_held{job="groupshare"}', values: 1x300}
       - {series: 'groupshare_stale_cordons{job="groupshare"}', values: 1x300}
       - {series: 'groupshare_outbox_failing_notices{job="groupshare"}', values: 1x300}
       - {series: 'groupshare_stranded_cores{job="groupshare"}', values: 26x300}
@@ -32,4 +35,4 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 25h
-        exp_samples: [{labels: "{}", value: 10}]
+        exp_samples: [{labels: "{}", value: 12}]
