@@ -76,7 +76,7 @@ func (b Book) SetRatio(by api.Caller, in api.RatioRequest) (api.Terms, error) {
 		}
 		old = t.Agreement
 		if old.Ratio == *in.Ratio && (old.Until.IsZero() || !in.Permanent) {
-			return "", nil
+			return "", keptRatios.Put(b.Tx, b.Config.Canonical(in.Group), keptRatio{by.Name, b.Now})
 		}
 		if t.Agreement, err = old.Set(*in.Ratio, b.Now); err != nil {
 			return "", err

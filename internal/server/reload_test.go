@@ -127,6 +127,13 @@ func TestAnEditedRatioHoldsUnlessSomebodyHasDecided(t *testing.T) {
 	})
 }
 
+func TestSettingARatioToWhatItIsDecidesIt(t *testing.T) {
+	bothWays(t, func(f *fixture, edit func(string) *cycle) {
+		f.decide("PUT /groups/bes/ratio", `{"ratio": 67}`)
+		f.equal(67, edit(edited("67", "100")).Policy.Terms["bes"].Ratio)
+	})
+}
+
 func TestAFormerNameStaysWithItsGroup(t *testing.T) {
 	bothWays(t, func(f *fixture, edit func(string) *cycle) {
 		token := f.token("ann", api.Owner, "bes")

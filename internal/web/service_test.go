@@ -37,8 +37,9 @@ func TestAnAdminConfirmsAConfigAndAStore(t *testing.T) {
 	b := browser.Start(t)
 	b.SignIn(s.url, s.token("admin", api.Admin, ""))
 	b.Open(s.url + "/")
+	checkLayout(t, b, "confirmations")
+	b.Open(s.url + "/")
 	for _, form := range [][2]string{{"confirm-config", "The new config is in force"}, {"confirm-store", "The store is in force"}} {
-		checkLayout(t, b, form[0])
 		b.Type(`[action$="`+form[0]+`"] [name=why]`, "it is right")
 		b.Click(`[action$="` + form[0] + `"] button`)
 		b.AwaitText("#notice .good", form[1])
