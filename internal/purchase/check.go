@@ -127,8 +127,13 @@ func (c *Catalogue) checkFit(fault faultFunc) {
 		if p.Kind == Server || p.Kind == Case || p.Kind == Switch {
 			needs("rack_units", "rack", s[Rack], func(rack *Part) bool { return p.RackUnits <= rack.RackUnits })
 		}
-		if (p.Kind == Server || p.Kind == Processor || p.Kind == GPU) && p.Watts+p.Amps == 0 {
+		if p.lacksPower() {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %q has neither watts nor amps, so its power and cooling count as nothing", p.where, p.Name))
 		}
 	}
+}
+
+// lacksPower reports whether a part that draws much of a node's power does not say how much.
+func (p *Part) lacksPower() bool {
+	return (p.Kind == Server || p.Kind == Processor || p.Kind == GPU) && p.Watts+p.Amps == 0
 }

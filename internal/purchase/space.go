@@ -93,6 +93,11 @@ func newSpace(c *Catalogue, r Request) (*space, error) {
 	if err := s.chooseMetric(); err != nil {
 		return nil, err
 	}
+	for _, limit := range []Limit{Amps, Power, Cooling} {
+		if i := slices.IndexFunc(c.Parts, (*Part).lacksPower); i >= 0 && r.Limits[limit] > 0 {
+			return nil, fmt.Errorf("%s: --%s needs the watts or amps of %q", c.Parts[i].where, limit, c.Parts[i].Name)
+		}
+	}
 	fastest := 0.0
 	for _, link := range slices.Concat(s.stock[Server], s.stock[Board], s.stock[Card]) {
 		s.fabrics[link] = s.stock.fabrics(link, r.Topologies, r.Site.Oversubscription)
