@@ -286,11 +286,14 @@ func toolkitSubmitFile(u toolkitUser) {
 	u.write("two.sub", "executable = /bin/echo\narguments = $(word) $(item)\noutput = out.$(item)\naccounting_group = cms\nqueue item in a, b\n")
 	u.write("held.sub", "executable = /bin/true\r\nhold = true\r\nGsTier = long\r\nrequest_memory = 2 GB\r\nrequirements = Cpus > 0\r\nqueue\r\n")
 	u.submit("two.sub", "word=hello")
+	both := u.submit("--output", "both", "two.sub", "word=each")
 	u.has(u.submit("held.sub"), "[[bes long 0 2048]]", "GsGroup", "GsTier", "GsWalltime", "RequestMemory")
 	u.has(u.submit("-g", "cms", "-t", "veryshort", "-m", "100", "--node", "cms1", "held.sub"), "[[cms veryshort 3600 100 true]]",
 		"GsGroup", "GsTier", "GsWalltime", "RequestMemory", `regexp("Cpus > 0.*cms1", unparse(Requirements))`)
 	u.has(u.submit("-w", "10m", "held.sub"), "[[veryshort 600]]", "GsTier", "GsWalltime")
 	u.awaitFile("out.b", "hello b\n")
+	u.awaitFile("both."+both+".0", "each a\n")
+	u.awaitFile("both."+both+".1", "each b\n")
 
 	u.write("late.sub", "executable = /bin/true\nhold = true\nmax_materialize = 1\nqueue 3\n")
 	if out := u.run("groupshare", "submit", "late.sub"); !strings.Contains(out, "3 job(s) submitted") {

@@ -13,6 +13,8 @@ import (
 	"groupshare/internal/htcondor"
 )
 
+const jobSuffix = "." + htcondor.ClusterMark + "." + htcondor.ProcMark
+
 // describeStreams says where the jobs' standard output and error go. A submit file keeps its own, unless they are given.
 func (d *draft) describeStreams(out *htcondor.Description) error {
 	for _, stream := range []struct{ command, path, suffix string }{{"output", d.Output, "out"}, {"error", d.Error, "err"}} {
@@ -25,8 +27,9 @@ func (d *draft) describeStreams(out *htcondor.Description) error {
 			return err
 		case stream.path != "" && sameFile(path, d.program.path):
 			return fmt.Errorf("the job's %s would overwrite %s itself: name another file", stream.command, d.Command[0])
-		case d.Count > 1 && path != os.DevNull && !strings.Contains(path, htcondor.ProcMark):
-			d.warnf("all %d jobs write their %s to %s, each over the others; put %s in its name", d.Count, stream.command, stream.path, htcondor.ProcMark)
+		case (d.Count > 1 || d.program.several) && path != os.DevNull && !strings.Contains(path, htcondor.ProcMark):
+			d.warnf("so that no job writes over another's %s, each writes it to %s.JOBID", stream.command, stream.path)
+			path += jobSuffix
 		}
 		out.Text(stream.command, path)
 	}
@@ -47,7 +50,7 @@ func outputPath(given, stem string) (string, error) {
 		return path, err
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() || strings.HasSuffix(given, "/") {
-		path = filepath.Join(path, stem+"."+htcondor.ClusterMark+"."+htcondor.ProcMark)
+		path = filepath.Join(path, stem+jobSuffix)
 	}
 	dir := filepath.Dir(path)
 	if strings.Contains(dir, "%{") {

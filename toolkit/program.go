@@ -29,6 +29,8 @@ type program struct {
 	shell bool
 	// file is set for a submit file.
 	file *htcondor.SubmitFile
+	// several says that the submit file may queue more than one job.
+	several bool
 }
 
 // openProgram checks the program of each of a request's jobs.
@@ -95,6 +97,7 @@ func (p *program) inspect(path string, allowShell bool) error {
 		return fmt.Errorf("%s begins with a byte order mark, which neither Linux nor HTCondor reads; mend it with: dos2unix %s", path, shellWord(path))
 	case bytes.HasPrefix(head, []byte("#!")) && bytes.Contains(firstLine, []byte("condor_submit")), !isScript && !isBinary:
 		p.file, err = peek(path, head, whole)
+		p.several = !whole || !htcondor.QueuesOne(string(head))
 		return err
 	case isScript && bytes.HasSuffix(firstLine, []byte("\r")):
 		return fmt.Errorf("%s has Windows line endings, so it would not start; mend it with: dos2unix %s", path, shellWord(path))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"groupshare/internal/lazy"
 )
 
 // Submission is one call of condor_submit.
@@ -43,6 +45,14 @@ func (t *Tools) Submit(ctx context.Context, schedd Schedd, s Submission) ([]Clus
 		return nil, fmt.Errorf("condor_submit queued no job: %s", cmp.Or(strings.TrimSpace(out.String()), "the queue statement has no items"))
 	}
 	return clusters, nil
+}
+
+var queueStatement = lazy.Regexp(`(?im)^[ \t]*(queue|include)\b.*$`)
+
+// QueuesOne reports whether a submit file is sure to queue just one job.
+func QueuesOne(text string) bool {
+	said := strings.Join(strings.Fields(strings.Join(queueStatement().FindAllString(text, 2), " ")), " ")
+	return strings.EqualFold(said, "queue") || strings.EqualFold(said, "queue 1")
 }
 
 // parseClusters reads lines such as "12.0 - 12.4".
