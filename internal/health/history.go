@@ -92,12 +92,8 @@ func (k *Keeper) checkUnchanged(nodes []string, looked time.Time) error {
 	}
 	var since []recovery.Event
 	err := k.db.View(func(tx *store.Tx) error {
-		named := func(key string) bool {
-			_, found := slices.BinarySearch(nodes, key[min(len(key), idLength):])
-			return found
-		}
-		return events.EachBack(tx, named, func(e recovery.Event) bool {
-			if e.Time.After(looked) {
+		return events.EachBack(tx, func(string) bool { return true }, func(e recovery.Event) bool {
+			if _, named := slices.BinarySearch(nodes, e.Node); named && e.Time.After(looked) {
 				since = append(since, e)
 			}
 			return e.Time.After(looked)

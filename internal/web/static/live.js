@@ -136,7 +136,13 @@ async function follow() {
 /** @param {string} text */
 function complain(text) {
   const notice = document.getElementById("notice");
-  if (notice?.textContent !== text) notice?.replaceChildren(Object.assign(document.createElement("p"), { className: "bad", textContent: text }));
+  if (notice?.querySelector("span")?.textContent === text) return;
+  const line = Object.assign(document.createElement("p"), { className: "bad" });
+  line.append(
+    Object.assign(document.createElement("span"), { textContent: text }),
+    Object.assign(document.createElement("button"), { className: "plain", ariaLabel: "Dismiss", textContent: "×" }),
+  );
+  notice?.replaceChildren(line);
 }
 
 /** @param {SubmitEvent} event */
