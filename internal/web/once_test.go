@@ -201,10 +201,11 @@ func TestFormsInABrowser(t *testing.T) {
 	t.Log("a double click whose first half has put another button under the pointer")
 	s.planReturn(20)
 	s.planReturn(30)
+	s.planReturn(40)
 	b.Open(proxy.url + "/groups/juno")
-	sendsOnce("#return-1 button", says("cancelled"))
+	sendsOnce("#return-2 button", says("cancelled"))
 	sendsOnce("#filler button", says("Filler is on"))
-	equal(t, "returns and filler", []any{1, true}, []any{s.returns(), ask(s, api.GetTerms, api.TermsGroup{Group: "juno"}).Filler})
+	equal(t, "returns and filler", []any{2, true}, []any{s.returns(), ask(s, api.GetTerms, api.TermsGroup{Group: "juno"}).Filler})
 
 	t.Log("a lost answer is shown, and the form can be sent again")
 	b.Eval(`Object.entries({from: "2099-01-01T08:00", until: "2099-01-02T08:00"}).forEach(([name, value]) => document.querySelector("#reserve")[name].value = value)`)
@@ -216,7 +217,7 @@ func TestFormsInABrowser(t *testing.T) {
 	proxy.losing.Store(false)
 	b.Type("#reserve [name=why]", "\r")
 	b.Await(says("is planned from 1 Jan 2099"))
-	equal(t, "returns", 2, s.returns())
+	equal(t, "returns", 3, s.returns())
 
 	t.Log("a colleague pauses while an admin types")
 	b.SignIn(proxy.url, s.token("ann", api.Admin, ""))
