@@ -84,13 +84,15 @@ func TestDashboardOnTheDemo(t *testing.T) {
 	open("groups/juno")
 	b.AwaitText(".proposal", "The owners of juno decide this.")
 	dashboardQuiet(t, b)
+	id := b.Eval(`document.querySelector(".proposal").id.split("-")[1]`)
+	open("groups/cms")
 	b.Eval(`(() => {
-		const form = document.querySelector("form.who"), id = document.querySelector(".proposal").id.split("-")[1];
+		const form = document.querySelector("#filler"), id = ` + id + `;
 		form.action = "../do/decide";
 		form.insertAdjacentHTML("beforeend", '<input name="decision" value="approve"><input name="id" value="' + id + '">');
 		form.submit();
 	})()`)
-	b.AwaitText("main", "owner of juno")
+	b.AwaitText("#notice", "owner of juno")
 	b.SignIn(url, d.shell("echo $JUNO_OWNER_TOKEN"))
 	if errors := b.ConsoleErrors(); len(errors) != 1 || !strings.Contains(errors[0], "403") {
 		t.Errorf("the console says %q, want only the refusal", errors)

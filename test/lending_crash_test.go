@@ -3,6 +3,7 @@ package test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/lab/mailbox"
+	"groupshare/internal/store"
 )
 
 func (s lendingSite) crash() {
@@ -125,7 +127,8 @@ func lendingDeadline(s lendingSite) {
 	check(s.t, s.StartController(s.t.Context()))
 	s.crash()
 	s.says(true, `bes +0 `)(s.Groupshare(s.t.Context(), "terms", "bes"))
-	if events := ask(s.site, api.ListAudit, api.AuditQuery{Search: "ratio from 40% to 0%"}); len(events) != 1 {
+	events := ask(s.site, api.ListAudit, api.AuditQuery{Group: "bes"})
+	if events = slices.DeleteFunc(events, func(e store.Event) bool { return e.Detail != "ratio from 40% to 0%" }); len(events) != 1 {
 		s.t.Errorf("the old ratio returned in %+v", events)
 	}
 	s.awaitProposal()
