@@ -17,14 +17,14 @@ type Jobs struct {
 	// AtLimit is what happens to a job that reaches its limit: "hold", "remove", or "warn", which lets it run on.
 	AtLimit string `toml:"at_limit"`
 	// CommonAccountingGroups are accounting groups that belong to no group and are open to all.
-	// A job in one of them, or in a subgroup, runs as its user's first group.
+	// A job in one of them, or in a subgroup, runs as its user's default group.
 	CommonAccountingGroups []string `toml:"common_accounting_groups"`
 	// Rules give grid pilots and other routed jobs their group and limit. The first that suits a job applies.
 	Rules []JobRule `toml:"rules"`
 }
 
 // JobRule gives the jobs that it suits a group and a limit. In its patterns, * stands for any text and ? for
-// one character. A job that it suits takes its limit from BatchRuntime or MaxRuntime, in seconds, if it has either.
+// one character. In a job that it suits, BatchRuntime or MaxRuntime overrides GsTier and GsWalltime.
 type JobRule struct {
 	// Accounts are patterns for the account that owns the job. They are required, since any
 	// user can write the other attributes into a job.

@@ -21,6 +21,8 @@ const mapFile = "groupshare.map"
 type SiteFacts struct {
 	// Members lists each group's users, with those of its Unix groups.
 	Members map[string][]string
+	// DefaultGroups gives, for each of those users, the group of the jobs that name none. Left out, it is the first by name.
+	DefaultGroups map[string]string
 	// Reserves tells the groups that have a node which is, or can become, reserved for them.
 	Reserves map[string]bool
 	// NegotiatorGroups is GROUP_NAMES as the negotiator has it. A job's AccountingGroup
@@ -38,7 +40,7 @@ func (c *Config) MapFiles(facts SiteFacts) map[string]string {
 	for _, tier := range c.Tiers {
 		m.put("tier", tier.Name, tier.Name)
 	}
-	m.putMembers(facts.Members)
+	m.putMembers(facts)
 	for _, name := range c.GroupNames() {
 		m.putGroup(name, facts.Reserves[name])
 	}
@@ -67,10 +69,10 @@ func (m *mapWriter) putPattern(table, pattern, value string) {
 	fmt.Fprintf(&m.text, "%s /%s/ %s\n", table, strings.NewReplacer(`\\`, `\x5c`, `/`, `\/`).Replace(pattern), value)
 }
 
-func (m *mapWriter) putMembers(members map[string][]string) {
+func (m *mapWriter) putMembers(facts SiteFacts) {
 	groupsOf := map[string][]string{}
 	for _, name := range m.GroupNames() {
-		for _, user := range members[name] {
+		for _, user := range facts.Members[name] {
 			if !m.Groups[name].Retired && user != "" && !strings.ContainsFunc(user, unicode.IsControl) {
 				groupsOf[user] = append(groupsOf[user], name)
 			}
@@ -78,6 +80,10 @@ func (m *mapWriter) putMembers(members map[string][]string) {
 	}
 	for _, user := range slices.Sorted(maps.Keys(groupsOf)) {
 		m.put("member", user, strings.Join(slices.Compact(groupsOf[user]), ","))
+		// A name with a domain also has the groups of the name without.
+		if group := facts.DefaultGroups[user]; group != groupsOf[user][0] || strings.Contains(user, "@") {
+			m.put("default", user, group)
+		}
 	}
 }
 

@@ -139,17 +139,20 @@ func editAccountingGroups(u toolkitUser) {
 	back := u.edit(moved, "--group", "bes")
 	u.has(back, "[[bes bes bes.alias]]", "GsGroup", "AcctGroup", account)
 
-	// One that is no group's stays, and a job that has no group gets none unasked.
-	outside := held("accounting_group = physics", "accounting_group_user = ann")
-	u.refused("only a group's jobs have a tier", "groupshare", "edit", outside, "--tier", "veryshort")
-	u.has(outside, "[[5 undefined physics.ann]]", "JobStatus", "GsGroup", account)
+	// A tier sets aside a run time that the job gave in HTCondor's words.
+	longer := u.edit(held("+MaxRuntime = 600"), "--tier", "short")
+	u.has(longer, "[[short 259200]]", "GsTier", "GsWalltime")
+
+	// An accounting group that is no group's stays. A tier brings the job into its user's default group, as it does at submit.
+	outside := u.edit(held("accounting_group = physics", "accounting_group_user = ann"), "--tier", "veryshort")
+	u.has(outside, "[[bes veryshort physics.ann]]", "GsGroup", "GsTier", account)
 	enrolled := u.edit(outside, "--group", "cms", "--tier", "veryshort")
 	u.has(enrolled, "[[cms veryshort physics physics.ann]]", "GsGroup", "GsTier", "AcctGroup", account)
 
 	if out := u.run("groupshare", "edit", held("GsTier = veryshort"), "--group", "cms", "--format", "csv"); !strings.Contains(out, ",held,cms,veryshort,3600\n") {
 		u.t.Errorf("a move that shortens the limit prints %s", out)
 	}
-	u.run("groupshare", "rm", back, enrolled)
+	u.run("groupshare", "rm", back, longer, enrolled)
 }
 
 // editKeepsPolicy edits jobs that have run.

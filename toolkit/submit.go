@@ -53,6 +53,8 @@ type Submission struct {
 	Description string `json:"description"`
 	// Summary says in a few sentences what the jobs will get, and their price.
 	Summary []string `json:"summary"`
+	// Notice is for the user to read once the jobs are queued.
+	Notice string `json:"-"`
 
 	call htcondor.Submission
 	node string
@@ -81,7 +83,7 @@ func (c *Client) Prepare(r Request) (*Submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Submission{Description: strings.Join(append(lines, ""), "\n"), Summary: d.summary(), node: r.Node}
+	s := &Submission{Description: strings.Join(append(lines, ""), "\n"), Summary: d.summary(), Notice: d.notice(), node: r.Node}
 	s.call = htcondor.Submission{Lines: lines, Warnings: c.warnings}
 	if p.file != nil {
 		s.call.File, s.call.Macros = p.path, r.Command[1:]
@@ -173,13 +175,13 @@ func (d *draft) resolve(user string) (err error) {
 			return err
 		}
 	}
-	ask, certain := d.wholeAsk()
+	ask := d.wholeAsk()
 	d.job = pool.Job{Size: ask.Size}
 	if d.site == nil {
 		return nil
 	}
-	if certain {
-		if d.job, err = d.site.Resolve(user, ask); err != nil {
+	if !ask.vague {
+		if d.job, err = d.site.Foresee(user, ask.Job, ask.account, ask.runtime); err != nil {
 			return err
 		}
 		if d.Group != "" {
@@ -192,28 +194,42 @@ func (d *draft) resolve(user string) (err error) {
 	return nil
 }
 
-// wholeAsk joins the options with what the submit commands ask for. It is certain if they leave no doubt
-// about group, tier and limit.
-func (d *draft) wholeAsk() (ask pool.Job, certain bool) {
-	ask, certain = d.asks(), true
-	set := htcondor.PeekSubmitFile(strings.Join(d.Set, "\n"))
-	// Its commands come after those of the options, and so prevail.
-	ask.Size = sizeOr(set.Asks.Size, ask.Size)
-	sources := []*htcondor.SubmitFile{&set}
-	if file := d.program.file; file != nil {
-		ask.Size = sizeOr(ask.Size, file.Asks.Size)
-		sources = append(sources, file)
-	}
-	for _, f := range sources {
-		ask.Group = cmp.Or(ask.Group, f.Asks.Group)
-		if ask.Tier == "" && ask.Limit == 0 {
-			ask.Tier, ask.Limit = f.Asks.Tier, f.Asks.Limit
-		}
-		certain = certain && !f.Vague && (ask.Group != "" || f.AccountingGroup == "")
-	}
-	ask.Size.CPUs = max(ask.Size.CPUs, 1)
-	return ask, certain
+// wholeAsk is all that a job asks for, by options and submit commands.
+type wholeAsk struct {
+	pool.Job
+	account string
+	runtime time.Duration
+	// vague says that the commands leave doubt about group, tier or limit.
+	vague bool
 }
+
+func (d *draft) wholeAsk() wholeAsk {
+	set := htcondor.PeekSubmitFile(strings.Join(d.Set, "\n"))
+	if d.limits() {
+		// What the options undo in a submit file, they must not undo in these.
+		d.Tier, d.Walltime = cmp.Or(d.Tier, set.Asks.Tier), cmp.Or(d.Walltime, set.Asks.Limit)
+	}
+	var under htcondor.SubmitFile
+	if d.program.file != nil {
+		if under = *d.program.file; d.limits() {
+			under.Asks.Tier, under.Asks.Limit, under.Runtime, set.Runtime = "", 0, 0, 0
+		}
+	} else if d.site != nil {
+		under = htcondor.PeekSubmitFile(strings.Join(d.site.SubmitCommands, "\n"))
+	}
+	ask := wholeAsk{Job: d.asks()}
+	// The sizes of Set come after those of the options, and so prevail.
+	ask.Size = sizeOr(sizeOr(set.Asks.Size, ask.Size), under.Asks.Size)
+	ask.Size.CPUs = max(ask.Size.CPUs, 1)
+	for _, f := range []htcondor.SubmitFile{set, under} {
+		ask.Group, ask.Tier, ask.Limit = cmp.Or(ask.Group, f.Asks.Group), cmp.Or(ask.Tier, f.Asks.Tier), cmp.Or(ask.Limit, f.Asks.Limit)
+		ask.account, ask.runtime, ask.vague = cmp.Or(ask.account, f.AccountingGroup), cmp.Or(ask.runtime, f.Runtime), ask.vague || f.Vague
+	}
+	return ask
+}
+
+// limits reports whether the options give a tier or a walltime.
+func (r *Request) limits() bool { return r.Tier != "" || r.Walltime > 0 }
 
 // sizeOr fills in what a size leaves open.
 func sizeOr(size, rest pool.Resources) pool.Resources {
@@ -229,7 +245,7 @@ func (d *draft) describe() ([]string, error) {
 	if err := d.describeStreams(&out); err != nil {
 		return nil, err
 	}
-	if !script && (d.Tier != "" || d.Walltime > 0) {
+	if !script && d.limits() {
 		out.ForgetLimit()
 	}
 	out.Ask(d.asks())

@@ -34,6 +34,14 @@ func (d *draft) summary() []string {
 	return append(lines, priceWords(d.job.Size, classes)...)
 }
 
+// notice tells of a limit that will not be kept to yet.
+func (d *draft) notice() string {
+	if d.site == nil || !d.site.WarnsOnly || d.job.Limit == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The limit is %s (tier %s). For now, jobs may run past their limits.", when.FormatDuration(d.job.Limit), d.job.Tier)
+}
+
 func limitWords(limit time.Duration) string {
 	if limit == 0 {
 		return "no limit"

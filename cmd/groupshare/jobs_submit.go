@@ -49,7 +49,14 @@ arguments, --output and --error, %{ProcId} stands for each job's number, from 0;
 		if err != nil {
 			return err
 		}
-		return a.printClusters(*format, clusters)
+		if err := a.printClusters(*format, clusters); err != nil {
+			return err
+		}
+		// After the ID, since a script may join the two streams and take the first line.
+		if submission.Notice != "" {
+			a.notef("%s", submission.Notice)
+		}
+		return nil
 	}
 	return cmd
 }

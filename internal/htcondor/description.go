@@ -86,10 +86,11 @@ func (d *Description) Ask(job pool.Job) {
 	d.Number("request_gpus", job.Size.GPUs)
 }
 
-// ForgetLimit undoes the tier and the walltime that the description has asked for so far.
+// ForgetLimit undoes the tier and the walltime that the description has asked for so far. A walltime of zero
+// also keeps the schedd from taking one from MaxRuntime or the like.
 func (d *Description) ForgetLimit() {
 	d.attribute("GsTier", "undefined")
-	d.attribute("GsWalltime", "undefined")
+	d.attribute("GsWalltime", "0")
 }
 
 func (d *Description) attribute(name, expr string) { d.Raw("MY." + name + " = " + shield(expr, true)) }

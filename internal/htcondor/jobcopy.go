@@ -223,6 +223,9 @@ func (c *jobCopy) describe() ([]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(c.kept)) {
 		d.attribute(name, c.kept[name])
 	}
+	if c.ask.Tier != "" {
+		d.ForgetLimit()
+	}
 	d.Ask(pool.Job{Group: c.ask.Group, Tier: c.ask.Tier, Limit: c.ask.Limit})
 	d.Raw("queue")
 	return d.Lines()
@@ -255,7 +258,7 @@ var fromTheMatch = lazy.Regexp(`^(MATCH_|MachineAttr\w+\d$)`)
 // The names are exact, since users' own attributes must stay.
 func isBookkeeping(name string) bool {
 	const names = " clusterid procid globaljobid owner user osuser qdate servertime jobstatus lastjobstatus initialjobstatus enteredcurrentstatus " +
-		"gsgroup gstier gswalltime gsatlimit totalsubmitprocs currenthosts origmaxhosts jobsetid autoclusterid autoclusterattrs " +
+		"gsgroup gstier gswalltime gsatlimit gsevictatlimit totalsubmitprocs currenthosts origmaxhosts jobsetid autoclusterid autoclusterattrs " +
 		"releasereason vacatereason vacatereasoncode vacatereasonsubcode lastvacatetime completiondate toe " +
 		"numckpts numjobreconnects numshadowstarts numinputtransferstarts numoutputtransferstarts " +
 		"lastmatchtime lastrejmatchreason lastrejmatchtime lastrejmatchnegotiator lastjobleaserenewal lastpublicclaimid " +

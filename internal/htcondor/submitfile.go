@@ -1,11 +1,13 @@
 package htcondor
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"groupshare/internal/pool"
+	"groupshare/internal/when"
 )
 
 // SubmitFile is what can be told of a submit file without running it, which might run commands.
@@ -17,6 +19,8 @@ type SubmitFile struct {
 	Asks pool.Job
 	// AccountingGroup is its accounting_group, on the same terms.
 	AccountingGroup string
+	// Runtime is the duration that it gives in other words than GsWalltime, such as MaxRuntime. Any GsWalltime sets it aside.
+	Runtime time.Duration
 	// Vague says that the file may choose a group, tier or limit that Asks does not show.
 	Vague bool
 }
@@ -56,14 +60,37 @@ func PeekSubmitFile(text string) SubmitFile {
 	}
 	f.AccountingGroup = name("my.accountinggroup", "my.acctgroup", "accounting_group")
 	f.Asks = pool.Job{Group: name("my.gsgroup", "gsgroup"), Tier: name("my.gstier", "gstier")}
-	if walltime := name("my.gswalltime", "gswalltime"); walltime != "" {
-		f.Asks.Limit = time.Duration(number(walltime)) * time.Second
-		f.Vague = f.Vague || f.Asks.Limit == 0
+	span := func(text string) time.Duration {
+		d, plain := parseWalltime(text)
+		f.Vague = f.Vague || !plain
+		return d
+	}
+	if walltime := literal("my.gswalltime", "gswalltime"); walltime != "" {
+		f.Asks.Limit = span(walltime)
+	} else {
+		for _, names := range [][]string{{"my.batchruntime"}, {"my.maxruntime"}, {"my.allowedjobduration", "allowed_job_duration"}} {
+			if runtime := literal(names...); runtime != "" && f.Runtime == 0 {
+				f.Runtime = span(runtime)
+			}
+		}
+		f.Vague = f.Vague || f.Runtime == 0 && literal("my.allowedexecuteduration", "allowed_execute_duration") != ""
 	}
 	f.Asks.Size.CPUs = number(literal("my.requestcpus", "request_cpus", "requestcpus"))
 	f.Asks.Size.GPUs = number(literal("my.requestgpus", "request_gpus", "requestgpus"))
 	f.Asks.Size.MemoryMB, _ = ParseMegabytes(literal("my.requestmemory", "request_memory", "requestmemory"))
 	return f
+}
+
+// parseWalltime reads seconds or a span as the schedd does. What is not plain is left to the schedd.
+func parseWalltime(text string) (_ time.Duration, plain bool) {
+	if seconds, err := strconv.ParseUint(text, 10, 29); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	d, err := when.ParseDuration(text)
+	if err != nil || d%time.Second != 0 || d >= 1e9*time.Second {
+		return 0, false
+	}
+	return d, true
 }
 
 // submitCommands returns the commands before the first queue statement, by their names in lower case.
@@ -82,7 +109,8 @@ func submitCommands(text string) (values map[string]string, queues, plain bool) 
 		switch {
 		case word == "queue" && (!assigns || name != word):
 			// Its variables may be submit commands.
-			plain = plain && !queues && !strings.Contains(name, "request") && !strings.Contains(name, "gs") && !strings.Contains(name, "accounting")
+			plain = plain && !queues && !slices.ContainsFunc([]string{"request", "gs", "accounting", "runtime", "duration"},
+				func(part string) bool { return strings.Contains(name, part) })
 			queues = true
 		case word == "include" && strings.Contains(name, ":"):
 			queues, plain = true, false

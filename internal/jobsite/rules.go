@@ -35,11 +35,37 @@ func (s *Site) Group(name string) (*Group, error) {
 func (s *Site) GroupsOf(user string) []string {
 	var names []string
 	for _, g := range s.Groups {
-		if !g.Retired && g.Members.Has(user) {
+		switch {
+		case g.Retired || !g.Members.Has(user):
+		case g.Name == s.DefaultGroups[user]:
+			names = slices.Insert(names, 0, g.Name)
+		default:
 			names = append(names, g.Name)
 		}
 	}
 	return names
+}
+
+// accountOwner returns the group that an accounting group means, by the most specific name. It is empty for
+// one that is open to all, and for one that is not known.
+func (s *Site) accountOwner(account string) (group string, known bool) {
+	account = strings.ToLower(account) + "."
+	if tier, rest, _ := strings.Cut(account, "."); slices.Contains(s.Tiers, tier) {
+		account = rest
+	}
+	longest := 0
+	consider := func(owner string, names []string) {
+		for _, name := range names {
+			if len(name) >= longest && strings.HasPrefix(account, strings.ToLower(name)+".") {
+				group, longest = owner, len(name)
+			}
+		}
+	}
+	consider("", s.CommonAccounts)
+	for _, g := range s.Groups {
+		consider(g.Name, slices.Concat([]string{g.Name}, g.Formerly.List(), g.Accounts))
+	}
+	return group, longest > 0
 }
 
 // Limit returns a group's limit for a tier of the site: zero for none.
@@ -67,6 +93,25 @@ func (s *Site) Resolve(user string, ask pool.Job) (pool.Job, error) {
 	job := pool.Job{Group: g.Name, Size: ask.Size}
 	job.Tier, job.Limit, err = s.Grant(g, ask.Tier, ask.Limit)
 	return job, err
+}
+
+// Foresee is Resolve for a submission, which may also have an accounting group, and a run time in HTCondor's words.
+// It leaves group, tier and limit empty where an accounting group that it does not know may decide.
+func (s *Site) Foresee(user string, ask pool.Job, account string, runtime time.Duration) (pool.Job, error) {
+	owner, known := s.accountOwner(account)
+	switch {
+	case owner != "":
+		if _, err := s.Resolve(user, pool.Job{Group: owner, Tier: s.Tiers[0]}); err != nil {
+			return pool.Job{}, fmt.Errorf("the accounting group %s: %w", account, err)
+		}
+		ask.Group = cmp.Or(ask.Group, owner)
+	case account != "" && !known && ask.Group == "" && (s.Enforce || ask.Tier == "" && ask.Limit == 0):
+		return pool.Job{Size: ask.Size}, nil
+	}
+	if len(s.GroupsOf(user)) > 0 {
+		ask.Limit = cmp.Or(ask.Limit, runtime)
+	}
+	return s.Resolve(user, ask)
 }
 
 // Grant returns the tier and limit of a group's job that asks for a tier, a walltime, both or neither.

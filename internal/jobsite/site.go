@@ -34,6 +34,12 @@ type Site struct {
 	// UnlimitedTier runs only on its group's reserved nodes, whatever limit a job or a group gives it.
 	UnlimitedTier string  `json:"unlimited_tier,omitempty"`
 	Groups        []Group `json:"groups"`
+	// DefaultGroups holds the default group of each user for whom that is not the first by name.
+	DefaultGroups map[string]string `json:"default_groups,omitempty"`
+	// CommonAccounts are the accounting groups that are open to all.
+	CommonAccounts []string `json:"common_accounts,omitempty"`
+	// WarnsOnly says that jobs may run past their limits.
+	WarnsOnly bool `json:"warns_only,omitempty"`
 	// Pilots holds the patterns of the accounts that get their group by the site's rules.
 	Pilots []string `json:"pilots,omitempty"`
 	Shapes []Shape  `json:"shapes"`
@@ -89,11 +95,11 @@ type System struct {
 	Image        string `json:"image,omitempty"`
 }
 
-// New describes a site. members lists each group's users, the nodes have their Owner and Class, and unlimited
-// says whether a group has a node for jobs with no limit. What runs on the nodes does not change the result.
-func New(config *conf.Config, members map[string][]string, nodes []pool.Node, unlimited func(group string) bool) *Site {
+// New describes a site. The nodes have their Owner and Class. What runs on them does not change the result.
+func New(config *conf.Config, facts conf.SiteFacts, nodes []pool.Node) *Site {
 	s := &Site{
 		Format: format, Enforce: config.Site.Enforce, Shapes: shapesOf(nodes),
+		CommonAccounts: config.Jobs.CommonAccountingGroups, WarnsOnly: config.Jobs.AtLimit == "warn",
 		SubmitCommands: config.Toolkit.SubmitCommands, Systems: map[string]System{}, HepWalltimes: hepWalltimes(config),
 	}
 	for _, tier := range config.Tiers {
@@ -108,14 +114,15 @@ func New(config *conf.Config, members map[string][]string, nodes []pool.Node, un
 	for _, name := range config.GroupNames() {
 		g := config.Groups[name]
 		group := Group{
-			Name: name, Formerly: pool.NamesOf(g.FormerNames...), Retired: g.Retired, Unlimited: unlimited(name),
-			Members: logins(members[name]), DefaultTier: config.DefaultTier(name), Accounts: g.AccountingGroups,
+			Name: name, Formerly: pool.NamesOf(g.FormerNames...), Retired: g.Retired, Unlimited: facts.Reserves[name],
+			Members: logins(facts.Members[name]), DefaultTier: config.DefaultTier(name), Accounts: g.AccountingGroups,
 		}
 		for _, tier := range s.Tiers {
 			group.Limits = append(group.Limits, int64(config.Limit(name, tier)/time.Second))
 		}
 		s.Groups = append(s.Groups, group)
 	}
+	s.DefaultGroups = s.unusualDefaults(facts.DefaultGroups)
 	for _, c := range config.Classes {
 		s.Classes = append(s.Classes, Class{c.Name, c.MemPerCPU, c.MemPerGPU, c.CPUsPerGPU})
 	}
@@ -123,6 +130,25 @@ func New(config *conf.Config, members map[string][]string, nodes []pool.Node, un
 		s.Systems[name] = System(system)
 	}
 	return s
+}
+
+// unusualDefaults keeps the file small, since every submission reads it. As in the schedd, a name with a domain prevails.
+func (s *Site) unusualDefaults(defaults map[string]string) map[string]string {
+	first := map[string]string{}
+	for _, g := range slices.Backward(s.Groups) {
+		for _, login := range g.Members.List() {
+			if !g.Retired {
+				first[login] = g.Name
+			}
+		}
+	}
+	unusual := map[string]string{}
+	for _, user := range slices.Sorted(maps.Keys(defaults)) {
+		login, _, _ := strings.Cut(user, "@")
+		unusual[login] = defaults[user]
+	}
+	maps.DeleteFunc(unusual, func(login, group string) bool { return group == first[login] })
+	return unusual
 }
 
 // logins drops the domains, which only the schedd can check.

@@ -25,7 +25,11 @@ func testSite(t testing.TB, nodes []pool.Node) *Site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(config, map[string][]string{"bes": {"ann@example.org"}, "cms": {"bob", "ann"}}, nodes, func(g string) bool { return g == "bes" })
+	return New(config, conf.SiteFacts{
+		Members:       map[string][]string{"bes": {"ann@example.org", "cy"}, "cms": {"bob", "ann", "cy"}},
+		DefaultGroups: map[string]string{"ann": "cms", "ann@example.org": "bes", "bob": "cms", "cy": "cms"},
+		Reserves:      map[string]bool{"bes": true},
+	}, nodes)
 }
 
 func TestTheFileDoesNotChangeWithWhatRuns(t *testing.T) {
@@ -56,6 +60,7 @@ func TestResolve(t *testing.T) {
 		ask, want pool.Job
 	}{
 		"the first group, and its default":     {"ann", pool.Job{}, pool.Job{Group: "bes", Tier: "long"}},
+		"a default that is not the first":      {"cy", pool.Job{Tier: "veryshort"}, pool.Job{Group: "cms", Tier: "veryshort", Limit: time.Hour}},
 		"the group's own limit":                {"bob", pool.Job{Tier: "VeryShort"}, pool.Job{Group: "cms", Tier: "veryshort", Limit: time.Hour}},
 		"a duration at the limit fits":         {"bob", pool.Job{Limit: time.Hour}, pool.Job{Group: "cms", Tier: "veryshort", Limit: time.Hour}},
 		"a second more needs the next tier":    {"bob", pool.Job{Limit: 3601 * time.Second}, pool.Job{Group: "cms", Tier: "short", Limit: 3601 * time.Second}},

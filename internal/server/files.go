@@ -21,9 +21,17 @@ func (s *Server) publishFiles(c *cycle, r *reading) {
 	if !known {
 		return
 	}
-	reserves := groupsThatReserve(c)
-	files := api.Files(c.Config.MapFiles(conf.SiteFacts{Members: members, Reserves: reserves, NegotiatorGroups: r.negotiatorGroups}))
-	site := jobsite.New(c.Config, members, c.Snapshot.Nodes, func(group string) bool { return reserves[group] })
+	defaults, err := s.defaultGroups(c.Config, members)
+	if err != nil {
+		s.log.Error("cannot keep the users' default groups", "error", err)
+		c.warnf("%v", err)
+	}
+	if defaults == nil {
+		return
+	}
+	facts := conf.SiteFacts{Members: members, DefaultGroups: defaults, Reserves: groupsThatReserve(c), NegotiatorGroups: r.negotiatorGroups}
+	files := api.Files(c.Config.MapFiles(facts))
+	site := jobsite.New(c.Config, facts, c.Snapshot.Nodes)
 	var extended []string
 	for _, node := range slices.Sorted(maps.Keys(c.Policy.Extended)) {
 		extended = append(extended, string(c.Policy.Extended[node]))

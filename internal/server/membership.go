@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/members"
+	"groupshare/internal/store"
 )
 
 // membership keeps each group's users current, apart from the cycle, since LDAP may be slow.
@@ -22,6 +25,36 @@ type membership struct {
 	// users is replaced, never altered.
 	users  map[string][]string
 	status api.Source
+
+	// defaults is each user's default group as it is stored, or nil before that was read. Only the cycle uses it.
+	defaults map[string]string
+}
+
+var storedDefaults = store.Table[map[string]string]("default-groups")
+
+const defaultsKey = "users"
+
+// defaultGroups returns each user's default group, and stores a change, so that a later group or a restart moves none.
+// If only the storing fails, it returns them with the error.
+func (s *Server) defaultGroups(config *conf.Config, users map[string][]string) (map[string]string, error) {
+	m := s.members
+	if m.defaults == nil {
+		err := s.store.View(func(tx *store.Tx) (err error) {
+			m.defaults, _, err = storedDefaults.Get(tx, defaultsKey)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	defaults := members.Defaults(config, users, m.defaults)
+	if !maps.Equal(defaults, m.defaults) {
+		if err := s.store.Update(func(tx *store.Tx) error { return storedDefaults.Put(tx, defaultsKey, defaults) }); err != nil {
+			return defaults, err
+		}
+	}
+	m.defaults = defaults
+	return defaults, nil
 }
 
 func newMembership(resolve func(context.Context, *conf.Config) (map[string][]string, error), log hclog.Logger, now func() time.Time) *membership {

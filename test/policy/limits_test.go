@@ -3,7 +3,7 @@ package policy
 import (
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"testing"
 	"time"
 
@@ -25,7 +25,7 @@ func TestLimits(t *testing.T) {
 	t.Parallel()
 	const config = "[site]\nadmins = [\"help@example.org\"]\n" + groups + `limits = { veryshort = "2s" }` + "\n"
 	s := startSite(t, config, lab.Spec{
-		Nodes: []lab.Node{{Name: "n1", CPUs: 8}, {Name: "static1", CPUs: 1, Static: true}},
+		Nodes: []lab.Node{{Name: "n1", CPUs: 10}, {Name: "static1", CPUs: 1, Static: true}},
 		Config: map[lab.Role]string{
 			lab.Execute: patientSite,
 			lab.Access:  "SYSTEM_PERIODIC_RELEASE = Retry =?= true",
@@ -33,39 +33,44 @@ func TestLimits(t *testing.T) {
 	})
 	s.directAll(map[string]pool.Directive{"n1": shared("bes"), "static1": shared("bes")})
 	const onN1 = `requirements = Machine == "n1"`
-	stubborn := filepath.Join(s.Work, "stubborn")
-	must(t, s.WriteFile(stubborn, "#!/bin/sh\ntrap '' TERM\nexec sleep 3600\n", 0o755))
+	const eager = "periodic_release = true"
 
 	byTier := s.submit("bob", "GsTier = veryshort", "+Retry = true", `requirements = Machine == "static1"`)
-	byDuration := s.submit("alice", "GsWalltime = 3", "executable = "+stubborn, onN1)
+	byDuration := s.submit("alice", "GsWalltime = 3", eager, onN1)
+	byFactory := s.submit("alice", "GsWalltime = 3", eager, "max_materialize = 2", onN1, "queue 2")
+	ownRetry := s.submit("alice", eager, "periodic_hold = NumHolds =?= undefined", "requirements = false", "queue 2")
 	within := s.submit("alice", "GsWalltime = 600", "arguments = 4", onN1)
 	greedy := s.submit("alice", "+Greedy = true", onN1)
 	retried := s.submit("alice", "+Retry = true", "periodic_hold = NumHolds =?= undefined", "requirements = false")
 	s.publish("[jobs]\nat_limit = \"remove\"\n" + config)
-	removed := s.submit("alice", "GsWalltime = 2", onN1)
+	removed := s.submit("alice", "GsWalltime = 2", eager, onN1)
 	s.publish("[jobs]\nat_limit = \"warn\"\n" + config)
 	warned := s.submit("alice", "GsWalltime = 1", "arguments = 6", onN1)
-	warning, err := s.Command(t.Context(), "alice", "condor_submit", "executable=/bin/true", "hold=true", "-queue", "2").CombinedOutput()
+	// Nextflow joins the two streams, and takes the first word for the job's ID.
+	said, err := s.Command(t.Context(), "alice", "condor_submit", "-terse", "executable=/bin/true", "hold=true", "-queue", "1").CombinedOutput()
 	must(t, err)
-	equal(t, 1, strings.Count(string(warning), "the job's limit is 259200 seconds (3+00:00:00, tier short). For now, jobs may run past"))
+	if !regexp.MustCompile(`^\d+\.0 - \d+\.0\n$`).Match(said) {
+		t.Errorf("condor_submit -terse says %q", said)
+	}
 
-	s.awaitJobs(byTier+" || "+byDuration, times(2, "held 21 4753 1"), where, "HoldReasonCode", "HoldReasonSubCode", "NumShadowStarts")
+	held := byTier + " || " + byDuration + " || " + byFactory
+	s.awaitJobs(held, times(4, "held 26 4753 1"), where, "HoldReasonCode", "HoldReasonSubCode", "NumShadowStarts")
 	contains(t, s.jobs(byTier, "HoldReason")[0], "its limit of 2 seconds", "tier veryshort", "a longer GsWalltime or GsTier", "help@example.org")
 	equal(t, []string{"true"}, s.jobs(byDuration, "EnteredCurrentStatus - JobCurrentStartDate >= 3"))
-	contains(t, s.history(removed, 1, "JobStatus", "RemoveReason")[0], "3 ", "its limit of 2 seconds")
+	contains(t, s.history(removed, 1, "JobStatus", "NumShadowStarts", "RemoveReason")[0], "3 1 ", "its limit of 2 seconds")
 	equal(t, times(2, "4 0 1"), s.history(within+" || "+warned, 2, "JobStatus", "ExitCode", "NumShadowStarts"))
 
-	// The site's own rules still hold and release jobs, though they release none of ours.
+	// The site's and the users' own rules still hold and release jobs, though they release none of ours.
 	s.awaitJobs(greedy, []string{"held 7 true"}, where, "HoldReasonSubCode", `regexp("the site's reason", HoldReason)`)
-	s.awaitJobs(retried, []string{"idle 1"}, where, "NumHolds")
-	equal(t, []string{"held 1"}, s.jobs(byTier, where, "NumHolds"))
+	s.awaitJobs(retried+" || "+ownRetry, times(3, "idle 1"), where, "NumHolds")
+	equal(t, times(4, "held 1"), s.jobs(held, where, "NumHolds"))
 
 	t.Run("the epoch record names the node's owner", func(t *testing.T) {
 		s := s.in(t)
 		rows, err := s.Query(t.Context(), []string{"condor_history", "-epochs", "-constraint", within}, "GsGroup", "MachineAttrMachine0",
 			"MachineAttrGsOwner0", "MachineAttrGsMode0", "MachineAttrCpus0", "MachineAttrMemory0", "int(MachineAttrTotalCpus0)")
 		must(t, err)
-		equal(t, []string{"bes n1 bes shared 1 128 8"}, joined(rows))
+		equal(t, []string{"bes n1 bes shared 1 128 10"}, joined(rows))
 	})
 
 	t.Run("a node that is out gives its jobs back", func(t *testing.T) {
@@ -92,6 +97,5 @@ func TestAnExtensionHoldsForOneJob(t *testing.T) {
 	d.Extended = pool.Extensions("").With("ap1@lab#1.00#1", time.Hour).With(s.jobs(jobs+" && ProcId == 0", "GlobalJobId")[0], 6*time.Second)
 	s.direct("n1", d)
 	s.admin("condor_release", "-constraint", jobs)
-	s.awaitJobs(jobs, []string{"0 6 true", "1 2 true"}, "ProcId", `regexps("limit of ([0-9]+)", HoldReason, "\1")`,
-		"EnteredCurrentStatus - JobCurrentStartDate >= {6, 2}[ProcId]")
+	s.awaitJobs(jobs, times(2, "held true"), where, `int(regexps("stopped after ([0-9]+)", HoldReason, "\1")) > {6, 2}[ProcId]`)
 }

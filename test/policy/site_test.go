@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,7 +17,9 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/htcondor"
+	"groupshare/internal/jobsite"
 	"groupshare/internal/lab"
+	"groupshare/internal/members"
 	"groupshare/internal/pool"
 )
 
@@ -30,6 +33,9 @@ accounting_groups = ["group_physics.bes"]
 members = ["bob", "carol"]
 `
 
+// grace is the seconds that the tests' nodes give a job to exit, and a claim to start its next job.
+const grace = 4
+
 // relay stands in for both agents. It prints what a test writes to a pipe in the agent's folder.
 const relay = `#!/bin/sh
 [ -p "$4/pipe" ] || mkfifo "$4/pipe"
@@ -40,6 +46,8 @@ exec cat <>"$4/pipe"
 type site struct {
 	*lab.Pool
 	t testing.TB
+	// defaults is the users' default groups, as last published.
+	defaults map[string]string
 }
 
 // barePool starts a pool without our policy.
@@ -77,11 +85,26 @@ func (s *site) in(t testing.TB) *site {
 	return &sub
 }
 
+// subtests runs subtests at once, since they mostly wait.
+type subtests struct {
+	site    *site
+	running sync.WaitGroup
+}
+
+func sideBySide(s *site) *subtests { return &subtests{site: s} }
+
+func (g *subtests) run(name string, test func(*site)) {
+	g.running.Go(func() { g.site.t.(*testing.T).Run(name, func(t *testing.T) { test(g.site.in(t)) }) })
+}
+
+func (g *subtests) wait() { g.running.Wait() }
+
 // install writes the generated config on every host.
 func (s *site) install(config string) {
 	s.t.Helper()
 	parsed, err := conf.Parse("test.toml", []byte(config))
 	must(s.t, err)
+	quick := fmt.Sprintf("GROUPSHARE_GRACE = %d\nGROUPSHARE_IDLE_TIME = %[1]d", grace)
 	binary := filepath.Join(s.Dir, "relay")
 	must(s.t, s.WriteFile(binary, relay, 0o755))
 	for _, h := range s.Hosts {
@@ -89,7 +112,7 @@ func (s *site) install(config string) {
 		must(s.t, err)
 		must(s.t, s.MakeDir(agentDir(h)))
 		must(s.t, h.Configure("90-groupshare", text))
-		must(s.t, h.Configure("91-paths", "GROUPSHARE_BINARY = "+binary+"\nGROUPSHARE_AGENT_DIR = "+agentDir(h)+"\nGROUPSHARE_GRACE = 2"))
+		must(s.t, h.Configure("91-paths", "GROUPSHARE_BINARY = "+binary+"\nGROUPSHARE_AGENT_DIR = "+agentDir(h)+"\n"+quick))
 	}
 }
 
@@ -107,9 +130,12 @@ func (s *site) publish(config string) {
 	for name, group := range parsed.Groups {
 		facts.Members[name], facts.Reserves[name] = group.Members, name != "cms"
 	}
+	s.defaults = members.Defaults(parsed, facts.Members, s.defaults)
+	facts.DefaultGroups = s.defaults
 
 	// The schedd's log says the time of each map that it loads.
 	ap := s.Hosts[1]
+	must(s.t, s.WriteFile(filepath.Join(agentDir(ap), jobsite.FileName), string(jobsite.New(parsed, facts, nil).Encode()), 0o644))
 	stamp := time.Now().UnixMicro() % 1e9
 	for name, text := range parsed.MapFiles(facts) {
 		path := filepath.Join(agentDir(ap), name)

@@ -1,11 +1,17 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"groupshare/internal/lab"
+	"groupshare/internal/when"
+	"groupshare/toolkit"
 )
 
 const submitConfig = groups + `
@@ -30,13 +36,22 @@ type submission struct {
 
 const unchanged = "undefined undefined undefined "
 
-func (s *site) trySubmissions(t *testing.T, cases map[string]submission) {
+// trySubmissions returns how many of the cases the toolkit could foresee.
+func (s *site) trySubmissions(t *testing.T, cases map[string]submission) (checked int) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			s, lines := s.in(t), strings.Split(c.lines, "; ")
 			if strings.Contains(c.lines, "accounting_group =") || strings.Contains(c.lines, "nice_user") {
 				// condor_submit would take the name of the lab's one Unix account.
 				lines = append([]string{"accounting_group_user = " + c.user}, lines...)
+			}
+			if foreseen := s.foresee(c.user, lines); foreseen != "" {
+				checked++
+				for want := range strings.SplitSeq(c.want, "; ") {
+					if !strings.HasPrefix(want, foreseen) {
+						t.Errorf("the toolkit expects %q, not %q", foreseen, want)
+					}
+				}
 			}
 			if reason, refused := strings.CutPrefix(c.want, "refused: "); refused {
 				s.refuse(c.user, lines, reason)
@@ -45,11 +60,31 @@ func (s *site) trySubmissions(t *testing.T, cases map[string]submission) {
 			s.awaitJobs(s.submit(c.user, lines...), strings.Split(c.want, "; "), "GsGroup", "GsTier", "GsWalltime", "AccountingGroup")
 		})
 	}
+	return checked
+}
+
+// foresee returns how the toolkit expects a submission's line to begin, or nothing if it leaves that to the schedd.
+func (s *site) foresee(user string, lines []string) string {
+	s.t.Helper()
+	file := filepath.Join(s.t.TempDir(), "job.sub")
+	must(s.t, os.WriteFile(file, []byte(description(lines)), 0o644))
+	prepared, err := toolkit.New(toolkit.Options{AgentDir: agentDir(s.Hosts[1]), User: user}).Prepare(toolkit.Request{Command: []string{file}})
+	if err != nil {
+		return "refused: "
+	}
+	said := regexp.MustCompile(`Group (\w+), tier (\w+), (?:no limit|limit (\w+))\.`).FindStringSubmatch(strings.Join(prepared.Summary, " "))
+	if said == nil {
+		return ""
+	}
+	limit, err := when.ParseDuration(cmp.Or(said[3], "0"))
+	must(s.t, err)
+	return fmt.Sprintf("%s %s %.0f ", said[1], said[2], limit.Seconds())
 }
 
 func TestSubmitting(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, submitConfig, lab.Spec{})
+	// A strict DAGMan will not keep its log under /tmp.
+	s := startSite(t, submitConfig, lab.Spec{Config: map[lab.Role]string{lab.Access: "DAGMAN_USE_STRICT = 0\nDAGMAN_USER_LOG_SCAN_INTERVAL = 1"}})
 	const notJuno = "refused: alice is not a member of juno. The groups of alice are: bes."
 	const besTiers = "The tiers of bes are: veryshort (3h), short (3d), long (no limit)."
 
@@ -84,10 +119,34 @@ func TestSubmitting(t *testing.T) {
 		"a duration beyond its tier":    {"alice", "GsWalltime = 20000; GsTier = veryshort", "refused: 20000 seconds is more than tier veryshort allows. " + besTiers},
 		"no duration is not no limit":   {"alice", "GsWalltime = 0", "bes short 259200 short.bes.alice"},
 		"a negative duration":           {"alice", "+GsWalltime = -5", "refused: GsWalltime must be a number of seconds"},
-		"a duration in words":           {"alice", `+GsWalltime = "90m"`, "refused: GsWalltime must be a number of seconds"},
+		"a duration in words":           {"alice", `+GsWalltime = "90m"`, "bes veryshort 5400 veryshort.bes.alice"},
+		"a span":                        {"alice", "GsWalltime = 2h", "bes veryshort 7200 veryshort.bes.alice"},
+		"a span in parts":               {"alice", "GsWalltime = 1 Day 1.1h 010m", "bes short 90960 short.bes.alice"},
+		"a sum":                         {"alice", "h = 2; GsWalltime = $(h) * 3600", "bes veryshort 7200 veryshort.bes.alice"},
+		"zeros before a duration":       {"alice", "GsWalltime = 0100", "bes veryshort 100 veryshort.bes.alice"},
+		"less than a second":            {"alice", "GsWalltime = 0.4", "refused: GsWalltime must be a number of seconds"},
+		"an unknown unit":               {"alice", "GsWalltime = 2 moons", "refused: GsWalltime must be a number of seconds"},
+		"a clock's form":                {"alice", "GsWalltime = 02:00:00", "refused: GsWalltime must be a number of seconds"},
+		"a word":                        {"alice", "GsWalltime = short", "refused: GsWalltime must be a number of seconds"},
+		"a duration with odd text":      {"alice", `+GsWalltime = "1h\") $(DOLLAR)(c)"`, "refused: GsWalltime must be a number of seconds"},
 		"an unknown tier":               {"alice", "GsTier = medium", `refused: there is no tier "medium". ` + besTiers},
 		"a tier with odd text":          {"alice", `+GsTier = "a\"b $(DOLLAR)(c)"`, `refused: there is no tier "a\"b $(c)"`},
 		"no limit and no reserved node": {"eve", "GsTier = long", "refused: only on nodes reserved for the job's own group, and cms has none. The tiers of cms are: veryshort (3h), short (3d)."},
+
+		"allowed_job_duration":            {"alice", "allowed_job_duration = 864000", "bes long 864000 long.bes.alice"},
+		"MaxRuntime":                      {"alice", "+MaxRuntime = 864000", "bes long 864000 long.bes.alice"},
+		"BatchRuntime":                    {"alice", "+BatchRuntime = 600", "bes veryshort 600 veryshort.bes.alice"},
+		"run times that differ":           {"alice", "+MaxRuntime = $(t); queue t in (600, 0, 20000)", "bes veryshort 600 veryshort.bes.alice; bes short 259200 short.bes.alice; bes short 20000 short.bes.alice"},
+		"a factory's that differ":         {"alice", "+MaxRuntime = $(t); max_materialize = 2; queue t in (600, 20000)", "bes veryshort 600 veryshort.bes.alice; bes short 20000 short.bes.alice"},
+		"a run time beyond its tier":      {"alice", "+MaxRuntime = 864000; GsTier = short", "refused: 864000 seconds is more than tier short allows."},
+		"a run time that no node allows":  {"eve", "allowed_job_duration = 864000", "refused: only on nodes reserved for the job's own group, and cms has none."},
+		"a run time that is none":         {"alice", `+MaxRuntime = "soon"`, "refused: MaxRuntime must be a number of seconds"},
+		"our duration before a run time":  {"alice", "+MaxRuntime = 864000; GsWalltime = 5m", "bes veryshort 300 veryshort.bes.alice"},
+		"a run time set aside":            {"alice", "+MaxRuntime = 864000; GsWalltime = 0", "bes short 259200 short.bes.alice"},
+		"a short time to execute":         {"alice", "allowed_execute_duration = 600", "bes short 259200 short.bes.alice"},
+		"a longer one than the default's": {"bob", "allowed_execute_duration = 7200", "juno short 259200 short.juno.bob"},
+		"a longer one than its tier's":    {"bob", "allowed_execute_duration = 7200; GsTier = veryshort", "refused: 7200 seconds is more than tier veryshort allows."},
+		"a limit for the local universe":  {"alice", "universe = local; GsWalltime = 5m", "refused: a local universe job runs on no node"},
 
 		"false submit command":       {"alice", "GsGroup = juno", notJuno},
 		"false attribute":            {"alice", `+GsGroup = "juno"`, notJuno},
@@ -106,13 +165,21 @@ func TestSubmitting(t *testing.T) {
 		"a retired accounting group": {"olga", "accounting_group = argo", "refused: argo is retired."},
 	}
 	t.Run("roll-out", func(t *testing.T) {
-		s.trySubmissions(t, always)
+		if checked := s.trySubmissions(t, always); checked < len(always)/2 {
+			t.Errorf("the toolkit foresaw only %d of %d cases", checked, len(always))
+		}
 		s.trySubmissions(t, map[string]submission{
 			"a user in no group":       {"dan", "", unchanged + "undefined"},
-			"a tier but no group":      {"dan", "GsTier = veryshort", unchanged + "undefined"},
+			"a tier but no group":      {"dan", "GsTier = veryshort", "refused: only a group's jobs have a GsTier or GsWalltime. dan is in no group"},
+			"a duration but no group":  {"dan", "GsWalltime = 300", "refused: only a group's jobs have a GsTier or GsWalltime. dan is in no group"},
+			"a run time but no group":  {"dan", "+MaxRuntime = 300; GsWalltime = 0", unchanged + "undefined"},
+			"a duration beside a tag":  {"alice", "accounting_group = survey.prod; GsWalltime = 300", "bes veryshort 300 veryshort.survey.prod.alice"},
+			"a tier beside a tag":      {"alice", "accounting_group = survey.prod; GsTier = veryshort", "bes veryshort 10800 veryshort.survey.prod.alice"},
+			"a run time beside a tag":  {"alice", "accounting_group = survey.prod; +MaxRuntime = 300", unchanged + "survey.prod.alice"},
 			"a group not yet enrolled": {"alice", "accounting_group = atlas", unchanged + "atlas.alice"},
 		})
 	})
+	t.Run("a DAG's nodes", func(t *testing.T) { testDAG(s.in(t)) })
 	t.Run("edits", func(t *testing.T) { testEdits(s.in(t)) })
 
 	s.publish(enforcing + submitConfig)
@@ -127,6 +194,29 @@ func TestSubmitting(t *testing.T) {
 
 	s.publish(enforcing + submitConfig + "[groups.lhcb]\nmembers = [\"dan\"]")
 	s.trySubmissions(t, map[string]submission{"a new group": {"dan", "", "lhcb short 259200 short.lhcb.dan"}})
+
+	s.publish(enforcing + submitConfig + "[groups.lhcb]\nmembers = [\"dan\"]\n[groups.alpha]\nmembers = [\"dan\", \"bob@lab\"]")
+	s.trySubmissions(t, map[string]submission{
+		"a second group":          {"dan", "", "lhcb short 259200 short.lhcb.dan"},
+		"the same, with a domain": {"bob", "", "juno veryshort 3600 veryshort.juno.bob"},
+		"the second, by name":     {"dan", "GsGroup = alpha", "alpha short 259200 short.alpha.dan"},
+	})
+}
+
+func testDAG(s *site) {
+	for name, text := range map[string]string{
+		"node.sub":  "executable = /bin/true\nhold = true\nqueue",
+		"timed.sub": "executable = /bin/true\nhold = true\nGsWalltime = 5h\nqueue",
+		"bes.sub":   "executable = /bin/true\nhold = true\nGsGroup = bes\nqueue",
+		"inner.dag": "JOB inner node.sub",
+		"outer.dag": "JOB plain node.sub\nJOB timed timed.sub\nJOB bes bes.sub\nSUBDAG EXTERNAL sub inner.dag",
+	} {
+		must(s.t, s.WriteFile(filepath.Join(s.Work, name), text+"\n", 0o644))
+	}
+	_, err := s.Run(s.t.Context(), "carol", "condor_submit_dag", "-append", "GsGroup = juno", "-append", "GsTier = long", "outer.dag")
+	must(s.t, err)
+	s.awaitJobs("DAGNodeName =!= undefined && JobUniverse == 5", []string{"plain juno long 0", "timed juno short 18000", "bes bes long 0", "inner juno long 0"},
+		"DAGNodeName", "GsGroup", "GsTier", "GsWalltime")
 }
 
 func testEdits(s *site) {
