@@ -20,6 +20,19 @@ type Bucket struct {
 	changed bool
 	fill    float64
 	err     error
+	// last is what the last search found, until the bucket changes. Most changes are of what was just looked for.
+	last      gap
+	knowsLast bool
+	// finder serves the searches that end at once, which so need no new cursor.
+	finder *bolt.Cursor
+}
+
+// gap lies between two neighbouring records, whose keys are nil at the bucket's ends. sealed is the value at next.
+type gap struct{ before, next, sealed []byte }
+
+// holds reports whether a search for key would end at next.
+func (g *gap) holds(key []byte) bool {
+	return (g.before == nil || bytes.Compare(g.before, key) < 0) && (g.next == nil || bytes.Compare(key, g.next) <= 0)
 }
 
 // A bucket of no more records than this is counted in each transaction that uses it. Only Check counts the others.
@@ -98,33 +111,47 @@ func (b *Bucket) read(key, sealed []byte) (value []byte, whole bool) {
 
 // Get returns the value at key, or nil.
 func (b *Bucket) Get(key []byte) []byte {
+	sealed := b.stored(key)
+	if sealed == nil || b.err != nil {
+		return nil
+	}
+	end := len(sealed) - checksumSize
+	return sealed[:end:end]
+}
+
+// stored returns what is at key, checked but with its checksum, or nil.
+func (b *Bucket) stored(key []byte) (sealed []byte) {
 	if b.bolt == nil || b.err != nil {
 		return nil
 	}
-	cursor := b.bolt.Cursor()
-	found, sealed := cursor.Seek(key)
-	if !bytes.Equal(found, key) {
-		b.checkGap(cursor, key, found, sealed)
-		return nil
+	if !b.knowsLast || !b.last.holds(key) {
+		if b.finder == nil {
+			b.finder = b.bolt.Cursor()
+		}
+		b.search(b.finder, key)
 	}
-	value, _ := b.read(key, sealed)
-	return value
+	if bytes.Equal(b.last.next, key) {
+		return b.last.sealed
+	}
+	return nil
 }
 
-// checkGap makes sure that a search which ended at next was not led past a record by a damaged key.
-// It leaves the cursor one record back, and returns that record's key, or nil if there is none.
-func (b *Bucket) checkGap(cursor *bolt.Cursor, sought, next, sealed []byte) []byte {
-	if next != nil {
-		b.read(next, sealed)
+// search finds the gap that holds key, and leaves the cursor at its lower end. It checks both ends, since a damaged
+// key may lead a search past a record.
+func (b *Bucket) search(cursor *bolt.Cursor, key []byte) gap {
+	var g gap
+	if g.next, g.sealed = cursor.Seek(key); g.next != nil {
+		b.read(g.next, g.sealed)
 	}
-	before, sealed := b.back(cursor, next)
-	if before != nil {
-		b.read(before, sealed)
+	var sealed []byte
+	if g.before, sealed = b.back(cursor, g.next); g.before != nil {
+		b.read(g.before, sealed)
 	}
-	if next != nil && bytes.Compare(next, sought) < 0 || before != nil && bytes.Compare(before, sought) >= 0 {
-		b.fail(damagedRecord(b.name, sought))
+	if !g.holds(key) {
+		b.fail(damagedRecord(b.name, key))
 	}
-	return before
+	b.last, b.knowsLast = g, true
+	return g
 }
 
 // back moves a cursor from the key that it is at to the one before. bbolt's Prev also stops at each page that the
@@ -148,13 +175,13 @@ func (b *Bucket) From(start []byte) iter.Seq2[[]byte, []byte] {
 			return
 		}
 		cursor := b.bolt.Cursor()
-		key, sealed := cursor.Seek(start)
-		if b.checkGap(cursor, start, key, sealed) != nil {
+		first := b.search(cursor, start)
+		if first.before != nil {
 			cursor.Next()
 		} else {
 			cursor.Seek(start)
 		}
-		for ; key != nil; key, sealed = cursor.Next() {
+		for key, sealed := first.next, first.sealed; key != nil; key, sealed = cursor.Next() {
 			if value, whole := b.read(key, sealed); !whole || !yield(key, value) {
 				return
 			}
@@ -174,9 +201,8 @@ func (b *Bucket) Before(end []byte) iter.Seq2[[]byte, []byte] {
 		if end == nil {
 			end = bytes.Repeat([]byte{0xFF}, bolt.MaxKeySize+1)
 		}
-		next, sealed := cursor.Seek(end)
-		key := b.checkGap(cursor, end, next, sealed)
-		for sealed = b.bolt.Get(key); key != nil; key, sealed = b.back(cursor, key) {
+		key := b.search(cursor, end).before
+		for sealed := b.bolt.Get(key); key != nil; key, sealed = b.back(cursor, key) {
 			if value, whole := b.read(key, sealed); !whole || !yield(key, value) {
 				return
 			}
@@ -197,18 +223,8 @@ func (b *Bucket) prepare() (err error) {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
 	}
-	b.changed = true
+	b.changed, b.knowsLast = true, false
 	return nil
-}
-
-// stored returns what is at key with its checksum, or nil.
-func (b *Bucket) stored(key []byte) (sealed []byte) {
-	if b.bolt != nil {
-		if sealed = b.bolt.Get(key); sealed != nil {
-			b.read(key, sealed)
-		}
-	}
-	return sealed
 }
 
 // Put stores a copy of value at key. Storing what is there already writes no page.
@@ -267,7 +283,7 @@ func (tx *Tx) Drop(name string) error {
 	if err := tx.bolt.DeleteBucket([]byte(name)); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	b.bolt, b.tally, b.changed = nil, tally{}, false
+	*b = Bucket{sealer: b.sealer, tx: tx, fill: b.fill}
 	return tx.bolt.Bucket([]byte(talliesBucket)).Delete([]byte(name))
 }
 

@@ -25,6 +25,9 @@ func TestABucketIsASortedMap(t *testing.T) {
 		change := func(b *Bucket) {
 			from, count, size := number.Draw(r, "from"), number.Draw(r, "count"), rapid.SampledFrom([]int{-1, -1, 0, 200, 900}).Draw(r, "size")
 			for n := from; n < from+count; n++ {
+				if near := key(n + n%3 - 1); string(b.Get([]byte(near))) != model[near] {
+					r.Fatalf("%s is wrong", near)
+				}
 				if size < 0 {
 					delete(model, key(n))
 					check(t, b.Delete([]byte(key(n))))
