@@ -233,6 +233,7 @@ func (b *Bucket) Put(key, value []byte) error {
 	if bytes.Equal(old, sealed) {
 		return b.err
 	}
+	appended := b.knowsLast && b.last.next == nil
 	if err := b.prepare(); err != nil {
 		return err
 	}
@@ -243,6 +244,9 @@ func (b *Bucket) Put(key, value []byte) error {
 		b.tally.remove(old)
 	}
 	b.tally.add(sealed)
+	if appended {
+		b.last.before, b.knowsLast = bytes.Clone(key), true
+	}
 	return nil
 }
 
