@@ -19,8 +19,12 @@ type Event struct {
 	Why string `json:"why"`
 }
 
-// Controller is the Who of what groupshare does by itself, and ConfigFile that of what an edit of the config does.
-const Controller, ConfigFile = "groupshare", "config file"
+const (
+	// Controller is the Who of what groupshare does by itself.
+	Controller = "groupshare"
+	// ConfigFile is the Who of what an edit of the config does.
+	ConfigFile = "config file"
+)
 
 // AuditTable is the name of the log's table.
 const AuditTable = "audit"

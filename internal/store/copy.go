@@ -106,12 +106,8 @@ func buildAside(fill func(*Store) error) (*Store, error) {
 // replace builds a new store, and then puts it in the place of old, whose lock the caller holds.
 // Once it is there it is returned, even with an error.
 func replace(path string, old *os.File, fill func(*Store) error) (*Store, error) {
-	path, err := filepath.EvalSymlinks(path)
+	path, temporary, err := clearUnfinished(path)
 	if err != nil {
-		return nil, err
-	}
-	temporary := path + ".new"
-	if err := os.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	file, err := os.OpenFile(temporary, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
@@ -130,6 +126,19 @@ func replace(path string, old *os.File, fill func(*Store) error) (*Store, error)
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, atomicfile.SyncDir(filepath.Dir(path))
+}
+
+// clearUnfinished removes the copy that a kill has left beside a store whose lock the caller holds.
+// It returns the store's real path, and that of the copy.
+func clearUnfinished(path string) (store, unfinished string, err error) {
+	if store, err = filepath.EvalSymlinks(path); err != nil {
+		return "", "", err
+	}
+	unfinished = store + ".unfinished"
+	if err := os.Remove(unfinished); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", "", err
+	}
+	return store, unfinished, nil
 }
 
 // inheritOwner lets the service's user open a store that root has written.

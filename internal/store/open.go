@@ -68,6 +68,9 @@ func openChecked(path string, flag int) (s *Store, err error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
+	if !readOnly {
+		_, _, _ = clearUnfinished(path) // it only wastes room, which is no reason not to start
+	}
 	return attach(file, readOnly)
 }
 

@@ -17,7 +17,9 @@ func TestAnAdminConfirmsAConfigAndAStore(t *testing.T) {
 	s := startSite(t, tinyModel(), 0, "")
 	ask(s, api.GetStatus, api.None{})
 	keepOnly := func(group, says string) {
-		s.server.Reload(func() (*conf.Config, error) { return conf.Parse("cut.toml", []byte("groups."+group+".members = ['someone']")) })
+		s.server.Reload(func() (*conf.Config, error) {
+			return conf.Parse("cut.toml", []byte("groups."+group+".members = ['someone']"))
+		})
 		s.await("the warning", func() bool {
 			return strings.Contains(strings.Join(ask(s, api.GetStatus, api.None{}).Warnings, ""), says)
 		})
