@@ -174,8 +174,18 @@ func editKeepsPolicy(u toolkitUser) {
 	u.awaitState(saving, toolkit.Running)
 	u.hold(saving, "pause")
 	u.refused("the work that it has saved would be lost", "groupshare", "edit", saving, "--tier", "veryshort")
+	u.run("groupshare", "rm", saving)
+
+	u.write("slow.sh", "#!/bin/sh\n[ -e edited ] || exec sleep 600\necho done\n")
+	slow := u.submit("--output", "slow.out", "--set", "allowed_job_duration = 1", "slow.sh")
+	u.awaitWhy(slow, "reached its limit of 1 second", "`groupshare edit "+slow+".0 --tier veryshort`")
+	u.write("edited", "")
+	slow = u.edit(slow, "--tier", "veryshort")
+	u.has(slow, "[[10800 undefined]]", "GsWalltime", "AllowedJobDuration")
+	u.run("groupshare", "release", slow)
+	u.awaitFile("slow.out", "done\n")
 
 	byID := u.submit("--count", "2", "--set", "hold = true", "--set", "request_memory = 100 * (ProcId + 1)", "true")
 	u.refused("it uses its own ID", "groupshare", "edit", byID+".1", "--tier", "veryshort")
-	u.run("groupshare", "rm", saving, byID)
+	u.run("groupshare", "rm", byID)
 }

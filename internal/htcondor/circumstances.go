@@ -69,6 +69,8 @@ func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Cir
 		}
 		if r.text() != "" {
 			c.Cause = Refused
+		} else if job.atLimit() {
+			c.Cause = OverLimit
 		}
 	})
 	return c, err
@@ -76,12 +78,13 @@ func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Cir
 
 // Values of HoldReasonCode, and the HoldReasonSubCode that our config gives a job at its limit.
 const (
-	userRequest     = 1
-	submittedOnHold = 15
-	spoolingInput   = 16
-	startdPolicy    = 21
-	outOfResources  = 34
-	limitSubcode    = 4753
+	userRequest      = 1
+	submittedOnHold  = 15
+	spoolingInput    = 16
+	startdPolicy     = 21
+	outOfResources   = 34
+	durationExceeded = 46
+	limitSubcode     = 4753
 )
 
 // causeOf follows the manual's table of hold reason codes.
@@ -89,8 +92,6 @@ func causeOf(code, subcode int, reason string) Cause {
 	const memoryExceeded, diskExceeded = 102, 104
 	exceeded := code == outOfResources || code == startdPolicy
 	switch {
-	case subcode == limitSubcode:
-		return OverLimit
 	case exceeded && subcode == diskExceeded,
 		// HTCondor 23 has no subcodes for these, so only its words tell disk from memory.
 		code == outOfResources && (strings.Contains(reason, "request_disk") || strings.Contains(reason, "KB of space")):

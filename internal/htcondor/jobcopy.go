@@ -49,6 +49,15 @@ func (j wholeJob) number(name string) int {
 	return n
 }
 
+// atLimit reports whether the job is held at its limit: by us, or by HTCondor if allowed_job_duration gave that limit.
+func (j wholeJob) atLimit() bool {
+	return j.number("holdreasonsubcode") == limitSubcode || j.number("holdreasoncode") == durationExceeded && j.gaveLimit("allowedjobduration")
+}
+
+func (j wholeJob) gaveLimit(name string) bool {
+	return j.number(name) > 0 && j.ad[name] == j.ad["gswalltime"]
+}
+
 // unrounded returns an attribute as it was given to the schedd, which rounds some sizes up.
 func (j wholeJob) unrounded(name string) string { return cmp.Or(j.ad[name+"_raw"], j.ad[name]) }
 
@@ -78,7 +87,7 @@ func (j wholeJob) savedWork() bool {
 		return true
 	}
 	// A shadow that dies may not have told the schedd of a checkpoint. One that sees the job's limit has.
-	return j.ad["wantftoncheckpoint"] == "true" && (starts > 1 || j.number("holdreasonsubcode") != limitSubcode)
+	return j.ad["wantftoncheckpoint"] == "true" && (starts > 1 || !j.atLimit())
 }
 
 // replaceable says why a copy could not take the job's place now.
@@ -143,6 +152,7 @@ func (j wholeJob) copy(ask Amendment) *jobCopy {
 	for pair := range slices.Chunk(ask.pairs(), 2) {
 		c.put(pair[0], pair[1])
 	}
+	c.moveLimit()
 	c.moveAccount()
 	c.hold()
 	return c
@@ -153,6 +163,19 @@ func (c *jobCopy) put(name, expr string) {
 	maps.DeleteFunc(c.kept, func(known, _ string) bool { return strings.EqualFold(known, name) })
 	if expr != "" {
 		c.kept[name] = expr
+	}
+}
+
+// moveLimit changes the limit also where the job declared it in other words, since HTCondor or the site may enforce those.
+func (c *jobCopy) moveLimit() {
+	limit := ""
+	if c.ask.Limit > 0 {
+		limit = strconv.Itoa(int(c.ask.Limit / time.Second))
+	}
+	for _, name := range []string{"AllowedJobDuration", "MaxRuntime", "BatchRuntime"} {
+		if c.of.gaveLimit(strings.ToLower(name)) {
+			c.put(name, limit)
+		}
 	}
 }
 
@@ -177,7 +200,7 @@ func (c *jobCopy) moveAccount() {
 // hold keeps the job's own hold. If it has none, or only for its old limit, the copy is held as by condor_hold,
 // which no periodic_release undoes.
 func (c *jobCopy) hold() {
-	if c.of.held() && c.of.number("holdreasonsubcode") != limitSubcode {
+	if c.of.held() && !c.of.atLimit() {
 		return
 	}
 	c.put("HoldReason", Quote("It replaces job "+c.of.ad["clusterid"]+"."+c.of.ad["procid"]+", which was edited"))
