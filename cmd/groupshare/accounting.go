@@ -3,14 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"groupshare/internal/htcondor/history"
+	"groupshare/internal/table"
 )
 
 func (a *app) accountingCommands() []*cobra.Command {
@@ -21,100 +19,43 @@ func (a *app) accountingCommands() []*cobra.Command {
 }
 
 const historyFilesHelp = `A FILE is HTCondor's job history, its epoch history, a per-job file, or the output of condor_history -long
-or -json, gzipped or not. A directory stands for its files, and - for standard input.`
+or -json, gzipped or not. A directory, such as the spool, stands for those of its files that hold jobs, and -
+for standard input.`
 
 // readHistory visits the runs of history files, and counts the records that have none.
-func (a *app) readHistory(ctx context.Context, args []string, visit func(*history.Run) error) (skipped history.Tally, err error) {
-	paths, size, err := historyFiles(args)
+func (a *app) readHistory(ctx context.Context, args []string, visit func(*history.Run)) (skipped history.Tally, err error) {
+	files, err := history.List(args)
 	if err != nil {
 		return nil, err
 	}
-	bar := a.byteProgress(size, "Reading")
-	defer bar.Close()
-	var foreign error
-	jobs := 0
-	for _, path := range paths {
-		before, records := jobs, 0
-		err := a.readHistoryFile(path, bar, func(record *history.Record) error {
-			if records++; record.Fault != history.NotAJob {
-				jobs++
-			}
-			if record.Fault != "" {
-				skipped.Note(path, record)
-				return ctx.Err()
-			}
+	bar := a.byteProgress(files.Size, "Reading")
+	some := false
+	err = files.Each(a.stdin, func(path string, text io.Reader) error {
+		return skipped.Read(path, io.TeeReader(text, bar), func(record *history.Record) error {
 			for i := range record.Runs {
-				if err := visit(&record.Runs[i]); err != nil {
-					return err
-				}
+				visit(&record.Runs[i])
 			}
+			some = true
 			return ctx.Err()
 		})
-		if err != nil {
-			return skipped, err
-		}
-		if records > 0 && jobs == before {
-			foreign = fmt.Errorf("%s holds no job ads: give HTCondor's history files, or the output of condor_history -long or -json", path)
-		}
+	})
+	if err = errors.Join(err, bar.Close()); err != nil {
+		return skipped, err
 	}
-	if jobs > 0 {
-		return skipped, nil
+	a.notePassed(files.Passed())
+	if !some && len(skipped) == 0 {
+		a.notef("The files hold no records of jobs.")
 	}
-	if foreign == nil {
-		a.notef("The files hold no records.")
-	}
-	return skipped, foreign
+	return skipped, nil
 }
 
-func (a *app) readHistoryFile(path string, progress io.Writer, visit func(*history.Record) error) error {
-	source := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		source = file
+func (a *app) notePassed(lines []string) {
+	if len(lines) > 0 {
+		a.notef("Passed over:")
 	}
-	if err := history.Read(io.TeeReader(source, progress), visit); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	for _, line := range lines {
+		a.notef("  %s", table.Printable(line))
 	}
-	return nil
-}
-
-// historyFiles finds every file before any is read, and returns their size, or -1 if that is not known.
-func historyFiles(args []string) (paths []string, size int64, err error) {
-	known := true
-	for _, arg := range args {
-		if arg == "-" {
-			paths, known = append(paths, arg), false
-			continue
-		}
-		info, err := os.Stat(arg)
-		if err != nil {
-			return nil, 0, err
-		}
-		if !info.IsDir() {
-			paths, size, known = append(paths, arg), size+info.Size(), known && info.Mode().IsRegular()
-			continue
-		}
-		entries, err := os.ReadDir(arg)
-		if err != nil {
-			return nil, 0, err
-		}
-		for _, entry := range entries {
-			if info, err := os.Stat(filepath.Join(arg, entry.Name())); err == nil && info.Mode().IsRegular() {
-				paths, size = append(paths, filepath.Join(arg, entry.Name())), size+info.Size()
-			}
-		}
-	}
-	if len(paths) == 0 {
-		return nil, 0, errors.New("there are no files to read")
-	}
-	if !known || size == 0 {
-		size = -1
-	}
-	return paths, size, nil
 }
 
 func (a *app) noteSkipped(skipped history.Tally) {

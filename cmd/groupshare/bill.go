@@ -1,6 +1,7 @@
 package main
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -33,16 +34,13 @@ A job's group is its GsGroup, else its accounting group. A run that is in severa
 			return usagef("--mem-per-cpu, --mem-per-gpu and --cpus-per-gpu must be at least 1")
 		}
 		sheet := billing.NewSheet(shares)
-		skipped, err := a.readHistory(cmd.Context(), files, func(run *history.Run) error {
-			sheet.Add(run)
-			return nil
-		})
+		skipped, err := a.readHistory(cmd.Context(), files, sheet.Add)
 		if err != nil {
 			return err
 		}
 		err = a.printBills(*format, *by, sheet.Lines(*by))
-		if sheet.Repeats > 0 {
-			a.notef("Runs that were given again, and count once: %d", sheet.Repeats)
+		if repeats := sheet.Repeats(); repeats > 0 {
+			a.notef("Runs that were given again, and count once: %d", repeats)
 		}
 		a.noteSkipped(skipped)
 		return err
@@ -60,25 +58,33 @@ type billRow struct {
 	GPUHours float64        `json:"gpu_hours"`
 }
 
-func (a *app) printBills(format table.Format, by string, lines []billing.Line) error {
-	rows := make([]billRow, len(lines))
-	for i := range lines {
-		line := &lines[i]
-		rows[i] = billRow{Runs: line.Runs, CPUHours: billing.Hours(line.CPU), GPUHours: billing.Hours(line.GPU)}
-		switch by {
-		case "job":
-			rows[i].Job, rows[i].User, rows[i].Group = &line.Job, &line.User, &line.Group
-		case "user":
-			rows[i].User = &line.User
-		default:
-			rows[i].Group = &line.Group
+func newBillRow(by string, line *billing.Line) billRow {
+	row := billRow{Runs: line.Runs, CPUHours: billing.Hours(line.CPU), GPUHours: billing.Hours(line.GPU)}
+	switch by {
+	case "job":
+		row.Job, row.User, row.Group = &line.Job, &line.User, &line.Group
+	case "user":
+		row.User = &line.User
+	default:
+		row.Group = &line.Group
+	}
+	return row
+}
+
+func (a *app) printBills(format table.Format, by string, lines iter.Seq[billing.Line]) error {
+	rows := func(visit func(billRow) error) error {
+		for line := range lines {
+			if err := visit(newBillRow(by, &line)); err != nil {
+				return err
+			}
 		}
+		return nil
 	}
 	job := table.Col("job", func(r billRow) any { return r.Job })
 	user := table.Col("user", func(r billRow) any { return *r.User })
 	group := table.Col("group", func(r billRow) any { return *r.Group })
 	keys := map[string][]table.Column[billRow]{"job": {job, user, group}, "user": {user}, "group": {group}}[by]
-	return table.Write(a.stdout, format, rows, append(keys,
+	return table.Stream(a.stdout, format, rows, append(keys,
 		table.Col("runs", func(r billRow) any { return r.Runs }),
 		table.Col("cpu_hours", func(r billRow) any { return r.CPUHours }),
 		table.Col("gpu_hours", func(r billRow) any { return r.GPUHours }))...)

@@ -70,11 +70,10 @@ func (a *app) importFiles(ctx context.Context, conn api.Conn, files []string) (r
 		batch = nil
 		sending.Go(func() error { return result.send(reading, conn, runs) })
 	}
-	skipped, readErr := a.readHistory(reading, files, func(run *history.Run) error {
+	skipped, readErr := a.readHistory(reading, files, func(run *history.Run) {
 		if batch = append(batch, *run); len(batch) == runsAtOnce {
 			send()
 		}
-		return nil
 	})
 	if readErr == nil {
 		send()

@@ -55,7 +55,7 @@ func (a *app) loadWorkload(ctx context.Context, f workloadFlags, withPool bool) 
 		return w, err
 	}
 	if len(f.history) > 0 {
-		w.trace, err = replay.Read(w.site.Config, f.history...)
+		w.trace, err = a.readWorkload(w.site.Config, f.history)
 		return w, err
 	}
 	conn, err := a.connect()
@@ -63,12 +63,13 @@ func (a *app) loadWorkload(ctx context.Context, f workloadFlags, withPool bool) 
 		return w, fmt.Errorf("%w (or give --history FILE)", err)
 	}
 	w.trace = &replay.Trace{}
-	err = api.EachEntry(ctx, conn, accounting.Query{From: a.now().AddDate(0, 0, -f.days)}, func(run accounting.Entry) {
+	err = api.EachEntry(ctx, conn, accounting.Query{From: a.now().AddDate(0, 0, -f.days)}, func(run accounting.Entry) error {
 		// A later run's wait began when the one before it ended, which its entry does not say.
 		if run.Again || run.Submit.IsZero() {
 			run.Submit = run.Start
 		}
 		w.trace.Jobs = append(w.trace.Jobs, replay.Job{Group: run.Group, Submit: run.Submit.Unix(), RunTime: run.End.Sub(run.Start), Size: run.Resources})
+		return nil
 	})
 	switch {
 	case err != nil:

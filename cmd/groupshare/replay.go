@@ -140,7 +140,7 @@ func (a *app) loadModel(cmd *cobra.Command, f *simulateFlags, files []string) (m
 	if len(f.site.Config.Groups) > 0 && (cmd.Flags().Changed("groups") || cmd.Flags().Changed("load")) {
 		return nil, usagef("--groups and --load derive a pool, but %s has groups of its own", f.config)
 	}
-	trace, err := replay.Read(f.site.Config, files...)
+	trace, err := a.readWorkload(f.site.Config, files)
 	if err != nil {
 		return nil, err
 	}
@@ -149,6 +149,18 @@ func (a *app) loadModel(cmd *cobra.Command, f *simulateFlags, files []string) (m
 	}
 	a.notef("%s", model.Summary())
 	return model, nil
+}
+
+func (a *app) readWorkload(config *conf.Config, files []string) (*replay.Trace, error) {
+	trace, err := replay.Read(config, a.stdin, files...)
+	if err != nil {
+		return nil, err
+	}
+	a.notePassed(trace.Passed)
+	for _, line := range trace.Skipped.Lines() {
+		a.notef("Records left out, %s", line)
+	}
+	return trace, nil
 }
 
 func (a *app) replayAll(ctx context.Context, model *replay.Model, runs []replay.Options) ([]replay.Result, error) {

@@ -116,23 +116,21 @@ func (a *app) runsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var runs []accounting.Entry
-		err = api.EachEntry(cmd.Context(), conn, q, func(e accounting.Entry) {
-			if *user == "" || e.User == *user {
-				runs = append(runs, e)
-			}
+		return a.printRuns(*format, func(visit func(accounting.Entry) error) error {
+			return api.EachEntry(cmd.Context(), conn, q, func(e accounting.Entry) error {
+				if *user != "" && e.User != *user {
+					return nil
+				}
+				return visit(e)
+			})
 		})
-		if err != nil {
-			return err
-		}
-		return a.printRuns(*format, runs)
 	}
 	return cmd
 }
 
-func (a *app) printRuns(format table.Format, runs []accounting.Entry) error {
+func (a *app) printRuns(format table.Format, runs table.Rows[accounting.Entry]) error {
 	type entry = accounting.Entry
-	return table.Write(a.stdout, format, runs,
+	return table.Stream(a.stdout, format, runs,
 		table.Col("job", func(e entry) any { return e.Job }),
 		table.Col("user", func(e entry) any { return e.User }),
 		table.Col("group", func(e entry) any { return e.Group }),

@@ -29,10 +29,11 @@ var (
 // ReportQuery picks a report.
 type ReportQuery struct {
 	accounting.Query
-	By string `json:"-" query:"by" doc:"group (the default), user, tier, node or day"`
+	By   string `json:"-" query:"by" doc:"group (the default), user, tier, node or day"`
+	Unit string `json:"-" query:"unit" doc:"cpu or gpu, for only the runs that are billed in it"`
 }
 
-// RunsPerPage is the most runs that a page holds.
+// RunsPerPage is how many runs fill a page. The nodes of a parallel job stay on one page.
 const RunsPerPage = 10_000
 
 // EntryQuery picks a page of runs.
@@ -48,11 +49,13 @@ type EntryPage struct {
 }
 
 // EachEntry visits the runs of a period, page after page.
-func EachEntry(ctx context.Context, conn Conn, q accounting.Query, visit func(accounting.Entry)) error {
+func EachEntry(ctx context.Context, conn Conn, q accounting.Query, visit func(accounting.Entry) error) error {
 	for after := ""; ; {
 		page, err := ListEntries.Call(ctx, conn, EntryQuery{q, after})
 		for _, run := range page.Runs {
-			visit(run)
+			if err := visit(run); err != nil {
+				return err
+			}
 		}
 		if after = page.Next; after == "" {
 			return err
@@ -97,11 +100,12 @@ type Collector struct {
 // Delivery is what an agent hands in. Sending it twice changes nothing.
 type Delivery struct {
 	Collector Collector     `json:"collector"`
+	After     time.Time     `json:"after,omitzero" doc:"How far the deliveries reach that the server has acknowledged"`
 	Runs      []history.Run `json:"runs"`
 	Gaps      []Gap         `json:"gaps" doc:"One with no from begins where the host's earlier deliveries end"`
 }
 
 // DeliveryAck says that a delivery is on disk.
 type DeliveryAck struct {
-	Had time.Time `json:"had" doc:"The host's through before this delivery. If it is less than the agent has delivered, the store was restored"`
+	Had time.Time `json:"had" doc:"The host's through before this delivery. If it is less than after, the store was restored"`
 }

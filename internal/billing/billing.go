@@ -48,6 +48,12 @@ func (s Shares) Price(size pool.Resources) Price {
 	return Price{size.CPUs, CPU, CPU}.atLeast(size.MemoryMB, s.MemPerCPU, Memory)
 }
 
+// Times returns the price of several slots of one size.
+func (p Price) Times(slots int) Price {
+	p.Units *= slots
+	return p
+}
+
 func (p Price) atLeast(amount, share int, of Resource) Price {
 	if amount <= 0 {
 		return p

@@ -2,65 +2,116 @@ package billing
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 
 	"groupshare/internal/htcondor/history"
 )
 
-// Sheet prices runs at one set of shares, with no store. A run that comes twice counts once.
+// Sheet prices the runs of history files at one set of shares, with no store. A run that comes twice counts once.
 type Sheet struct {
-	shares Shares
-	// jobs leads to the last of each job's items, which are chained. They are kept small, for files of millions.
-	jobs   map[history.JobID]*item
-	payers map[payer]*payer
-	// Repeats counts the runs that came more than once.
-	Repeats int
+	shares  Shares
+	schedds numbering[string]
+	payers  numbering[payer]
+	items   []item
+	added   int
 }
 
 type payer struct{ user, group string }
 
+// item is a run. It is small and holds no pointer, for files of millions.
 type item struct {
-	history.Claim
-	*payer
-	previous  *item
-	units     int32
-	gpu, void bool
+	job
+	start, end, before uint32
+	payer, units       uint32
+	source             uint8
+	gpu                bool
+}
+
+type job struct{ schedd, cluster, proc, queued uint32 }
+
+// sources are those that files have.
+var sources = []history.Source{history.Summed, history.JobHistory, history.Epoch}
+
+func (it *item) claim() history.Claim {
+	return history.Claim{Source: sources[it.source], Start: int64(it.start), End: int64(it.end), Before: int64(it.before)}
+}
+
+// numbering gives each value a number, from 0.
+type numbering[T comparable] struct {
+	values  []T
+	numbers map[T]uint32
+}
+
+func (n *numbering[T]) of(value T) uint32 {
+	number, known := n.numbers[value]
+	if !known {
+		number = uint32(len(n.values))
+		n.values, n.numbers[value] = append(n.values, value), number
+	}
+	return number
 }
 
 // NewSheet returns an empty sheet.
 func NewSheet(shares Shares) *Sheet {
-	return &Sheet{shares: shares, jobs: map[history.JobID]*item{}, payers: map[payer]*payer{}}
+	s := &Sheet{shares: shares}
+	s.schedds.numbers, s.payers.numbers = map[string]uint32{}, map[payer]uint32{}
+	s.schedds.of("") // so that the zero job is that of a record with no id
+	return s
 }
 
 // Add prices a run.
 func (s *Sheet) Add(run *history.Run) {
-	claim, last := run.Claim(), s.jobs[run.Job]
-	if run.Job != (history.JobID{}) && !s.makeRoom(claim, last) {
-		return
+	if len(s.items) == cap(s.items) {
+		s.settle()
+		s.items = slices.Grow(s.items, len(s.items)/2+1000)
 	}
-	who := payer{run.User, run.Group}
-	if s.payers[who] == nil {
-		s.payers[who] = new(who)
-	}
-	price := s.shares.Price(run.Size)
-	s.jobs[run.Job] = &item{Claim: claim, payer: s.payers[who], previous: last, units: int32(price.Units), gpu: price.Unit == GPU}
+	claim, price := run.Claim(), s.shares.Price(run.Slot()).Times(run.Slots())
+	s.added++
+	s.items = append(s.items, item{
+		job:   job{s.schedds.of(run.Job.Schedd), run.Job.Cluster, run.Job.Proc, run.Job.Queued},
+		start: uint32(claim.Start), end: uint32(claim.End), before: uint32(claim.Before), source: uint8(slices.Index(sources, run.Source)),
+		payer: s.payers.of(payer{run.User, run.Group}), units: uint32(price.Units), gpu: price.Unit == GPU,
+	})
 }
 
-// makeRoom voids those of a job's items that a claim covers. It returns false if one of them covers the claim.
-func (s *Sheet) makeRoom(claim history.Claim, last *item) bool {
-	for old := last; old != nil; old = old.previous {
-		if !old.void && old.Covers(claim) {
-			s.Repeats++
-			return false
+// settle sorts the items, and drops each that another covers.
+func (s *Sheet) settle() {
+	// A job's sums come last, and the best account of a start comes first. So only two items can cover one.
+	order := func(it *item) (isSum, start uint32) {
+		if sources[it.source] == history.Summed {
+			return 1, 0
 		}
+		return 0, it.start
 	}
-	for old := last; old != nil; old = old.previous {
-		if !old.void && claim.Covers(old.Claim) {
-			old.void = true
-			s.Repeats++
+	slices.SortFunc(s.items, func(a, b item) int {
+		if a.schedd != b.schedd {
+			return cmp.Compare(s.schedds.values[a.schedd], s.schedds.values[b.schedd])
 		}
+		if a.job != b.job {
+			return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.proc, b.proc), cmp.Compare(a.queued, b.queued))
+		}
+		aSum, aStart := order(&a)
+		bSum, bStart := order(&b)
+		return cmp.Or(cmp.Compare(aSum, bSum), cmp.Compare(aStart, bStart), cmp.Compare(b.source, a.source), cmp.Compare(b.end, a.end))
+	})
+	kept, first := s.items[:0], 0
+	for _, it := range s.items {
+		if len(kept) == 0 || kept[first].job != it.job || it.job == (job{}) {
+			first = len(kept)
+		} else if kept[first].claim().Covers(it.claim()) || kept[len(kept)-1].claim().Covers(it.claim()) {
+			continue
+		}
+		kept = append(kept, it)
 	}
-	return true
+	s.items = kept
+}
+
+// Repeats counts the runs that came more than once.
+func (s *Sheet) Repeats() int {
+	s.settle()
+	return s.added - len(s.items)
 }
 
 // Line is the bill of a job, a user or a group. The fields that it is not by are empty.
@@ -73,42 +124,51 @@ type Line struct {
 }
 
 // Lines adds up the bills by "job", "user" or "group", in order.
-func (s *Sheet) Lines(by string) []Line {
-	var lines []Line
-	index := map[Line]int{}
-	for job, it := range s.jobs {
-		for ; it != nil; it = it.previous {
-			if it.void {
-				continue
+func (s *Sheet) Lines(by string) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		s.settle()
+		for rest := s.items; len(rest) > 0; {
+			// Bills by job are added up a job at a time, so that they are never all in memory.
+			count := slices.IndexFunc(rest, func(it item) bool { return by == "job" && it.job != rest[0].job })
+			if count < 0 {
+				count = len(rest)
 			}
-			key := it.line(by, job)
-			at, seen := index[key]
-			if !seen {
-				at, index[key], lines = len(lines), len(lines), append(lines, key)
+			for _, line := range s.sum(by, rest[:count]) {
+				if !yield(line) {
+					return
+				}
 			}
-			lines[at].add(it)
+			rest = rest[count:]
 		}
 	}
-	slices.SortFunc(lines, func(a, b Line) int {
-		return cmp.Or(cmp.Compare(a.Job.Schedd, b.Job.Schedd), cmp.Compare(a.Job.Cluster, b.Job.Cluster), cmp.Compare(a.Job.Proc, b.Job.Proc),
-			cmp.Compare(a.Job.Queued, b.Job.Queued), cmp.Compare(a.User, b.User), cmp.Compare(a.Group, b.Group))
-	})
-	return lines
 }
 
-func (it *item) line(by string, job history.JobID) Line {
+func (s *Sheet) sum(by string, items []item) []Line {
+	lines := map[Line]Line{}
+	for i := range items {
+		key := s.line(by, &items[i])
+		line := cmp.Or(lines[key], key)
+		line.add(&items[i])
+		lines[key] = line
+	}
+	return slices.SortedFunc(maps.Values(lines), func(a, b Line) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Group, b.Group)) })
+}
+
+func (s *Sheet) line(by string, it *item) Line {
+	who := s.payers.values[it.payer]
 	switch by {
 	case "user":
-		return Line{User: it.user}
+		return Line{User: who.user}
 	case "group":
-		return Line{Group: it.group}
+		return Line{Group: who.group}
 	}
-	return Line{Job: job, User: it.user, Group: it.group}
+	id := history.JobID{Schedd: s.schedds.values[it.schedd], Cluster: it.cluster, Proc: it.proc, Queued: it.queued}
+	return Line{Job: id, User: who.user, Group: who.group}
 }
 
 func (l *Line) add(it *item) {
 	l.Runs++
-	if bill := int64(it.units) * (it.End - it.Start); it.gpu {
+	if bill := int64(it.units) * int64(it.end-it.start); it.gpu {
 		l.GPU += bill
 	} else {
 		l.CPU += bill

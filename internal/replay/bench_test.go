@@ -21,7 +21,7 @@ func BenchmarkReplay(b *testing.B) {
 	config := configOf(b, "")
 	var result Result
 	for b.Loop() {
-		model := must(NewModel(must(Read(config, path))(b), Site{Config: config, CoresPerNode: 8, Groups: 8, Load: 0.8}))(b)
+		model := must(NewModel(must(Read(config, nil, path))(b), Site{Config: config, CoresPerNode: 8, Groups: 8, Load: 0.8}))(b)
 		result = must(model.Run(b.Context(), Options{Policy: Adaptive}))(b)
 	}
 	var memory runtime.MemStats

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,32 +28,21 @@ func newHistories(config *conf.Config, trace *Trace) *histories {
 	return &histories{config: config, trace: trace, seen: map[history.JobID]lastRun{}, hosts: map[string]bool{}}
 }
 
-func (h *histories) read(r io.Reader) error {
-	err := history.Read(r, func(record *history.Record) error {
-		if record.Fault != "" || len(record.Runs) == 0 {
-			h.trace.NeverRan++
-		} else {
-			h.add(&record.Runs[len(record.Runs)-1])
-		}
+func (h *histories) read(path string, text io.Reader) error {
+	return h.trace.Skipped.Read(path, text, func(record *history.Record) error {
+		h.add(&record.Runs[len(record.Runs)-1])
 		return nil
 	})
-	h.trace.Hosts = slices.Sorted(maps.Keys(h.hosts))
-	return err
 }
 
+// add relies on the history's own bounds on a run, which are within those on a job.
 func (h *histories) add(run *history.Run) {
-	if run.Node != "" {
-		h.hosts[run.Node] = true
+	h.hosts[run.Node] = true
+	for _, host := range run.Hosts {
+		h.hosts[host.Node] = true
 	}
-	submit := run.Submit
-	if submit.IsZero() {
-		submit = run.Start
-	}
-	j := Job{Group: h.groupOf(run.Group), Submit: submit.Unix(), RunTime: run.End.Sub(run.Start), Requested: run.Limit, Size: run.Size}
-	if j.Submit < 0 || j.Submit > maxTime || j.RunTime.Seconds() > maxSeconds || j.Size.CPUs > maxCores {
-		h.trace.NeverRan++
-		return
-	}
+	delete(h.hosts, "")
+	j := Job{Group: h.groupOf(run.Group), Submit: run.Submit.Unix(), RunTime: run.End.Sub(run.Start), Requested: run.Limit, Size: run.Size}
 	last, known := h.seen[run.Job]
 	switch {
 	case !known || run.Job == history.JobID{}:

@@ -85,7 +85,7 @@ func (m *Model) Span() (first, last time.Time) {
 func NewModel(trace *Trace, site Site) (*Model, error) {
 	jobs := slices.DeleteFunc(slices.Clone(trace.Jobs), func(j Job) bool { return j.RunTime < time.Second || j.Size.CPUs <= 0 })
 	if len(jobs) == 0 {
-		return nil, fmt.Errorf("none of the workload's %d jobs has both a run time and processors", trace.NeverRan+len(trace.Jobs))
+		return nil, fmt.Errorf("none of the workload's %d jobs has both a run time and processors", trace.Skipped.Count()+len(trace.Jobs))
 	}
 	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	if site.Nodes == nil && (site.CoresPerNode < 1 || site.CoresPerNode > MaxCoresPerNode) {
@@ -93,7 +93,7 @@ func NewModel(trace *Trace, site Site) (*Model, error) {
 	}
 
 	config := *site.Config
-	m := &Model{config: &config, LeftOut: trace.NeverRan + len(trace.Jobs) - len(jobs), credits: trace.Credits}
+	m := &Model{config: &config, LeftOut: trace.Skipped.Count() + len(trace.Jobs) - len(jobs), credits: trace.Credits}
 	var err error
 	if len(config.Groups) == 0 {
 		err = m.derivePool(jobs, site)

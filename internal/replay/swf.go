@@ -6,17 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 )
 
 // The columns of the Standard Workload Format that we read, from zero.
 const (
+	swfNumber        = 0
 	swfSubmit        = 1
 	swfRunTime       = 3
 	swfAllocated     = 4
@@ -38,14 +41,28 @@ func isComment(line []byte) bool { return line[0] == ';' || line[0] == '#' }
 
 // readSWF appends the jobs of a trace in the Standard Workload Format. Group number N is named gN.
 func readSWF(r io.Reader, trace *Trace) error {
-	reader := swfReader{trace: trace, groups: map[int64]string{}}
-	lines := bufio.NewScanner(r)
+	reader := swfReader{trace: trace, groups: map[int64]string{}, parted: map[int64]Job{}}
+	err := reader.read(r)
+	if err != nil && len(reader.whole)+len(reader.parted) == 0 {
+		return history.NoJobsError{Cause: err}
+	}
+	for _, number := range reader.whole {
+		delete(reader.parted, number)
+	}
+	for _, number := range slices.Sorted(maps.Keys(reader.parted)) {
+		trace.Jobs = append(trace.Jobs, reader.parted[number])
+	}
+	return err
+}
+
+func (r *swfReader) read(text io.Reader) error {
+	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLine)
 	lines.Split(anyLines)
 	number := 0
 	for lines.Scan() {
 		number++
-		if err := reader.line(bytes.TrimSpace(lines.Bytes())); err != nil {
+		if err := r.line(bytes.TrimSpace(lines.Bytes())); err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}
@@ -68,6 +85,10 @@ type swfReader struct {
 	// start is the header's UnixStartTime, from which submit times count.
 	start  int64
 	groups map[int64]string
+	// A preempted job has a line for each of its parts, and in some traces one for the whole as well.
+	// parted adds up the parts by the job's number, and whole lists the numbers that have the other kind of line.
+	parted map[int64]Job
+	whole  []int64
 }
 
 func (r *swfReader) line(line []byte) error {
@@ -119,8 +140,17 @@ func number(field []byte) (int64, bool) {
 }
 
 func (r *swfReader) job(column *[swfColumns]int64) error {
-	// Statuses 2 to 4 mark the parts of a checkpointed job, which has a line of its own for the whole.
-	if status := column[swfStatus]; status >= 2 && status <= 4 {
+	span := func(seconds int64) time.Duration {
+		return time.Duration(min(max(seconds, 0), maxSeconds)) * time.Second
+	}
+	// Statuses 2 to 4 mark the parts. Only a job's first need have a submit time.
+	number, isPart := column[swfNumber], column[swfStatus] >= 2 && column[swfStatus] <= 4
+	if job, begun := r.parted[number]; begun && (isPart || column[swfSubmit] < 0) {
+		job.RunTime = min(job.RunTime+span(column[swfRunTime]), span(maxSeconds))
+		r.parted[number] = job
+		return nil
+	}
+	if last := len(r.whole) - 1; isPart && last >= 0 && r.whole[last] == number {
 		return nil
 	}
 	cores := column[swfAllocated]
@@ -136,16 +166,18 @@ func (r *swfReader) job(column *[swfColumns]int64) error {
 	case cores > maxCores:
 		return fmt.Errorf("the job has %d processors, more than %d", cores, maxCores)
 	}
-	span := func(seconds int64) time.Duration {
-		return time.Duration(min(max(seconds, 0), maxSeconds)) * time.Second
-	}
-	r.trace.Jobs = append(r.trace.Jobs, Job{
+	job := Job{
 		Group:     r.groupName(column[swfGroup]),
 		Submit:    submit,
 		RunTime:   span(column[swfRunTime]),
 		Requested: span(column[swfRequestedTime]),
 		Size:      pool.Resources{CPUs: int(max(cores, 0))},
-	})
+	}
+	if isPart {
+		r.parted[number] = job
+	} else {
+		r.trace.Jobs, r.whole = append(r.trace.Jobs, job), append(r.whole, number)
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 
 	"groupshare/internal/pool"
 )
@@ -33,7 +35,7 @@ func readText(t *testing.T, config string, texts ...string) (*Trace, error) {
 		}
 		paths = append(paths, path)
 	}
-	return Read(configOf(t, config), paths...)
+	return Read(configOf(t, config), nil, paths...)
 }
 
 func zipped(text string) string {
@@ -54,9 +56,33 @@ func TestReadSWF(t *testing.T) {
 		"gzipped":               zipped(twoJobs),
 		"from Windows":          "\ufeff" + strings.ReplaceAll(twoJobs, "\n", "\r\n\r\n"),
 		"with carriage returns": strings.ReplaceAll(twoJobs, "\n", "\r"),
+		"in UTF-16":             must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(twoJobs))(t),
 		"with tabs":             strings.ReplaceAll(strings.TrimSpace(twoJobs), " ", "\t"),
 	} {
 		if diff := cmp.Diff(want, must(readText(t, "", text))(t)); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestAPreemptedJobIsTheSumOfItsParts(t *testing.T) {
+	line := func(job, submit, seconds, status int) string {
+		return fmt.Sprintf("%d %d 0 %d 4 -1 -1 4 -1 -1 %d 7 3 -1 1 -1 -1 -1\n", job, submit, seconds, status)
+	}
+	parts, whole, other := line(1, 5, 10, 2)+line(1, -1, 20, 2)+line(1, -1, 30, 3), line(1, 5, 60, 1), line(2, 9, 7, 1)
+	for name, text := range map[string]string{
+		"parts alone":           "; Preemption: Yes\n" + parts + other,
+		"among another's":       line(1, 5, 10, 2) + other + line(1, 5, 50, 4),
+		"the last as completed": line(1, 5, 10, 2) + line(1, -1, 50, 1) + other,
+		"after the whole":       "; Preemption: Double\n" + whole + parts + other,
+		"before the whole":      parts + whole + other,
+		"long after the whole":  whole + other + parts,
+	} {
+		got := map[int64]time.Duration{}
+		for _, j := range must(readText(t, "", text))(t).Jobs {
+			got[j.Submit] += j.RunTime
+		}
+		if diff := cmp.Diff(map[int64]time.Duration{5: time.Minute, 9: 7 * time.Second}, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}
@@ -71,7 +97,6 @@ func TestFaultsAreNamed(t *testing.T) {
 		"line 3: the run time":                 strings.Replace(twoJobs, " 60 ", " 9999999999 ", 1),
 		"line 1: longer than":                  strings.Repeat("1", 2*maxLine),
 		"unexpected EOF":                       zipped(twoJobs)[:40],
-		"UTF-16":                               "\xff\xfe;\x00",
 	} {
 		if _, err := readText(t, "", text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "workload: ") {
 			t.Errorf("got %v, want the file and %q", err, want)
@@ -111,7 +136,7 @@ LastRemoteHost = "slot1@bes1"
 
 func TestReadWhatRealScheddsWrote(t *testing.T) {
 	for _, name := range []string{"history-23", "history-25", "history-25.json.gz", "epochs-23", "epochs-25"} {
-		trace := must(Read(configOf(t, ""), filepath.Join("../htcondor/history/testdata", name)))(t)
+		trace := must(Read(configOf(t, ""), nil, filepath.Join("../htcondor/history/testdata", name)))(t)
 		model := must(NewModel(trace, Site{Config: configOf(t, ""), CoresPerNode: 4, Groups: 2, Load: 1}))(t)
 		if r := must(model.Run(t.Context(), Options{Policy: Adaptive}))(t); r.Jobs == 0 || r.NeverStarted > 0 || len(trace.Hosts) == 0 {
 			t.Errorf("%s: %+v on %v", name, r.Waits, trace.Hosts)

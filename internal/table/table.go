@@ -55,53 +55,117 @@ func Col[T any](name string, value func(T) any) Column[T] { return Column[T]{nam
 
 // Write prints rows. JSON shows the rows whole, as an array, and ignores the columns.
 func Write[T any](w io.Writer, format Format, rows []T, columns ...Column[T]) error {
+	each := func(visit func(T) error) error {
+		for _, row := range rows {
+			if err := visit(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return write(w, format, len(rows), each, columns)
+}
+
+// Rows hands rows to visit, one after another, and returns the first error.
+type Rows[T any] func(visit func(T) error) error
+
+// Stream is Write for more rows than memory should hold. A table's columns may widen after every 10,000 rows.
+func Stream[T any](w io.Writer, format Format, rows Rows[T], columns ...Column[T]) error {
+	return write(w, format, 10_000, rows, columns)
+}
+
+// write prints nothing if rows fails before the first.
+func write[T any](w io.Writer, format Format, alignedRows int, rows Rows[T], columns []Column[T]) (err error) {
+	out := bufio.NewWriter(w)
 	switch format {
 	case JSON:
-		if rows == nil {
-			rows = []T{}
-		}
-		return WriteJSON(w, rows)
+		err = writeArray(out, rows)
 	case CSV:
-		return writeCSV(w, rows, columns)
+		err = writeCSV(out, rows, columns)
 	default:
-		return writeText(w, rows, columns)
+		err = writeText(out, alignedRows, rows, columns)
 	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
 // WriteJSON prints one value as indented JSON.
-func WriteJSON(w io.Writer, v any) error {
+func WriteJSON(w io.Writer, v any) error { return newEncoder(w, "").Encode(v) }
+
+func newEncoder(w io.Writer, prefix string) *json.Encoder {
 	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent(prefix, "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
+	return encoder
 }
 
-func writeCSV[T any](w io.Writer, rows []T, columns []Column[T]) error {
-	records := [][]string{cells(columns, func(c Column[T]) string { return c.Name })}
-	for _, row := range rows {
-		records = append(records, cells(columns, func(c Column[T]) string { return csvCell(c.Value(row)) }))
+func writeArray[T any](out *bufio.Writer, rows Rows[T]) error {
+	var element bytes.Buffer
+	encoder, before, end := newEncoder(&element, "  "), "[\n  ", "[]\n"
+	err := rows(func(row T) error {
+		element.Reset()
+		element.WriteString(before)
+		before, end = ",\n  ", "\n]\n"
+		if err := encoder.Encode(&row); err != nil {
+			return err
+		}
+		_, err := out.Write(bytes.TrimSuffix(element.Bytes(), []byte{'\n'}))
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	_, err = out.WriteString(end)
+	return err
+}
+
+func writeCSV[T any](out *bufio.Writer, rows Rows[T], columns []Column[T]) error {
+	w := csv.NewWriter(out)
+	if err := w.Write(cells(columns, func(c Column[T]) string { return c.Name })); err != nil {
+		return err
+	}
+	err := rows(func(row T) error {
+		return w.Write(cells(columns, func(c Column[T]) string { return csvCell(c.Value(row)) }))
+	})
+	if err != nil {
+		return err
+	}
+	w.Flush()
+	return w.Error()
 }
 
 // writeText keeps the cells in one buffer, each ended by a tab, which textCell never returns.
 // Unlike text/tabwriter, it keeps no record for each cell of a long queue.
-func writeText[T any](w io.Writer, rows []T, columns []Column[T]) error {
-	const gap = 2
-	text, widths := make([]byte, 0, 8*len(rows)*len(columns)), make([]int, len(columns))
+func writeText[T any](out *bufio.Writer, alignedRows int, rows Rows[T], columns []Column[T]) error {
+	text, widths := make([]byte, 0, 8*alignedRows*len(columns)), make([]int, len(columns))
 	add := func(column int, cell string) {
 		text, widths[column] = append(append(text, cell...), '\t'), max(widths[column], utf8.RuneCountInString(cell))
 	}
 	for i, c := range columns {
 		add(i, strings.ToUpper(c.Name))
 	}
-	for _, row := range rows {
+	count := 0
+	err := rows(func(row T) error {
 		for i, c := range columns {
 			add(i, textCell(c.Value(row)))
 		}
+		if count++; count%alignedRows > 0 {
+			return nil
+		}
+		err := writeLines(out, text, widths)
+		text = text[:0]
+		return err
+	})
+	if err != nil {
+		return err
 	}
+	return writeLines(out, text, widths)
+}
 
-	out := bufio.NewWriter(w)
+func writeLines(out *bufio.Writer, text []byte, widths []int) error {
+	const gap = 2
 	for len(text) > 0 {
 		line := out.AvailableBuffer()
 		for i, width := range widths {
@@ -116,7 +180,7 @@ func writeText[T any](w io.Writer, rows []T, columns []Column[T]) error {
 			return err
 		}
 	}
-	return out.Flush()
+	return nil
 }
 
 func cells[T any](columns []Column[T], cell func(Column[T]) string) []string {

@@ -29,6 +29,9 @@ const (
 	machine
 	remoteHost
 	lastRemoteHost
+	allRemoteHosts
+	lastMatch
+	routedTo
 	nodeOwner
 	nodeCPUs
 	nodeMemory
@@ -79,6 +82,7 @@ var attrNames = [attrCount]string{
 	gsGroup: "GsGroup", gsTier: "GsTier", gsWalltime: "GsWalltime", batchRuntime: "BatchRuntime", maxRuntime: "MaxRuntime",
 	acctGroup: "AcctGroup", accountingGroup: "AccountingGroup", acctGroupUser: "AcctGroupUser",
 	machine: "MachineAttrMachine0", remoteHost: "RemoteHost", lastRemoteHost: "LastRemoteHost", nodeOwner: "MachineAttrGsOwner0",
+	allRemoteHosts: "AllRemoteHosts", lastMatch: "LastMatchTime", routedTo: "RoutedToJobId",
 	nodeCPUs: "MachineAttrTotalCpus0", nodeMemory: "MachineAttrTotalMemory0", nodeGPUs: "MachineAttrTotalGPUs0",
 	slotCPUs: "MachineAttrCpus0", slotMemory: "MachineAttrMemory0", slotGPUs: "MachineAttrGPUs0",
 	provisionedCPUs: "CpusProvisioned", provisionedMemory: "MemoryProvisioned", provisionedGPUs: "GpusProvisioned",

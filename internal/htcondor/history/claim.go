@@ -6,6 +6,9 @@ type Claim struct {
 	Start, End, Before int64
 }
 
+// ClockSkew is by how many seconds a node and an access point may differ about when a run began.
+const ClockSkew = 2
+
 // Claim returns what the run claims.
 func (r *Run) Claim() Claim {
 	c := Claim{Source: r.Source, Start: r.Start.Unix(), End: r.End.Unix()}
@@ -28,9 +31,8 @@ func (c Claim) Covers(other Claim) bool {
 		return c.Start < other.Before
 	case other.Source == Snapshots && c.Source != Snapshots:
 		// A node dates the start after the input's transfer, and by its own clock.
-		const skew = 2
 		within := func(t int64) bool { return t >= c.Start && t < c.End }
-		return within(other.Start) || within((other.Start+other.End)/2) || max(c.Start-other.Start, other.Start-c.Start) <= skew
+		return within(other.Start) || within((other.Start+other.End)/2) || max(c.Start-other.Start, other.Start-c.Start) <= ClockSkew
 	case c.Source == other.Source:
 		return c.Start == other.Start && c.End >= other.End
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"strings"
 	"time"
+	"unicode"
 
 	"groupshare/internal/pool"
 )
@@ -14,6 +15,7 @@ const (
 	schedulerUniverse, gridUniverse, parallelUniverse, localUniverse = 7, 9, 11, 12
 	statusIdle, statusRemoved, statusCompleted, statusHeld           = 1, 3, 4, 5
 	firstVacateCode, reconnectFailed, claimDeactivated, jobRemoved   = 1000, 1008, 1009, 1023
+	firstTransferProc                                                = -1000
 )
 
 // Bounds on what a record is believed about. Times are in seconds.
@@ -47,6 +49,10 @@ func (a *ad) interpret(record *Record) bool {
 	if written := a.positive(epochWriteDate); source == Epoch && written > 0 && written <= latestTime {
 		record.Written = utc(written)
 	}
+	// The shadow that sends a cluster's common input writes records like a job's, but runs none.
+	if proc, _ := a.number(procID); proc <= firstTransferProc {
+		return false
+	}
 	if isRun {
 		record.Fault = a.addRuns(record, source)
 	}
@@ -59,13 +65,13 @@ func (a *ad) source() (_ Source, isRun bool) {
 	if a.banner != nil {
 		kind, _, _ = bytes.Cut(bytes.TrimLeft(a.banner, "* "), []byte(" "))
 	}
-	switch string(kind) {
-	case "EPOCH":
+	switch {
+	case string(kind) == "EPOCH":
 		return Epoch, true
-	case "SPAWN", "INPUT", "OUTPUT", "CHECKPOINT", "COMMON", "STARTER", "STARTD":
-		return Epoch, false
-	case "Offset":
+	case bytes.EqualFold(kind, []byte("Offset")):
 		return JobHistory, true
+	case len(kind) > 0 && len(bytes.TrimFunc(kind, unicode.IsUpper)) == 0: // SPAWN, INPUT, SCHEDD, and more with each release
+		return Epoch, false
 	}
 	if status := a.positive(jobStatus); a.has(epochWriteDate) &&
 		(a.positive(epochWriteDate) >= a.positive(currentStart) || status != statusRemoved && status != statusCompleted) {
@@ -96,9 +102,16 @@ func (a *ad) addRuns(record *Record, source Source) Fault {
 	case schedulerUniverse, gridUniverse, localUniverse:
 		return NoSlot
 	}
+	routed := source == JobHistory && len(a.unquoted(routedTo)) > 0
+	if routed && !a.lastRanItself() {
+		return Routed
+	}
 	span, fault := a.span(source)
 	if fault != "" {
 		return fault
+	}
+	if routed {
+		span.earlier = 0 // that time is its copy's
 	}
 	run := a.describe(source)
 	run.Start, run.End = utc(span.start), utc(span.end)
@@ -112,8 +125,7 @@ func (a *ad) addRuns(record *Record, source Source) Fault {
 		record.Runs = append(record.Runs, run)
 		return NeverRan
 	}
-	var ok bool
-	if run.Size, ok = a.size(); !ok {
+	if !a.size(&run) {
 		return BadSize
 	}
 	if span.earlier > 0 {
@@ -126,14 +138,25 @@ func (a *ad) addRuns(record *Record, source Source) Fault {
 	return ""
 }
 
+// lastRanItself tells a job that its own schedd started last, as after a route that failed, from one that only
+// shows what the job router wrote back from its copy. The router does not write the match back.
+func (a *ad) lastRanItself() bool {
+	const moment = 5
+	return a.has(lastRemoteHost) && a.positive(lastMatch) >= a.positive(currentStart)-moment
+}
+
 // earlierRuns makes one run, on no known node, of the time that the job ran before its last start.
 func (a *ad) earlierRuns(last Run, s span) Run {
 	start := min(cmp.Or(a.positive(firstStart), s.start), s.start-s.earlier)
-	return Run{
+	sum := Run{
 		Job: last.Job, User: last.User, Group: last.Group, Tier: last.Tier, Size: last.Size, Limit: last.Limit,
 		Submit: utc(min(last.Submit.Unix(), start)), Start: utc(start), End: utc(start + s.earlier),
 		Outcome: Unknown, Source: Summed, Before: last.Start,
 	}
+	if last.Hosts != nil {
+		sum.Hosts = []Host{{Slots: last.Slots()}}
+	}
+	return sum
 }
 
 // describe says whose run it is, and where it ran.
@@ -151,7 +174,7 @@ func (a *ad) describe(source Source) Run {
 	run.Group = a.group(run.User)
 	for _, which := range []attr{machine, remoteHost, lastRemoteHost} {
 		if slot := a.unquoted(which); len(slot) > 0 {
-			run.Node = strings.ToLower(a.name(slot[bytes.LastIndexByte(slot, '@')+1:]))
+			run.Node = a.nodeOf(slot)
 			break
 		}
 	}
@@ -175,53 +198,42 @@ func (a *ad) jobID() JobID {
 }
 
 func (a *ad) group(jobOwner string) string {
-	for _, which := range []attr{gsGroup, acctGroup} {
-		if group := a.unquoted(which); len(group) > 0 {
-			return a.name(group)
-		}
+	if group := a.unquoted(gsGroup); len(group) > 0 {
+		return a.name(group)
 	}
 	// AccountingGroup is "group.user", and a user's name may have dots of its own.
 	whole, _, _ := strings.Cut(a.name(a.unquoted(accountingGroup)), "@")
-	for _, user := range []string{a.name(a.unquoted(acctGroupUser)), jobOwner} {
+	if a.has(nodeOwner) {
+		// The schedd had our config, which checks and protects AccountingGroup. The user can edit the others.
+		return groupBefore(whole, jobOwner)
+	}
+	if group := a.unquoted(acctGroup); len(group) > 0 {
+		return a.name(group)
+	}
+	named := a.name(a.unquoted(acctGroupUser))
+	if !strings.Contains(whole, ".") && whole != named && whole != jobOwner {
+		return whole
+	}
+	return groupBefore(whole, named, jobOwner)
+}
+
+// groupBefore cuts one of the users off the end of an AccountingGroup, or else its last part.
+func groupBefore(whole string, users ...string) string {
+	for _, user := range users {
 		if group, found := strings.CutSuffix(whole, user); found && user != "" && (group == "" || strings.HasSuffix(group, ".")) {
 			return strings.TrimSuffix(group, ".")
 		}
 	}
-	if group, _, found := cutLast(whole, '.'); found {
-		return group
-	}
-	return whole
-}
-
-// size prefers the slot's own figures, which the schedd copies and can protect from the user.
-func (a *ad) size() (pool.Resources, bool) {
-	cpus, knownCPUs := a.first(slotCPUs, provisionedCPUs, requestCPUs)
-	memory, knownMemory := a.first(slotMemory, provisionedMemory, requestMemory)
-	gpus, knownGPUs := a.first(slotGPUs, provisionedGPUs, requestGPUs)
-	if a.has(slotGPUs) && a.has(slotMemory) {
-		gpus, _ = a.number(slotGPUs) // undefined on a node that has none
-		knownGPUs = true
-	}
-	if !knownCPUs && a.has(requestCPUs) || !knownMemory && a.has(requestMemory) || !knownGPUs && a.has(requestGPUs) ||
-		min(cpus, memory, gpus) < 0 || max(cpus, gpus) > mostUnits || memory > largest {
-		return pool.Resources{}, false
-	}
-	hosts := int64(1)
-	if a.positive(universe) == parallelUniverse {
-		hosts = min(max(a.positive(maxHosts), 1), mostUnits)
-	}
-	return resources(hosts*max(cpus, 1), hosts*memory, hosts*gpus), true
-}
-
-func resources(cpus, memory, gpus int64) pool.Resources {
-	return pool.Resources{CPUs: int(min(cpus, mostUnits)), MemoryMB: int(min(memory, largest)), GPUs: int(min(gpus, mostUnits))}
+	group, _, _ := cutLast(whole, '.')
+	return group
 }
 
 func (a *ad) outcome(source Source, start int64) (Outcome, int) {
 	code, hasCode := a.number(vacateCode)
 	vacatedAt := a.positive(vacateTime)
 	status := a.positive(jobStatus)
-	vacated := vacatedAt > start || vacatedAt == start && hasCode
+	// The date may stay that of the job's first eviction, but the schedd clears the code at each start.
+	vacated := vacatedAt > start || vacatedAt > 0 && hasCode
 	switch hold := a.positive(holdCode); {
 	case source == JobHistory && status == statusCompleted:
 	case vacated && code == reconnectFailed:

@@ -33,6 +33,14 @@ func TestWhatARecordMeans(t *testing.T) {
 		"an end before the start":            {epochAd, "EpochWriteDate = 999", string(BadTimes)},
 		"DAGMan":                             {historyAd, "JobUniverse = 7", string(NoSlot)},
 
+		"a job router's source":         {historyAd, `RoutedToJobId = "8.0"`, string(Routed)},
+		"routed after a run of its own": {historyAd, `RoutedToJobId = "8.0"; LastRemoteHost = "n1"; LastMatchTime = 500`, string(Routed)},
+		"run here after its route failed": {historyAd, `RoutedToJobId = "8.0"; LastRemoteHost = "n1"; LastMatchTime = 1000; ` +
+			"JobStartDate = 200; RemoteWallClockTime = 8500", "1000-9000 2/2000/0"},
+		"a forged route":        {epochAd, `RoutedToJobId = "8.0"`, "1000-9000 2/2000/0"},
+		"a transfer shadow":     {epochAd, "ProcId = -1000; MachineAttrCpus0 = error; *** EPOCH ClusterId=7 ProcId=-1000", ""},
+		"a kind of a later day": {epochAd, "*** SOMETHING ClusterId=7", ""},
+
 		"a refused start":           {epochAd, "EpochWriteDate = 1001; JobCurrentStartExecutingDate = 950", string(NeverRan)},
 		"a failed input transfer":   {without(epochAd, "JobCurrentStartExecutingDate"), "NumJobStarts = 0", string(NeverRan)},
 		"a forged refusal":          {epochAd, "JobCurrentStartExecutingDate = undefined; NumJobStarts = 0", "1000-9000 2/2000/0"},
@@ -74,6 +82,9 @@ func TestOutcomesThatNoVacateCodeTells(t *testing.T) {
 		"NumJobCompletions = 1; ExitBySignal = true; ExitSignal = 15":                                         "failed 9000",
 		"LastVacateTime = 9000; VacateReasonCode = 1009":                                                      "stopped 9000",
 		"LastVacateTime = 9000; VacateReasonCode = 1010":                                                      "evicted 9000",
+		"LastVacateTime = 900; VacateReasonCode = 1010; ExitBySignal = true":                                  "evicted 9000", // the date of an earlier eviction
+		"LastVacateTime = 900; VacateReasonCode = 1; ExitBySignal = true":                                     "held 9000",
+		"LastVacateTime = 900; ExitCode = 0":                                                                  "completed 9000",
 		"NumJobCompletions = 0; ExitBySignal = true; ExitSignal = 15":                                         "stopped 9000",
 		"NumJobCompletions = 0; ExitBySignal = false; ExitCode = 0":                                           "stopped 9000", // it caught the signal
 		"NumJobCompletions = 0; ExitBySignal = false; JobDisconnectedDate = 6600; LastJobLeaseRenewal = 6600": "lost 6600",
@@ -108,16 +119,33 @@ func TestThePreviousStart(t *testing.T) {
 
 func TestGroup(t *testing.T) {
 	for attributes, want := range map[string]string{
-		`GsGroup = "bes"; AcctGroup = "cms"`:                   "bes",
-		`AcctGroup = "cms.higgs"; AccountingGroup = "x.y"`:     "cms.higgs",
-		`AccountingGroup = "group_cms.prod.a.smith"`:           "group_cms.prod",
-		`AccountingGroup = "group_cms.pilot"`:                  "group_cms",
-		`AccountingGroup = "group_cms"`:                        "group_cms",
-		`AccountingGroup = "bob"; AcctGroupUser = "bob"`:       "",
-		`GsGroup = undefined; AcctGroup = "say \"cheese\" =1"`: `say "cheese" =1`,
+		`GsGroup = "bes"; AcctGroup = "cms"`:                 "bes",
+		`AcctGroup = "cms.higgs"; AccountingGroup = "x.y"`:   "cms.higgs",
+		`AccountingGroup = "group_cms.prod.a.smith"`:         "group_cms.prod",
+		`AccountingGroup = "group_cms.pilot"`:                "group_cms",
+		`AccountingGroup = "group_cms"`:                      "group_cms",
+		`AccountingGroup = "bob"; AcctGroupUser = "bob"`:     "",
+		`MachineAttrGsOwner0 = undefined; AcctGroup = "bes"`: "",
+		`MachineAttrGsOwner0 = "cms"; AccountingGroup = "x.y.a.smith"; AcctGroup = "bes"; AcctGroupUser = "y.a.smith"`: "x.y",
+		`MachineAttrGsOwner0 = "cms"; AccountingGroup = "bes@x"`:                                                       "",
+		`GsGroup = undefined; AcctGroup = "say \"cheese\" =1"`:                                                         `say "cheese" =1`,
 	} {
 		if runs, _ := read(t, strings.NewReader(epochAd+strings.ReplaceAll(attributes, "; ", "\n"))); runs[0].Group != want {
 			t.Errorf("%s: got %q, want %q", attributes, runs[0].Group, want)
+		}
+	}
+}
+
+func TestTheHostsOfAParallelJob(t *testing.T) {
+	for more, want := range map[string]string{
+		`AllRemoteHosts = "slot1_1@n1,slot1_1@N2,slot1_2@n1"; MaxHosts = 1`: "6 [{n1 2} {n2 1}]",
+		`AllRemoteHosts = "slot1@alias,slot1@n2"`:                           "4 [{n1 1} {n2 1}]",
+		"MaxHosts = 3": "6 [{n1 1} { 2}]",
+		"MaxHosts = 1": "2 []",
+	} {
+		runs, _ := read(t, strings.NewReader(epochAd+strings.ReplaceAll(`JobUniverse = 11; MachineAttrMachine0 = "n1"; `+more, "; ", "\n")))
+		if got := fmt.Sprint(runs[0].Size.CPUs, runs[0].Hosts); got != want {
+			t.Errorf("%s: got %q, want %q", more, got, want)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"groupshare/internal/lazy"
 
@@ -18,7 +17,7 @@ import (
 // Read visits the records of a file of any format, in order. A record is valid only during its visit,
 // but its runs may be copied. A bad record is visited with its Fault, and the reading goes on.
 func Read(file io.Reader, visit func(*Record) error) error {
-	text, head, err := decode(file)
+	text, head, err := Decode(file)
 	if err != nil {
 		return err
 	}
@@ -34,19 +33,6 @@ func Read(file io.Reader, visit func(*Record) error) error {
 		return errors.New("it is neither text nor gzipped text")
 	}
 	return (&scanner{source: text}).each(visit)
-}
-
-// ReadFile is Read on a named file. Its errors name the file.
-func ReadFile(path string, visit func(*Record) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := Read(file, visit); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }
 
 // Tail reads an epoch history that is still being written, from the start of a record. With each record it
@@ -80,8 +66,8 @@ func (s *scanner) each(visit func(*Record) error) error {
 	}
 }
 
-// decode undoes gzip, a byte order mark and UTF-16, and returns the text with its first bytes.
-func decode(file io.Reader) (text io.Reader, head []byte, err error) {
+// Decode undoes gzip, a byte order mark and UTF-16, and returns the text with its first bytes.
+func Decode(file io.Reader) (text io.Reader, head []byte, err error) {
 	const deepest = 4 // a gzip file can hold itself
 	for range deepest {
 		buffered := bufio.NewReader(file)

@@ -30,6 +30,8 @@ type Run struct {
 	End    time.Time `json:"end"`
 	// Size is what the job was given or, failing that, what it asked for.
 	Size pool.Resources `json:"size"`
+	// Hosts is set for a parallel job, and begins with Node. Size is then that of all its slots, which count as alike.
+	Hosts []Host `json:"hosts,omitempty" doc:"Where a parallel job's slots were"`
 	// Limit is the time that the job asked for; zero means none.
 	Limit time.Duration `json:"limit,omitzero" doc:"In nanoseconds"`
 	// Again says that the job had run before.
@@ -46,6 +48,26 @@ type Run struct {
 	Before time.Time `json:"before,omitzero"`
 	// Previous, in a run from Epoch, is the job's start before this one, unless that was over in a moment.
 	Previous time.Time `json:"previous,omitzero"`
+}
+
+// Host is the part of a parallel job that was on one node. Node is empty where that is not known.
+type Host struct {
+	Node  string `json:"node"`
+	Slots int    `json:"slots"`
+}
+
+// Slots is the number of slots that the run held.
+func (r *Run) Slots() (slots int) {
+	for _, host := range r.Hosts {
+		slots += host.Slots
+	}
+	return max(slots, 1)
+}
+
+// Slot is the size of one of them.
+func (r *Run) Slot() pool.Resources {
+	n := r.Slots()
+	return pool.Resources{CPUs: r.Size.CPUs / n, MemoryMB: r.Size.MemoryMB / n, GPUs: r.Size.GPUs / n}
 }
 
 // Seconds is the length of the run.
@@ -165,10 +187,11 @@ type Record struct {
 // Fault is the reason that a record has no price.
 type Fault string
 
-// The faults. Only the first two are in the ordinary course of things.
+// The faults. Only the first three are in the ordinary course of things.
 const (
 	NeverRan Fault = "the job never ran"
 	NoSlot   Fault = "the job ran on no execute node (scheduler, local or grid universe)"
+	Routed   Fault = "the job router ran a copy of the job, which has a record of its own"
 	NotEnded Fault = "the job has not ended"
 	NotAJob  Fault = "it is not a job ad"
 	BadTimes Fault = "its start or end is missing or impossible"
@@ -178,4 +201,4 @@ const (
 )
 
 // Bad reports whether a run may have been lost to the fault.
-func (f Fault) Bad() bool { return f != "" && f != NeverRan && f != NoSlot }
+func (f Fault) Bad() bool { return f != "" && f != NeverRan && f != NoSlot && f != Routed }

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 )
 
@@ -17,8 +18,26 @@ type Skipped struct {
 	Line  int
 }
 
-// Note counts a record that has a fault.
-func (t *Tally) Note(file string, record *Record) {
+// Read visits the records of a file that have runs, and counts the others. If the file has records and none is a
+// job's, it counts nothing and returns a NoJobsError. So it does for a fault that comes before the first job.
+func (t *Tally) Read(path string, text io.Reader, visit func(*Record) error) error {
+	counted, records, jobs := slices.Clone(*t), false, false
+	err := Read(text, func(record *Record) error {
+		records, jobs = true, jobs || !slices.Contains([]Fault{NotAJob, TooLong, CutShort}, record.Fault)
+		if record.Fault == "" {
+			return visit(record)
+		}
+		counted.note(path, record)
+		return nil
+	})
+	if !jobs && (records || err != nil) {
+		return NoJobsError{err}
+	}
+	*t = counted
+	return err
+}
+
+func (t *Tally) note(file string, record *Record) {
 	i := slices.IndexFunc(*t, func(s Skipped) bool { return s.Fault == record.Fault })
 	if i < 0 {
 		i, *t = len(*t), append(*t, Skipped{Fault: record.Fault, File: file, Line: record.Line})
