@@ -39,18 +39,33 @@ func (l *Ledger) newClerk(book *ledger.Book) *clerk {
 }
 
 func (c *clerk) entry(run *history.Run) ledger.Entry {
-	at := c.place(run)
 	submit := run.Submit.Unix()
 	if submit <= 0 || submit > run.Start.Unix() {
 		submit = run.Start.Unix()
 	}
-	return ledger.Entry{
+	e := ledger.Entry{
 		Job:   c.job(run.Job),
 		Claim: run.Claim(), Submit: submit,
 		User: c.name(run.User), Group: c.group(run.Group), Tier: c.name(run.Tier), Outcome: c.name(string(run.Outcome)),
-		Node: at.node, Owner: at.owner, Class: at.class, Size: run.Size, Units: at.shares.Price(run.Size).Units,
 		Limit: int64(run.Limit / time.Second), Code: run.Code, Again: run.Again,
 	}
+	first, slot := whereabouts{run.Node, run.Owner, run.NodeSize}, run.Slot()
+	if len(run.Hosts) == 0 {
+		e.Part = c.part(first, slot, 1)
+		return e
+	}
+	var others []ledger.Part
+	for _, host := range run.Hosts[1:] {
+		others = append(others, c.part(whereabouts{node: host.Node}, slot, host.Slots))
+	}
+	e.Part, e.Others = c.part(first, slot, run.Hosts[0].Slots), ledger.PackParts(others)
+	return e
+}
+
+// part prices some slots of one size on one node.
+func (c *clerk) part(where whereabouts, slot pool.Resources, slots int) ledger.Part {
+	at := c.place(where, slot)
+	return ledger.Part{Node: at.node, Owner: at.owner, Class: at.class, Size: slot.Times(slots), Units: at.shares.Price(slot).Times(slots).Units}
 }
 
 func (c *clerk) job(id history.JobID) ledger.Job {
@@ -61,23 +76,23 @@ func (c *clerk) name(text string) ledger.Name {
 	return c.book.Name(text[:min(len(text), history.MaxName)])
 }
 
-// place falls back on today's owner and size of the node, for records from before the site installed our config.
-func (c *clerk) place(run *history.Run) place {
-	key := whereabouts{run.Node, run.Owner, run.NodeSize}
+// place falls back on today's owner and size of the node, for records from before the site installed our config,
+// and for a parallel job's further nodes.
+func (c *clerk) place(key whereabouts, slot pool.Resources) place {
 	if key.size.CPUs == 0 {
-		key.size = pool.Resources{GPUs: run.Size.GPUs}
-		if node := c.nodes[run.Node]; node != nil {
+		key.size = pool.Resources{GPUs: slot.GPUs}
+		if node := c.nodes[key.node]; node != nil {
 			key.size = cmp.Or(node.size, key.size)
 		}
 	}
 	at, known := c.places[key]
 	if !known {
-		owner := c.config.Canonical(run.Owner)
-		if owner == "" && run.Node != "" {
-			owner = c.config.OwnerOf(run.Node)
+		owner := c.config.Canonical(key.owner)
+		if owner == "" && key.node != "" {
+			owner = c.config.OwnerOf(key.node)
 		}
-		class := c.config.ClassOf(run.Node, key.size)
-		at = place{c.name(run.Node), c.name(owner), c.name(class.Name), billing.SharesOf(class)}
+		class := c.config.ClassOf(key.node, key.size)
+		at = place{c.name(key.node), c.name(owner), c.name(class.Name), billing.SharesOf(class)}
 		c.places[key] = at
 	}
 	return at

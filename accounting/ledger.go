@@ -85,21 +85,22 @@ func (l *Ledger) record(runs []history.Run, collected bool) (receipt Receipt, fr
 			return Receipt{}, nil, err
 		}
 	}
-	slices.SortFunc(valid, func(a, b *history.Run) int { return inStoreOrder(a.Job, b.Job) })
+	slices.SortFunc(valid, func(a, b *history.Run) int { return cmp.Or(inStoreOrder(a.Job, b.Job), a.Start.Compare(b.Start)) })
 	counts := map[ledger.Verdict]*int{
 		ledger.Added: &receipt.Added, ledger.Replaced: &receipt.Replaced, ledger.Repeated: &receipt.Repeated,
 		ledger.Sealed: &receipt.Sealed, ledger.Trimmed: &receipt.Trimmed,
 	}
-	for batch := range slices.Chunk(valid, runsAtOnce) {
-		verdicts, err := l.recordBatch(batch, collected)
+	for len(valid) > 0 {
+		verdicts, err := l.recordSome(valid[:min(len(valid), runsAtOnce)], collected)
 		if err != nil {
 			return Receipt{}, nil, err
 		}
 		for i, verdict := range verdicts {
 			if *counts[verdict]++; verdict != ledger.Repeated && verdict != ledger.Sealed {
-				fresh = append(fresh, batch[i])
+				fresh = append(fresh, valid[i])
 			}
 		}
+		valid = valid[len(verdicts):]
 	}
 	return receipt, fresh, nil
 }
@@ -109,15 +110,19 @@ func inStoreOrder(a, b history.JobID) int {
 	return cmp.Or(cmp.Compare(a.Queued, b.Queued), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Proc, b.Proc))
 }
 
-func (l *Ledger) recordBatch(runs []*history.Run, collected bool) ([]ledger.Verdict, error) {
+// recordSome enters the first of the runs, as many as one transaction takes.
+func (l *Ledger) recordSome(runs []*history.Run, collected bool) ([]ledger.Verdict, error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	verdicts := make([]ledger.Verdict, len(runs))
+	verdicts := make([]ledger.Verdict, 0, len(runs))
 	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
 		clerk := l.newClerk(book)
-		for i, run := range runs {
-			verdicts[i] = book.Add(clerk.entry(run))
+		for _, run := range runs {
+			if verdicts = append(verdicts, book.Add(clerk.entry(run))); book.Full() {
+				break
+			}
 		}
+		runs = runs[:len(verdicts)]
 		if collected {
 			clerk.noteStarts(runs)
 		}
@@ -138,7 +143,9 @@ func (l *Ledger) recordFalseStarts(starts []*history.Run) error {
 
 // possible keeps what no HTCondor writes out of the totals, where it would stay for ever.
 func possible(run *history.Run, now time.Time) bool {
-	return datable(run, now) && run.Size.Covers(pool.Resources{CPUs: 1}) && history.Largest().Covers(run.Size)
+	badHost := func(host history.Host) bool { return host.Slots < 1 || host.Slots > run.Size.CPUs }
+	return datable(run, now) && history.Largest().Covers(run.Size) && !slices.ContainsFunc(run.Hosts, badHost) &&
+		run.Size.Covers(pool.Resources{CPUs: run.Slots()})
 }
 
 // datable reports whether a run has a job, a source and times that can be believed.

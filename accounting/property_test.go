@@ -25,11 +25,18 @@ func drawJobs(t *rapid.T) (truth, accounts []history.Run) {
 		r := run(job+1, pick("bes", "cms", "juno", ""), "", "01-01 02:00", "01-01 02:00")
 		r.End = r.End.Add(seconds(0, 50*86400))
 		r.Size = pool.Resources{CPUs: rapid.IntRange(1, 9).Draw(t, "cpus"), MemoryMB: rapid.IntRange(0, 99999).Draw(t, "mb"), GPUs: rapid.IntRange(0, 1).Draw(t, "gpus")}
+		parallel := rapid.IntRange(0, 3).Draw(t, "kind") == 0
+		if parallel {
+			r.Size = r.Size.Times(3)
+		}
 		var runs []history.Run
 		var earlier time.Duration
-		for i := range rapid.IntRange(1, 3).Draw(t, "runs") {
+		for i := range rapid.IntRange(1, 5).Draw(t, "runs") {
 			earlier += time.Duration(min(i, 1)) * r.End.Sub(r.Start)
 			r.Node, r.Again = pick("b1", "b2", "c1", "x1"), i > 0
+			if parallel {
+				r.Hosts = []history.Host{{Node: r.Node, Slots: 1}, {Node: pick("b3", "c3", ""), Slots: 2}}
+			}
 			r.Start = r.End.Add(seconds(5, 86400))
 			r.End = r.Start.Add(seconds(20, 3*86400))
 			seen := r
@@ -96,11 +103,17 @@ func TestLentEqualsBorrowedInAnyPeriod(t *testing.T) {
 
 		var used, guests [2]int64
 		for _, r := range truth {
-			price := billing.SharesOf(b.config.ClassOf(r.Node, pool.Resources{GPUs: r.Size.GPUs})).Price(r.Size)
-			bill := price.For(max(0, min(r.End.Unix(), q.Until.Unix())-max(r.Start.Unix(), q.From.Unix())))
-			used[r.Size.GPUs] += bill
-			if owner := b.config.OwnerOf(r.Node); owner != "" && owner != r.Group {
-				guests[r.Size.GPUs] += bill
+			slot := r.Slot()
+			if r.Hosts == nil {
+				r.Hosts = []history.Host{{Node: r.Node, Slots: 1}}
+			}
+			for _, host := range r.Hosts {
+				price := billing.SharesOf(b.config.ClassOf(host.Node, pool.Resources{GPUs: slot.GPUs})).Price(slot)
+				bill := int64(host.Slots) * price.For(max(0, min(r.End.Unix(), q.Until.Unix())-max(r.Start.Unix(), q.From.Unix())))
+				used[slot.GPUs] += bill
+				if owner := b.config.OwnerOf(host.Node); owner != "" && owner != r.Group {
+					guests[slot.GPUs] += bill
+				}
 			}
 		}
 		for by := range viewsBy {

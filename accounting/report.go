@@ -30,6 +30,7 @@ type Report struct {
 	By    string    `json:"by"`
 	// Priced says that some class of nodes has a cost or a wattage.
 	Priced bool  `json:"priced"`
+	AnyGPU bool  `json:"any_gpu" doc:"Some run of the period had a GPU, whichever unit was asked for"`
 	Rows   []Row `json:"rows"`
 	Total  Row   `json:"total"`
 }
@@ -108,35 +109,41 @@ var viewsBy = map[string][]ledger.View{
 }
 
 // Report adds up a period by "group", "user", "tier", "node" or "day". A run counts for its part within the period.
-func (l *Ledger) Report(q Query, by string) (report Report, err error) {
+func (l *Ledger) Report(q Query, by string) (Report, error) { return l.ReportIn("", q, by) }
+
+// ReportIn is Report of only the runs that are billed in one unit, "cpu" or "gpu". An empty unit stands for both.
+func (l *Ledger) ReportIn(unit string, q Query, by string) (report Report, err error) {
+	if unit != "" && unit != "cpu" && unit != "gpu" {
+		return report, fmt.Errorf("%w in the unit %q: choose cpu or gpu", ErrBadQuery, unit)
+	}
 	if viewsBy[by] == nil {
 		return report, fmt.Errorf("%w by %q: choose group, user, tier, node or day", ErrBadQuery, by)
 	}
 	err = l.view(q, by == "day", func(r *reader) error {
-		report, err = l.report(r, by)
+		report, err = l.report(r, by, unit)
 		return err
 	})
 	return report, err
 }
 
-func (l *Ledger) report(r *reader, by string) (Report, error) {
-	sheet := sheet{reader: r, by: by, tallies: map[string]*tally{}, prices: pricesOf(r.config)}
+func (l *Ledger) report(r *reader, by, only string) (Report, error) {
+	sheet := sheet{reader: r, by: by, unit: only, tallies: map[string]*tally{}, prices: pricesOf(r.config)}
 	for name, group := range r.config.Groups {
 		if by == "group" && (r.group == name || r.group == "" && !group.Retired) {
 			sheet.at(name)
 		}
 	}
 	for i, view := range viewsBy[by] {
-		for row, totals := range r.Sum(view, r.period, r.keep) {
+		for row, totals := range r.Sum(view, r.period, sheet.keep) {
 			sheet.enter(view, i == 0, row, totals)
 		}
 		if i == 0 {
-			for row, totals := range r.SumOf(l.running.accruing(), view, r.period, r.keep) {
+			for row, totals := range r.SumOf(l.running.accruing(), view, r.period, sheet.keep) {
 				sheet.at(sheet.label(row)).accruing[unit(row.GPU)] += totals.Billed
 			}
 		}
 	}
-	if by == "group" || by == "day" {
+	if (by == "group" || by == "day") && only != "gpu" { // capacity is counted in cores
 		if err := sheet.addCapacity(l.now()); err != nil {
 			return Report{}, err
 		}

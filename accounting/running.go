@@ -66,27 +66,34 @@ type arrival struct {
 	run  *pool.Run
 	// next is a later run of the same job, if the snapshot shows one too.
 	next *pool.Run
+	// hosts is set for a parallel job, of which run is the first slot.
+	hosts []history.Host
 }
 
 // findAgain brings the known runs up to date, and returns the new ones.
 func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival) {
+	parallel := gangs{}
 	for i := range nodes {
 		node := &nodes[i]
-		state, heard := l.running.node(node.Name), heardBy(node, at)
+		state := l.running.node(node.Name)
 		if state.size = node.Total; node.Trouble != pool.Gone {
 			state.alive = at.Unix()
 		}
 		for j := range node.Runs {
 			run := &node.Runs[j]
 			id, _ := history.ParseJobID(run.ID)
-			switch known := l.running.find(id); {
-			case known == nil:
-				arrivals = append(arrivals, arrival{id: id, node: node, run: run})
-			case known.start < run.Start.Unix():
-				known.displaced, arrivals = true, append(arrivals, arrival{id: id, node: node, run: run})
-			case known.start == run.Start.Unix():
-				known.seen, known.last, known.heard = true, max(at.Unix(), known.start), heard
+			switch a := (arrival{id: id, node: node, run: run}); {
+			case run.Size.CPUs == 0: // a slot that holds a cluster's common input, under the name of one of its jobs
+			case run.Parallel:
+				parallel.add(a)
+			case l.findRunAgain(a, at):
+				arrivals = append(arrivals, a)
 			}
+		}
+	}
+	for _, slots := range parallel {
+		if a, arrives := l.findGangAgain(slots, at); arrives {
+			arrivals = append(arrivals, a)
 		}
 	}
 	slices.SortFunc(arrivals, func(a, b arrival) int {
@@ -98,6 +105,20 @@ func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival)
 		}
 	}
 	return arrivals
+}
+
+// findRunAgain brings a known run up to date, and otherwise reports whether the run is a new one.
+func (l *Ledger) findRunAgain(a arrival, at time.Time) (arrives bool) {
+	switch known := l.running.find(a.id); {
+	case known == nil:
+		return true
+	case known.start < a.run.Start.Unix():
+		known.displaced = true
+		return true
+	case known.start == a.run.Start.Unix():
+		known.seen, known.last, known.heard = true, max(at.Unix(), known.start), heardBy(a.node, at)
+	}
+	return false
 }
 
 func heardBy(node *pool.Node, at time.Time) int64 {
@@ -173,10 +194,12 @@ func (a arrival) soFar(at time.Time) history.Run {
 	if a.next != nil {
 		end = min(end, a.next.Start.Unix())
 	}
-	return history.Run{
+	run := history.Run{
 		Job: a.id, User: a.run.User, Group: a.run.Group, Tier: a.run.Tier, Size: a.run.Size, Limit: a.run.Limit, Again: true,
 		Node: a.node.Name, Owner: a.node.Advertised.Owner, NodeSize: a.node.Total,
 		Submit: time.Unix(int64(a.id.Queued), 0), Start: a.run.Start, End: time.Unix(max(end, a.run.Start.Unix()), 0),
-		Outcome: history.Unknown, Source: history.Snapshots,
+		Outcome: history.Unknown, Source: history.Snapshots, Hosts: a.hosts,
 	}
+	run.Size = run.Size.Times(run.Slots())
+	return run
 }

@@ -2,6 +2,7 @@ package accounting
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -126,4 +127,44 @@ func TestReportsRunBesideSnapshotsAndRecords(t *testing.T) {
 	}
 	work.Wait()
 	b.expectHours(20, 0, 0)
+}
+
+func TestAParallelJobAccruesOnAllItsNodes(t *testing.T) {
+	b, job := newBench(t), run(1, "juno", "c1", "03-15 10:00", "03-15 13:00")
+	observe := func(now string, slots ...string) {
+		nodes := []pool.Node{{Name: "b1"}, {Name: "c1"}}
+		for i, name := range slots {
+			id, node := job.Job, &nodes[slices.IndexFunc(nodes, func(n pool.Node) bool { return n.Name == name })]
+			id.Proc = uint32(i / 2)
+			start := job.Start.Add(time.Duration(i) * time.Second)
+			node.Runs = append(node.Runs, pool.Run{ID: id.String(), Start: start, Parallel: true, Job: pool.Job{Group: job.Group, Size: job.Size}})
+		}
+		b.now = at(now)
+		must(t, b.Observe(nodes, b.now))
+	}
+	observe("03-15 10:01", "c1") // the others have not reached the collector
+	observe("03-15 11:00", "c1", "b1", "b1")
+	b.expectHours(0, 0, 3)
+	b.open(b.store)
+	observe("03-15 12:00", "c1", "b1")
+	b.expectHours(0, 0, 6)
+	observe("03-15 12:01")
+	b.expect(Query{}, "node", "b1 4 0 4 0", "c1 2 0 2 0")
+
+	job.Hosts, job.Size = []history.Host{{Node: "c1", Slots: 1}, {Node: "b1", Slots: 2}}, job.Size.Times(3)
+	b.record(job)
+	report := b.expect(Query{}, "group", "bes 0 0 6 0", "cms 0 0 3 0", "juno 9 0 0 9")
+	guests, _, err := b.Runs(Query{Group: "bes"}, "", 10)
+	if report.Total.Runs != 1 || err != nil || len(guests) != 1 || guests[0].Node != "b1" || guests[0].CPUHours != 6 {
+		t.Errorf("%d runs; on bes's nodes %+v, %v", report.Total.Runs, guests, err)
+	}
+}
+
+func TestASlotOfCommonInputIsNoRun(t *testing.T) {
+	b, job := newBench(t), run(1, "bes", "c1", "03-15 10:00", "03-15 13:00")
+	data := job
+	data.Start, data.Size = at("03-15 10:30"), pool.Resources{}
+	b.observe("03-15 11:00", "03-15 11:00", job, data)
+	b.observe("03-15 12:00", "03-15 12:00", job, data)
+	b.expectHours(0, 0, 2)
 }

@@ -10,6 +10,7 @@ import (
 )
 
 // Entry is one run in the ledger, whole even where it reaches beyond the period asked for.
+// A parallel job's run is listed once for each of its nodes.
 type Entry struct {
 	Job   string `json:"job" doc:"The GlobalJobId"`
 	User  string `json:"user"`
@@ -34,7 +35,7 @@ type Entry struct {
 	GPUHours float64 `json:"gpu_hours"`
 }
 
-// Runs returns at most limit of the runs that touch a period, in the order in which their jobs were queued.
+// Runs returns about limit of the runs that touch a period, in the order in which their jobs were queued.
 // With a group, they are its jobs and its guests. If there may be more, next is the after of the next call.
 func (l *Ledger) Runs(q Query, after string, limit int) (entries []Entry, next string, err error) {
 	key, err := hex.DecodeString(after)
@@ -43,12 +44,14 @@ func (l *Ledger) Runs(q Query, after string, limit int) (entries []Entry, next s
 	}
 	entries = []Entry{}
 	err = l.view(q, false, func(r *reader) error {
-		for e := range r.Entries(r.period.From, r.period.Until, key) {
-			if !r.concerns(e.Group) && (e.Owner == 0 || !r.concerns(e.Owner)) {
-				continue
+		for run := range r.Entries(r.period.From, r.period.Until, key) {
+			for e := range run.ByNode() {
+				if r.concerns(e.Group) || e.Owner != 0 && r.concerns(e.Owner) {
+					entries = append(entries, r.entry(e))
+				}
 			}
-			if entries = append(entries, r.entry(e)); len(entries) == limit {
-				next = hex.EncodeToString(e.Key())
+			if len(entries) >= limit {
+				next = hex.EncodeToString(run.Key())
 				break
 			}
 		}

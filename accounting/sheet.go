@@ -16,9 +16,10 @@ import (
 // sheet gathers the book's totals into the rows of a report.
 type sheet struct {
 	*reader
-	by      string
-	prices  []price
-	tallies map[string]*tally
+	by, unit string
+	anyGPU   bool
+	prices   []price
+	tallies  map[string]*tally
 }
 
 // price is the cost and the power of one billed hour.
@@ -42,6 +43,14 @@ func pricesOf(config *conf.Config) (prices []price) {
 			price{class.Name, false, class.CostPerHour * part, class.Watts * part})
 	}
 	return prices
+}
+
+func (s *sheet) keep(row ledger.Row) bool {
+	if !s.reader.keep(row) {
+		return false
+	}
+	s.anyGPU = s.anyGPU || row.GPU
+	return s.unit == "" || row.GPU == (s.unit == "gpu")
 }
 
 func (s *sheet) at(label string) *tally {
@@ -134,7 +143,7 @@ func (s *sheet) addCapacity(now time.Time) error {
 }
 
 func (s *sheet) report() Report {
-	report := Report{By: s.by, Priced: len(s.prices) > 0, Rows: make([]Row, 0, len(s.tallies))}
+	report := Report{By: s.by, Priced: len(s.prices) > 0, AnyGPU: s.anyGPU, Rows: make([]Row, 0, len(s.tallies))}
 	report.From, report.Until = s.bounds()
 	total := tally{traded: make([][2]int64, len(s.prices)), capacity: new(stats.Totals)}
 	for _, label := range slices.Sorted(maps.Keys(s.tallies)) {

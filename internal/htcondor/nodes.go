@@ -144,7 +144,7 @@ func (s nodeSet) addHead(r *row) {
 
 func workerColumns() []column {
 	return columns("Machine", "Cpus", "Memory", "GPUs", "DynamicSlot", "BackfillSlot", "State",
-		"Activity", "JobStart", "GlobalJobId", "RemoteUser", "GsGroup", "GsTier", "GsWalltime")
+		"Activity", "JobStart", "GlobalJobId", "RemoteUser", "GsGroup", "GsTier", "GsWalltime", "JobUniverse =?= 11")
 }
 
 func (s nodeSet) addWorker(r *row) {
@@ -167,6 +167,7 @@ func (s nodeSet) addWorker(r *row) {
 	}
 	run := pool.Run{Start: start, ID: r.text(), User: withoutDomain(r.name()), Backfill: backfill}
 	run.Job = pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: size}
+	run.Parallel = r.flag()
 	n.addRun(run)
 }
 

@@ -3,6 +3,7 @@ package htcondor
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,12 +15,12 @@ import (
 func TestTheLastReadingChangesNoResult(t *testing.T) {
 	slot := rapid.Custom(func(t *rapid.T) string {
 		few := rapid.IntRange(1, 2)
-		return fmt.Sprintf(`"node"|1|1|0|true|undefined|"Claimed"|"Busy"|%d|"job%d"|"ann"|"bes"|"short"|%d|`, few.Draw(t, "start"), few.Draw(t, "job"), few.Draw(t, "limit"))
+		return fmt.Sprintf(`"node"|1|1|0|true|undefined|"Claimed"|"Busy"|%d|"job%d"|"ann"|"bes"|"short"|%d|false|`, few.Draw(t, "start"), few.Draw(t, "job"), few.Draw(t, "limit"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		var last []pool.Node
 		for range 4 {
-			slots := rapid.SliceOfNDistinct(slot, 0, 3, func(s string) string { return s[:len(s)-2] }).Draw(t, "slots")
+			slots := rapid.SliceOfNDistinct(slot, 0, 3, func(s string) string { return s[:strings.Index(s, "short")] }).Draw(t, "slots")
 			extended := rapid.SampledFrom([]pool.Extensions{"", "", "job1=2"}).Draw(t, "extended")
 			read := func(last []pool.Node) []pool.Node {
 				heads, workers := nodeSet{}, nodeSet{}

@@ -14,8 +14,8 @@ import (
 
 // Book is the ledger within one transaction. Its first error sticks, and fails the transaction.
 type Book struct {
-	runs, running, totals, days, ids, texts *store.Bucket
-	doubts, falseStarts, firstEpochs        *store.Bucket
+	runs, running, totals, days, ids, texts     *store.Bucket
+	estimates, doubts, falseStarts, firstEpochs *store.Bucket
 
 	zone *time.Location
 	now  time.Time
@@ -27,14 +27,20 @@ type Book struct {
 	lastDay  *Day
 	// changes holds what the transaction adds to the daily totals.
 	changes map[rowKey]*Totals
+	// visits counts the times that a run has touched a day.
+	visits int
 }
+
+// Full says that the transaction should end, since other writers wait for it. Runs differ a thousandfold in what they cost.
+func (b *Book) Full() bool { return b.visits+len(b.changes) >= 50_000 }
 
 // Read opens the book for reading. zone is the site's.
 func Read(tx *store.Tx, zone *time.Location, read func(*Book) error) error {
 	b := &Book{
 		runs: tx.Bucket("ledger-runs"), running: tx.Bucket("ledger-running"), totals: tx.Bucket("ledger-totals"),
 		days: tx.Bucket("ledger-days"), ids: tx.Bucket("ledger-ids"), texts: tx.Bucket("ledger-names"),
-		doubts: tx.Bucket("ledger-doubts"), falseStarts: tx.Bucket("ledger-false-starts"), firstEpochs: tx.Bucket("ledger-first-epochs"),
+		estimates: tx.Bucket("ledger-estimates"),
+		doubts:    tx.Bucket("ledger-doubts"), falseStarts: tx.Bucket("ledger-false-starts"), firstEpochs: tx.Bucket("ledger-first-epochs"),
 		zone: zone, nameOf: map[string]Name{"": 0}, textOf: map[Name]string{0: ""}, calendar: map[Date]*Day{}, changes: map[rowKey]*Totals{},
 	}
 	err := read(b)

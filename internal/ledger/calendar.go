@@ -107,7 +107,9 @@ func (b *Book) daysOf(start, end int64) iter.Seq[*Day] {
 	return func(yield func(*Day) bool) {
 		for day := b.dayAt(start); yield(day) && day.End < end; {
 			day = b.day(day.Date + 1)
+			b.visits++
 		}
+		b.visits++
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
-	"groupshare/internal/store"
 )
 
 // Job is a history.JobID.
@@ -17,18 +16,23 @@ type Job struct {
 	Schedd                Name
 }
 
+// prefix is how the keys of the job's runs begin.
+func (j Job) prefix() []byte { return words(j.Queued, j.Cluster, j.Proc, uint32(j.Schedd)) }
+
 // Entry is one run. Times are Unix seconds.
 type Entry struct {
 	Job
 	history.Claim
-	Submit                                         int64
-	User, Group, Tier, Node, Owner, Class, Outcome Name
-	Size                                           pool.Resources
-	// Units is the price for each second: in GPUs if the run had one, and otherwise in CPUs.
-	Units int
-	Limit int64
-	Code  int
-	Again bool
+	Submit                     int64
+	User, Group, Tier, Outcome Name
+	// Part is on the run's first node, and Others on the rest.
+	Part
+	Others Parts
+	Limit  int64
+	Code   int
+	Again  bool
+	// further marks one of Others, as ByNode yields it.
+	further bool
 }
 
 // Key sorts the entries by when their jobs were queued. That keeps a job's runs together, and new ones near the end.
@@ -36,23 +40,22 @@ func (e *Entry) Key() []byte {
 	return words(e.Queued, e.Cluster, e.Proc, uint32(e.Schedd), uint32(e.Start))
 }
 
-const (
-	jobKeyLength   = 16
-	entryKeyLength = 20
-)
+const entryKeyLength = 20
 
 // sources gives each its number in the store: a new one goes last.
 var sources = [...]history.Source{history.Epoch, history.JobHistory, history.Snapshots, history.Summed}
 
 func (e *Entry) encode() (key, value []byte) {
-	return e.Key(), pack(int64(slices.Index(sources[:], e.Source)), e.End-e.Start, e.Before, e.Start-e.Submit,
+	value = pack(int64(slices.Index(sources[:], e.Source)), e.End-e.Start, e.Before, e.Start-e.Submit,
 		int64(e.User), int64(e.Group), int64(e.Tier), int64(e.Node), int64(e.Owner), int64(e.Class), int64(e.Outcome),
 		int64(e.Size.CPUs), int64(e.Size.MemoryMB), int64(e.Size.GPUs), int64(e.Units), e.Limit, int64(e.Code), bit(e.Again))
+	return e.Key(), append(value, e.Others...)
 }
 
 func (b *Book) decodeEntry(key []byte, n numbers, e *Entry) bool {
+	missing := n == nil
 	source := n.next()
-	if len(key) != entryKeyLength || source < 0 || source >= int64(len(sources)) {
+	if missing || len(key) != entryKeyLength || source < 0 || source >= int64(len(sources)) {
 		b.damaged("run", key)
 		return false
 	}
@@ -61,10 +64,11 @@ func (b *Book) decodeEntry(key []byte, n numbers, e *Entry) bool {
 		Job:    Job{word(key, 0), word(key, 1), word(key, 2), Name(word(key, 3))},
 		Claim:  history.Claim{Source: sources[source], Start: start, End: start + n.next(), Before: n.next()},
 		Submit: start - n.next(),
-		User:   n.name(), Group: n.name(), Tier: n.name(), Node: n.name(), Owner: n.name(), Class: n.name(), Outcome: n.name(),
-		Size:  pool.Resources{CPUs: n.int(), MemoryMB: n.int(), GPUs: n.int()},
-		Units: n.int(), Limit: n.next(), Code: n.int(), Again: n.next() != 0,
+		User:   n.name(), Group: n.name(), Tier: n.name(), Part: Part{Node: n.name(), Owner: n.name(), Class: n.name()}, Outcome: n.name(),
 	}
+	e.Size, e.Units = pool.Resources{CPUs: n.int(), MemoryMB: n.int(), GPUs: n.int()}, n.int()
+	e.Limit, e.Code, e.Again = n.next(), n.int(), n.next() != 0
+	e.Others = Parts(n)
 	return true
 }
 
@@ -86,7 +90,7 @@ func (b *Book) Add(e Entry) Verdict {
 	if open == 0 {
 		return Sealed
 	}
-	others := b.runsOf(&e)
+	others := b.rivals(&e)
 	if covered(others, &e) {
 		return Repeated
 	}
@@ -106,7 +110,7 @@ func (b *Book) Add(e Entry) Verdict {
 		b.remove(old)
 		verdict = Replaced
 	}
-	b.fail(b.runs.Put(e.encode()))
+	b.put(&e)
 	b.post(&e, 1)
 	return verdict
 }
@@ -121,7 +125,7 @@ func covered(others []Entry, e *Entry) bool {
 }
 
 func (b *Book) remove(e *Entry) {
-	b.fail(b.runs.Delete(e.Key()))
+	b.delete(e)
 	b.post(e, -1)
 }
 
@@ -134,21 +138,6 @@ func (b *Book) countDays(e *Entry) (open, sealed int) {
 		}
 	}
 	return open, sealed
-}
-
-// runsOf returns the stored runs of an entry's job.
-func (b *Book) runsOf(e *Entry) []Entry { return b.runsIn(b.runs, e) }
-
-func (b *Book) runsIn(bucket *store.Bucket, e *Entry) (runs []Entry) {
-	job := e.Key()[:jobKeyLength]
-	for key, value := range bucket.From(job) {
-		var run Entry
-		if !bytes.HasPrefix(key, job) || !b.decodeEntry(key, value, &run) {
-			break
-		}
-		runs = append(runs, run)
-	}
-	return runs
 }
 
 // Entries yields the runs that touch a period, in the order of their keys, from the one after a key.

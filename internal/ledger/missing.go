@@ -70,9 +70,7 @@ func (b *Book) Missing() iter.Seq[Doubt] {
 
 func (b *Book) recorded(d Doubt) bool {
 	e := Entry{Job: d.Job, Claim: history.Claim{Start: d.Start}}
-	var run Entry
-	key := e.Key()
-	if value := b.runs.Get(key); value != nil && b.decodeEntry(key, value, &run) && !run.Source.Estimated() {
+	if run, found := b.stored(e.Key()); found && !run.Source.Estimated() {
 		return true
 	}
 	return b.falseStarts.Get(startKey(d.Job, d.Start)) != nil
@@ -80,10 +78,9 @@ func (b *Book) recorded(d Doubt) bool {
 
 // estimated counts a run that the snapshots still show, since it will become an estimate.
 func (b *Book) estimated(d Doubt) bool {
-	e, span := &Entry{Job: d.Job}, history.Claim{Source: history.Epoch, Start: d.Start, End: d.Next}
-	return slices.ContainsFunc(append(b.runsOf(e), b.runsIn(b.running, e)...), func(run Entry) bool {
-		return run.Source.Estimated() && span.Covers(run.Claim)
-	})
+	span := &Entry{Job: d.Job, Claim: history.Claim{Source: history.Epoch, Start: d.Start, End: d.Next}}
+	estimates := slices.AppendSeq(b.around(b.estimates, span), b.ofJob(b.running, span, b.running.From(d.prefix())))
+	return slices.ContainsFunc(estimates, func(run Entry) bool { return span.Covers(run.Claim) })
 }
 
 // forgetStarts drops what was noted of a day, whose runs will no longer be there to judge it by.

@@ -25,22 +25,22 @@ func (b *Book) Sweep(after []byte, limit int) (deleted int, next []byte) {
 			last, some = max(last, day.lastQueued), true
 		}
 	}
-	var doomed [][]byte
+	var doomed []Entry
 	var e Entry
 	for key, value := range b.runs.From(append(slices.Clone(after), 0)) {
 		if !some || !b.decodeEntry(key, value, &e) || e.Queued > last {
 			break
 		}
 		if open, _ := b.countDays(&e); open == 0 {
-			doomed = append(doomed, e.Key())
+			doomed = append(doomed, e)
 		}
-		if limit--; limit == 0 {
+		if limit--; limit == 0 || b.Full() {
 			next = e.Key()
 			break
 		}
 	}
-	for _, key := range doomed {
-		b.fail(b.runs.Delete(key))
+	for i := range doomed {
+		b.delete(&doomed[i])
 	}
 	return len(doomed), next
 }

@@ -15,7 +15,7 @@ func (b *Book) Begin(e *Entry) {
 // Follow takes up a run that has begun. It reports whether the run is over already: the collector lags,
 // and a slot whose shadow was killed may stay claimed for the whole lease.
 func (b *Book) Follow(e *Entry) (over bool) {
-	others := b.runsOf(e)
+	others := b.around(b.runs, e)
 	recorded := func(old Entry) bool { return old.Source != history.Snapshots && old.Covers(e.Claim) }
 	if next(others, e) != nil || slices.ContainsFunc(others, recorded) {
 		return true
@@ -31,7 +31,7 @@ func (e *Entry) beganWith(other Entry) bool { return e.Start == other.Start }
 // Finish enters a run that the snapshots no longer show, as an estimate, unless its record has come.
 func (b *Book) Finish(e Entry) {
 	b.fail(b.running.Delete(e.Key()))
-	others := b.runsOf(&e)
+	others := b.around(b.runs, &e)
 	if later := next(others, &e); later != nil {
 		if slices.ContainsFunc(others, e.beganWith) {
 			return
@@ -42,11 +42,13 @@ func (b *Book) Finish(e Entry) {
 }
 
 // next returns the first of a job's runs that began after e and is not e by another clock, or nil.
-func next(runs []Entry, e *Entry) *Entry {
-	if i := slices.IndexFunc(runs, func(run Entry) bool { return run.Start > e.Start && !run.Covers(e.Claim) }); i >= 0 {
-		return &runs[i]
+func next(runs []Entry, e *Entry) (first *Entry) {
+	for i := range runs {
+		if run := &runs[i]; run.Start > e.Start && !run.Covers(e.Claim) && (first == nil || run.Start < first.Start) {
+			first = run
+		}
 	}
-	return nil
+	return first
 }
 
 // Begun returns the runs that have begun and not finished.

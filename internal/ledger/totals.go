@@ -107,7 +107,7 @@ func (t *Totals) add(e *Entry, view View, from, until, sign int64) {
 	if e.Source.Estimated() {
 		t.Estimated += seconds * int64(e.Units)
 	}
-	if e.Start < from {
+	if e.Start < from || e.further {
 		return
 	}
 	t.Runs += sign
@@ -196,6 +196,12 @@ func (h Histogram) Percentile(percent int64) int64 {
 
 // post adds a run to the totals of its days, or takes it out if sign is -1. Sealed days stay as they are.
 func (b *Book) post(e *Entry, sign int64) {
+	for part := range e.ByNode() {
+		b.postPart(part, sign)
+	}
+}
+
+func (b *Book) postPart(e *Entry, sign int64) {
 	for day := range b.daysOf(e.Start, e.End) {
 		if day.Sealed {
 			continue

@@ -27,7 +27,12 @@ func (b *Book) Verify() Audit {
 			break
 		}
 		audit.Runs++
-		v.addRun(b, &e)
+		for part := range e.ByNode() {
+			v.addRun(b, part)
+		}
+		if e.Source.Estimated() && b.estimates.Get(key) == nil {
+			b.damaged("list of estimates, at run", key)
+		}
 	}
 	for view := range viewCount {
 		for _, monthly := range []bool{false, true} {

@@ -20,6 +20,9 @@ func (r Resources) Plus(o Resources) Resources {
 	return Resources{r.CPUs + o.CPUs, r.MemoryMB + o.MemoryMB, r.GPUs + o.GPUs}
 }
 
+// Times returns n of r.
+func (r Resources) Times(n int) Resources { return Resources{n * r.CPUs, n * r.MemoryMB, n * r.GPUs} }
+
 // Minus returns r less o.
 func (r Resources) Minus(o Resources) Resources {
 	return Resources{r.CPUs - o.CPUs, r.MemoryMB - o.MemoryMB, r.GPUs - o.GPUs}
@@ -100,6 +103,8 @@ type Run struct {
 	Start time.Time `json:"start"`
 	// Backfill says that it runs in a backfill slot, on cores that stay free for other jobs.
 	Backfill bool `json:"backfill,omitempty"`
+	// Parallel says that it is one slot of a job that may have others.
+	Parallel bool `json:"parallel,omitempty"`
 }
 
 // Deadline is when the run ends at the latest. It is zero for a run with no limit.

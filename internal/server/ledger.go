@@ -35,7 +35,7 @@ func newLedgerPart(s *Server) (*ledgerPart, error) {
 
 func (p *ledgerPart) routes(mux *api.Mux) {
 	api.Handle(mux, api.GetReport, func(_ context.Context, _ api.Caller, in api.ReportQuery) (accounting.Report, error) {
-		report, err := p.books.Report(in.Query, cmp.Or(in.By, "group"))
+		report, err := p.books.ReportIn(in.Unit, in.Query, cmp.Or(in.By, "group"))
 		return report, refuseBadQuery(err)
 	})
 	api.Handle(mux, api.ListLoans, func(_ context.Context, _ api.Caller, in accounting.Query) ([]accounting.Loan, error) {

@@ -17,6 +17,7 @@ const FormatVersion = 2
 // stays right when the feature's change. It may use as many transactions as its data needs.
 var stepsFromFormat1 = []func(*Store) error{
 	rememberFormerNames,
+	listEstimates,
 }
 
 func migrate(s *Store, from int) error {

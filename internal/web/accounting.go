@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"groupshare/accounting"
@@ -58,14 +59,20 @@ func showAccounting(v *visit) error {
 	}
 	f, gpu := &form{visit: v}, v.Param("unit") == "gpu"
 	query, offset := f.reportQuery(), f.count("offset")
-	page := &accountingPage{visit: v, Report: submit(f, api.GetReport, query), Unit: map[bool]string{false: "CPU", true: "GPU"}[gpu]}
+	page := &accountingPage{visit: v, Unit: map[bool]string{false: "CPU", true: "GPU"}[gpu]}
+	query.Unit = strings.ToLower(page.Unit)
+	page.Report = submit(f, api.GetReport, query)
+	totals := page.Report
+	if query.By == "node" { // nodes neither borrow nor wait
+		query.By = "group"
+		totals = submit(f, api.GetReport, query)
+	}
 	page.Matrix = newMatrix(submit(f, api.ListLoans, query.Query), gpu)
 	page.Gaps = submit(f, api.ListGaps, api.GapQuery{From: page.Report.From, Until: page.Report.Until})
 	if f.err != nil {
 		return f.err
 	}
-	total := &page.Report.Total
-	page.Total, page.HasGPUs = newBookRow(total, gpu), gpu || total.GPUHours+total.LentGPUHours+total.AccruingGPUHours > 0
+	page.Total, page.HasGPUs = newBookRow(&totals.Total, gpu), gpu || totals.AnyGPU || page.Report.AnyGPU
 	for i := range page.Report.Rows {
 		page.Rows = append(page.Rows, newBookRow(&page.Report.Rows[i], gpu))
 	}
