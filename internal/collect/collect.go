@@ -31,8 +31,9 @@ type Options struct {
 
 const (
 	// pollEvery is short because black holes are found by these runs. An idle poll is a few stat calls.
-	pollEvery      = 500 * time.Millisecond
-	heartbeatEvery = time.Minute
+	pollEvery = 500 * time.Millisecond
+	// heartbeatEvery is how soon an idle access point learns that the server's store was restored.
+	heartbeatEvery = 10 * time.Second
 	longestPause   = 10 * time.Second
 	callTimeout    = 5 * time.Minute
 )
@@ -149,7 +150,7 @@ func (c *collector) setProblem(problem string) {
 	}
 }
 
-// send empties the spool whenever there is news, and is heard each minute even when there is none.
+// send empties the spool whenever there is news, and is heard even when there is none.
 func (c *collector) send(ctx context.Context, s spool, succeeded func()) error {
 	for {
 		delivery, keys, err := s.oldest()
@@ -163,7 +164,7 @@ func (c *collector) send(ctx context.Context, s spool, succeeded func()) error {
 		if err != nil {
 			return err
 		}
-		if err := s.delivered(keys, delivery.Collector.Through, ack.Had); err != nil {
+		if err := s.delivered(keys, delivery, ack.Had); err != nil {
 			return err
 		}
 		if succeeded(); len(delivery.Runs) >= batchRuns {

@@ -17,7 +17,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"groupshare/internal/api"
-	"groupshare/internal/when"
 )
 
 // rig is an access point and its server, on the clock of a synctest bubble.
@@ -76,7 +75,9 @@ func (r *rig) Do(_ context.Context, _ *api.Route, in, out any) error {
 		}
 	}
 	out.(*api.DeliveryAck).Had = r.collector.Through
-	d.Collector.Through = when.Later(d.Collector.Through, r.collector.Through)
+	if d.Collector.Through.Before(r.collector.Through) || r.collector.Through.Before(d.After) {
+		d.Collector.Through = r.collector.Through
+	}
 	if r.collector = d.Collector; r.deaf.Swap(false) {
 		return errors.New("the answer was lost")
 	}
@@ -203,22 +204,67 @@ func TestSetsABadRecordAside(t *testing.T) {
 }
 
 func TestSendsAgainWhatARestoredStoreLacks(t *testing.T) {
+	for name, c := range map[string]struct {
+		// The backup is taken after so many of three runs, and the history keeps so many.
+		backup, keep int
+		jobs         []uint32
+		gaps         []string
+	}{
+		"all is kept":                       {1, 3, []uint32{1, 2, 3}, nil},
+		"some is kept":                      {1, 1, []uint32{3}, []string{"1s-3s 0"}},
+		"none is kept":                      {1, 0, nil, []string{"1s-3s 0"}},
+		"before the first run, all is kept": {0, 3, []uint32{1, 2, 3}, nil},
+		"before the first run, some":        {0, 2, []uint32{2, 3}, []string{"1s-2s 0"}},
+		"before the first run, none":        {0, 0, nil, []string{"1s-3s 0"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(r *rig) {
+				r.start()
+				var backup api.Collector
+				for job := 1; job <= 3; job++ {
+					r.write(r.record(job))
+					r.settle()
+					if r.rotate(job, c.keep); job == c.backup {
+						backup = r.server()
+					}
+				}
+				r.settle()
+				r.restore(backup)
+				r.settle()
+				r.expect(c.jobs, c.gaps...)
+				if got := r.server().Through.Sub(r.began); got.Round(time.Second) != 3*time.Second {
+					t.Errorf("the server has reached %v", got)
+				}
+			})
+		})
+	}
+}
+
+func TestLearnsOfARestoreDespiteALostAnswer(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.write(r.record(1))
 		r.start()
-		backup := r.collector
-		for job := 2; job <= 3; job++ {
-			r.write(r.record(job))
-			r.settle()
-			r.rotate(job, 1)
-		}
+		r.away.Store(true)
+		r.write(r.record(2))
 		r.settle()
-		r.mu.Lock()
-		r.collector, r.jobs = backup, nil
-		r.mu.Unlock()
-		time.Sleep(heartbeatEvery)
-		r.expect([]uint32{3}, "1s-3s 0")
+		r.restore(api.Collector{})
+		r.deaf.Store(true)
+		r.away.Store(false)
+		r.settle()
+		r.expect([]uint32{2, 2, 1, 2})
 	})
+}
+
+func (r *rig) server() api.Collector {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.collector
+}
+
+func (r *rig) restore(backup api.Collector) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.collector, r.jobs, r.gaps = backup, nil, nil
 }
 
 func TestStartsAfreshFromADamagedSpool(t *testing.T) {

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -31,11 +32,13 @@ type follower struct {
 func (f *follower) close() { closeAll(f.files) }
 
 func (f *follower) poll(ctx context.Context) error {
-	rewound, err := f.spool.rewind()
+	from, until, lost, err := f.spool.lost()
 	if err != nil {
 		return err
 	}
-	if rewound || !f.started {
+	if lost {
+		err = f.rewind(from, until)
+	} else if !f.started {
 		err = f.start()
 	} else if live, statErr := os.Stat(f.File); statErr != nil || !slices.ContainsFunc(f.files, sameAs(live)) {
 		err = f.noteRotation()
@@ -80,6 +83,31 @@ func (f *follower) start() (err error) {
 	}
 	f.started = true
 	return nil
+}
+
+// rewind goes back to the start of the history, since the server has lost the runs of a span. What the history no
+// longer has of that span is a gap.
+func (f *follower) rewind(from, until time.Time) error {
+	if err := f.start(); err != nil {
+		return err
+	}
+	var oldest time.Time
+	for _, file := range f.files {
+		if file.offset = 0; oldest.IsZero() {
+			oldest = file.began()
+		}
+	}
+	from, f.at.Files = cmp.Or(from, f.at.Since, until), nil
+	held := !oldest.IsZero() && !oldest.After(until)
+	if held {
+		until, f.at.Through, f.at.Unbroken = oldest, oldest, true
+	}
+	var b batch
+	if !held || oldest.After(from) {
+		b = batch{Through: f.at.Through, Gaps: []api.Gap{{From: from, Until: until, Reason: "the store was restored, and the epoch history no longer has these runs"}}}
+	}
+	defer f.stored()
+	return f.spool.rewind(b, f.at)
 }
 
 // longestBlink is how long we may look away without fear that a whole file came and went.
@@ -150,7 +178,7 @@ func (f *follower) take(record *history.Record, file *file) {
 				f.batch.Gaps = append(f.batch.Gaps, api.Gap{From: f.at.Through, Until: written, Reason: "the epoch history was deleted before it was read"})
 			}
 		}
-		f.at.Through = written
+		f.at.Since, f.at.Through = cmp.Or(f.at.Since, written), written
 	}
 	if record.Fault.Bad() {
 		f.setAside(record)

@@ -28,7 +28,8 @@ const batchRuns = 500
 type position struct {
 	// Files is in the order of reading.
 	Files []bookmark `json:"files"`
-	// Through is when the last record was written.
+	// Since and Through are when the first and the last record were written.
+	Since   time.Time `json:"since"`
 	Through time.Time `json:"through"`
 	// Unbroken says that the next record follows on the last. If not, the time between them is a gap.
 	Unbroken     bool  `json:"unbroken"`
@@ -50,8 +51,10 @@ var (
 const (
 	positionKey  = "position"
 	deliveredKey = "delivered"
-	// rewindKey holds how far the server's ledger reaches, if that is less than it once acknowledged.
+	// rewindKey holds how far the server's ledger reaches, if that is less than it once acknowledged, and
+	// lostKey how far it once did.
 	rewindKey = "rewind"
+	lostKey   = "lost"
 )
 
 func (s spool) position() (p position, err error) {
@@ -62,31 +65,45 @@ func (s spool) position() (p position, err error) {
 	return p, err
 }
 
-// rewind forgets the position if the server has lost runs, and reports whether it did.
-func (s spool) rewind() (rewound bool, err error) {
-	var to time.Time
+// lost returns the span of the runs that the server has lost, if it has. from is zero if it has none left.
+func (s spool) lost() (from, until time.Time, found bool, err error) {
 	err = s.View(func(tx *store.Tx) error {
-		to, rewound, err = times.Get(tx, rewindKey)
+		if from, found, err = times.Get(tx, rewindKey); !found {
+			return err
+		}
+		until, _, err = times.Get(tx, lostKey)
 		return err
 	})
-	if !rewound {
-		return false, err
-	}
-	return true, s.Update(func(tx *store.Tx) error {
-		return errors.Join(positions.Put(tx, positionKey, position{Through: to}), times.Delete(tx, rewindKey))
+	return from, when.Later(from, until), found, err
+}
+
+// rewind moves the position back, and with that forgets the loss.
+func (s spool) rewind(b batch, p position) error {
+	return s.Update(func(tx *store.Tx) error {
+		for _, key := range []string{rewindKey, lostKey} {
+			if err := times.Delete(tx, key); err != nil {
+				return err
+			}
+		}
+		return put(tx, b, p)
 	})
 }
 
 func (s spool) add(b batch, p position) error {
-	return s.Update(func(tx *store.Tx) error {
-		if len(b.Runs)+len(b.Gaps) > 0 {
-			id, err := batches.NextID(tx)
-			if err = errors.Join(err, batches.Put(tx, store.IDKey(id), b)); err != nil {
-				return err
-			}
+	return s.Update(func(tx *store.Tx) error { return put(tx, b, p) })
+}
+
+func put(tx *store.Tx, b batch, p position) error {
+	if len(b.Runs)+len(b.Gaps) > 0 {
+		id, err := batches.NextID(tx)
+		if err != nil {
+			return err
 		}
-		return positions.Put(tx, positionKey, p)
-	})
+		if err := batches.Put(tx, store.IDKey(id), b); err != nil {
+			return err
+		}
+	}
+	return positions.Put(tx, positionKey, p)
 }
 
 var errEnough = errors.New("the delivery is full")
@@ -99,6 +116,9 @@ func (s spool) oldest() (d api.Delivery, keys []string, err error) {
 			return err
 		}
 		d.Collector.KeepsSeconds = p.KeepsSeconds
+		if d.After, _, err = times.Get(tx, deliveredKey); err != nil {
+			return err
+		}
 		return batches.Each(tx, "", func(key string, b batch) error {
 			keys, d.Runs, d.Gaps = append(keys, key), append(d.Runs, b.Runs...), append(d.Gaps, b.Gaps...)
 			d.Collector.Through = when.Later(d.Collector.Through, b.Through)
@@ -114,23 +134,27 @@ func (s spool) oldest() (d api.Delivery, keys []string, err error) {
 	return d, keys, err
 }
 
-// delivered drops batches that the server has stored, when its ledger had reached a time.
-func (s spool) delivered(keys []string, through, had time.Time) error {
-	var before time.Time
-	err := s.View(func(tx *store.Tx) (err error) {
-		before, _, err = times.Get(tx, deliveredKey)
-		return err
-	})
-	if err != nil || len(keys) == 0 && !had.Before(before) {
-		return err
+// delivered drops the batches of a delivery that the server has stored, when its ledger had reached a time.
+func (s spool) delivered(keys []string, d api.Delivery, had time.Time) error {
+	restored := had.Before(d.After)
+	if len(keys) == 0 && !restored {
+		return nil
 	}
-	return s.Update(func(tx *store.Tx) (err error) {
-		if had.Before(before) {
-			err = times.Put(tx, rewindKey, had)
-		}
+	marks := map[string]time.Time{deliveredKey: when.Later(had, d.Collector.Through)}
+	if restored {
+		marks = map[string]time.Time{deliveredKey: had, rewindKey: had, lostKey: d.After}
+	}
+	return s.Update(func(tx *store.Tx) error {
 		for _, key := range keys {
-			err = errors.Join(err, batches.Delete(tx, key))
+			if err := batches.Delete(tx, key); err != nil {
+				return err
+			}
 		}
-		return errors.Join(err, times.Put(tx, deliveredKey, when.Later(had, through)))
+		for key, mark := range marks {
+			if err := times.Put(tx, key, mark); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

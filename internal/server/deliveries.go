@@ -55,20 +55,43 @@ func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (
 			in.Gaps = append(in.Gaps, api.Gap{From: slices.MinFunc(in.Runs, ends).End, Until: slices.MaxFunc(in.Runs, ends).End, Reason: reason, Records: count})
 		}
 	}
-	// One machine may run several schedds. The bare host is the key of a history that is off.
-	key := in.Collector.Host + in.Collector.File
-	err = p.store.Update(func(tx *store.Tx) error {
-		known, _, err := collectors.Get(tx, key)
-		ack.Had, in.Collector.Heard = known.Through, p.now().UTC()
-		if in.Collector.Through.Before(known.Through) {
-			in.Collector.Through = known.Through
-		}
-		if key != in.Collector.Host {
-			err = errors.Join(err, collectors.Delete(tx, in.Collector.Host))
-		}
-		return errors.Join(err, putGaps(tx, in, known.Through), collectors.Put(tx, key, in.Collector))
+	err = p.store.Update(func(tx *store.Tx) (err error) {
+		in.Collector.Heard = p.now().UTC()
+		ack.Had, err = noteDelivery(tx, in)
+		return err
 	})
 	return ack, cmp.Or(err, skewed)
+}
+
+// noteDelivery stores a delivery's gaps and how far it reaches, and returns how far the ledger had reached.
+func noteDelivery(tx *store.Tx, in api.Delivery) (had time.Time, err error) {
+	// One machine may run several schedds. The bare host is the key of a history that is off.
+	key := in.Collector.Host + in.Collector.File
+	if key != in.Collector.Host {
+		if err := collectors.Delete(tx, in.Collector.Host); err != nil {
+			return had, err
+		}
+	}
+	known, _, err := collectors.Get(tx, key)
+	if err != nil {
+		return had, err
+	}
+	had = known.Through
+	ever, _, err := reaches.Get(tx, key)
+	if err != nil {
+		return had, err
+	}
+	if err := putGaps(tx, in, cmp.Or(had, ever.Since)); err != nil {
+		return had, err
+	}
+	if err := reaches.Put(tx, key, ever.with(in, had)); err != nil {
+		return had, err
+	}
+	// After a restore the mark stays back until the agent has seen it, since an answer can be lost.
+	if in.Collector.Through.Before(had) || had.Before(in.After) {
+		in.Collector.Through = had
+	}
+	return had, collectors.Put(tx, key, in.Collector)
 }
 
 // agreedNow is the server's time, unless no access point's clock has come near it. What cannot be undone goes by
@@ -136,6 +159,13 @@ func (p *ledgerPart) gaps(q api.GapQuery) (gaps []api.Gap, err error) {
 		add(api.Gap{Host: run.Schedd, Job: run.Job, From: run.From, Until: run.Until, Reason: "a run of job " + run.Job + " has no record, and no snapshot saw it"})
 	}
 	err = p.store.View(func(tx *store.Tx) error {
+		open, err := notResent(tx)
+		if err != nil {
+			return err
+		}
+		for _, gap := range open {
+			add(gap)
+		}
 		return ledgerGaps.Each(tx, "", func(_ string, gap api.Gap) error {
 			add(gap)
 			return nil
@@ -158,9 +188,15 @@ func (p *ledgerPart) listCollectors(context.Context, api.Caller, api.None) (all 
 // warnOfCollection tells of the last day's troubles. Older ones are in `groupshare report gaps`.
 func (*ledgerPart) warnOfCollection(tx *store.Tx, c *cycle) error {
 	recent := func(t time.Time) bool { return c.Now.Sub(t) < 24*time.Hour }
-	gap, found, err := lastGap.Get(tx, lastGapKey)
-	if found && recent(gap.Until) {
-		c.warnAtf("accounting", "the ledger may lack runs of %s: %s; see `groupshare report gaps`", gap.Host, gap.Reason)
+	gaps, err := notResent(tx)
+	if err != nil {
+		return err
+	}
+	last, _, err := lastGap.Get(tx, lastGapKey)
+	for _, gap := range append(gaps, last) {
+		if recent(gap.Until) {
+			c.warnAtf("accounting", "the ledger may lack runs of %s: %s; see `groupshare report gaps`", gap.Host, gap.Reason)
+		}
 	}
 	return errors.Join(err, collectors.Each(tx, "", func(_ string, collector api.Collector) error {
 		if collector.Problem != "" && recent(collector.Heard) {

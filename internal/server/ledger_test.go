@@ -10,6 +10,7 @@ import (
 
 	"groupshare/accounting"
 	"groupshare/internal/api"
+	"groupshare/internal/backup"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/notice"
 	"groupshare/internal/pool"
@@ -62,6 +63,45 @@ func TestDeliveriesAndTheirGaps(t *testing.T) {
 	if warnings := strings.Join(f.step(0).Warnings, "\n"); !strings.Contains(warnings, "the ledger may lack runs of ap1") {
 		t.Errorf("the status says %q", warnings)
 	}
+}
+
+func TestARestoreShowsWhatTheBackupLacksAtOnce(t *testing.T) {
+	f := newFixture(t, coreConfig)
+	hour := func(h time.Duration) time.Time { return f.now().Add((h - 9) * time.Hour) }
+	deliver := func(after, through time.Time, gaps ...api.Gap) {
+		_, err := f.ledger.deliver(t.Context(), api.Caller{}, api.Delivery{Collector: api.Collector{Host: "ap1", Through: through}, After: after, Gaps: gaps})
+		f.check(err)
+	}
+	expect := func(want ...time.Time) {
+		t.Helper()
+		gaps, err := f.ledger.gaps(api.GapQuery{})
+		f.check(err)
+		var got []time.Time
+		for _, gap := range gaps {
+			got = append(got, gap.From, gap.Until)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+	f.token("root", api.Admin, "")
+	copied := f.path + ".backup"
+	_, err := backup.Save(backup.Stream(f.store), copied)
+	f.check(err)
+	deliver(time.Time{}, hour(5), api.Gap{Until: hour(1)})
+	expect()
+	f.check(f.store.Close())
+	_, err = backup.Restore(copied, f.path, "root", f.now())
+	f.check(err)
+	f.start(coreConfig, false)
+	expect(hour(1), hour(5))
+
+	deliver(hour(5), hour(6)) // the agent does not know yet
+	expect(hour(1), hour(6))
+	deliver(time.Time{}, hour(3), api.Gap{Until: hour(2)}) // it has lost its spool, and its history an hour
+	expect(hour(1), hour(2), hour(3), hour(6))
+	deliver(hour(3), hour(6))
+	expect(hour(1), hour(2))
 }
 
 func TestEachStatementIsSentOnceEvenAfterAnAbsence(t *testing.T) {
