@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"groupshare/internal/api"
 	"groupshare/internal/version"
@@ -60,11 +61,16 @@ func (s *Server) pathPrefix() string {
 	return strings.TrimRight(public.Path, "/")
 }
 
+// longestStall is how long the store may take no change before the controller counts as unwell.
+const longestStall = 10 * time.Second
+
 // healthz says whether cycles succeed. A stale source is the pool's fault, and shows in the status.
 func (s *Server) healthz(w http.ResponseWriter, _ *http.Request) {
 	switch c, fault := s.lastCycle(); {
 	case fault != nil:
 		http.Error(w, "the last cycle failed: see the log", http.StatusServiceUnavailable)
+	case s.store.Stalled() > longestStall:
+		http.Error(w, "the store is stuck", http.StatusServiceUnavailable)
 	case c == nil:
 		http.Error(w, "starting", http.StatusServiceUnavailable)
 	default:

@@ -22,7 +22,7 @@ func TestAPIReference(t *testing.T) {
 	var page strings.Builder
 	page.WriteString(reference.Heading("API") + "The routes follow `" + api.Prefix + "`. Send a token as `Authorization: Bearer TOKEN`. A refusal has a 4xx status\n" +
 		"and the body `{\"error\": \"...\"}`. [openapi.json](openapi.json) has every parameter and field.\n" +
-		"Outside the prefix, `/healthz` answers 200 while cycles succeed, and needs no token.\n\n" +
+		"Outside the prefix, `/healthz` answers 200 while cycles succeed and the store takes changes, and needs no token.\n\n" +
 		"| Route | What it does | Open to |\n| --- | --- | --- |\n")
 	for _, route := range routes {
 		if route.MaxBody != api.DefaultMaxBody {

@@ -31,7 +31,8 @@ func damagedf(format string, args ...any) error {
 type Store struct {
 	path string
 	// opened changes when Compact puts a new file in the old one's place.
-	opened atomic.Pointer[opened]
+	opened  atomic.Pointer[opened]
+	updates progress
 }
 
 type opened struct {
@@ -105,6 +106,8 @@ func (s *Store) View(read func(*Tx) error) error {
 
 // Update runs change and stores all that it did, or nothing if it fails. Updates run one at a time.
 func (s *Store) Update(change func(*Tx) error) error {
+	s.updates.begin()
+	defer s.updates.end()
 	var own error
 	err := s.transact((*bolt.DB).Update, func(tx *bolt.Tx) error {
 		own = run(tx, change)
