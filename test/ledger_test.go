@@ -26,6 +26,7 @@ nodes = ["bes*"]
 guarantee = 0
 ratio = 100
 [groups.cms]
+members = ["cy"]
 nodes = ["cms*"]
 guarantee = 0
 ratio = 100
@@ -46,7 +47,7 @@ func TestLedgerMatchesTheEventLogs(t *testing.T) {
 	s := ledgerSite{began: time.Now(), jobs: map[string]string{}, site: startSite(t, lab.SiteSpec{Site: ledgerGroups, Spec: lab.Spec{
 		Schedds: []string{"ap1", "ap2"},
 		Nodes:   []lab.Node{{Name: "bes1", CPUs: 8, MemoryMB: 32000}, {Name: "cms1", CPUs: 2}, {Name: "cms2", CPUs: 1}, {Name: "cms3", CPUs: 8, MemoryMB: 32000, GPUs: 1}},
-		Config:  map[lab.Role]string{lab.Access: "MAX_EPOCH_HISTORY_LOG = 20000\nMAX_EPOCH_HISTORY_ROTATIONS = 50"},
+		Config:  map[lab.Role]string{lab.Access: "MAX_EPOCH_HISTORY_LOG = 20000\nMAX_EPOCH_HISTORY_ROTATIONS = 50" + routerConfig, lab.Execute: dedicatedConfig},
 	}})}
 	s.gate = s.newGate()
 	s.startLongJobs()
@@ -71,7 +72,6 @@ func TestLedgerMatchesTheEventLogs(t *testing.T) {
 
 	t.Log("importing what was collected changes nothing")
 	files, _ := filepath.Glob(filepath.Join(s.Dir, "*", "spool", "*history*"))
-	files = slices.DeleteFunc(files, func(f string) bool { return strings.Contains(f, "schedd_daemon") || strings.Contains(f, "transfer") })
 	if out := s.admin(append([]string{"import", "--format", "csv"}, files...)...); !strings.Contains(out, "\n0,0,") || strings.Contains(out, "\n0,0,0,") {
 		t.Errorf("import:\n%s", out)
 	}
@@ -84,15 +84,17 @@ func TestLedgerMatchesTheEventLogs(t *testing.T) {
 	check(t, s.StartController(t.Context()))
 	s.run("ap1", "last", "jo", "bes1", "arguments = 1\nqueue")
 	s.run("ap2", "gpu", "jo", "cms3", "arguments = 1\nrequest_gpus = 1\nrequest_cpus = 5\nqueue")
-	entries = s.awaitBooks()
-	s.checkGap(s.only(entries, "unseen"))
+	s.awaitBooks()
+	s.checkGap(s.entriesOf("unseen")[0])
 	// Five CPUs are more than the four that go with a GPU.
-	if e := s.only(entries, "gpu"); e.GPUs != 1 || e.CPUHours != 0 || math.Round(e.GPUHours*3600) != 2*e.End.Sub(e.Start).Seconds() {
+	if e := s.entriesOf("gpu")[0]; e.GPUs != 1 || e.CPUHours != 0 || math.Round(e.GPUHours*3600) != 2*e.End.Sub(e.Start).Seconds() {
 		t.Errorf("the GPU job: %+v", e)
 	}
 	if out := s.admin("verify"); !strings.Contains(out, "adds up") {
 		t.Errorf("verify:\n%s", out)
 	}
+	s.runOtherKinds()
+	s.restoreWithoutHistory(backup)
 }
 
 // loseARun needs the controller stopped, and no other job running.
@@ -112,9 +114,8 @@ func (s ledgerSite) loseARun() {
 	s.awaitRunning(map[string]int{})
 }
 
-// only returns the entry of a job that has just one.
-func (s ledgerSite) only(entries []accounting.Entry, part string) accounting.Entry {
-	return entries[slices.IndexFunc(entries, func(e accounting.Entry) bool { return strings.HasPrefix(e.Job, s.jobs[part]+"#") })]
+func (s ledgerSite) entriesOf(part string) []accounting.Entry {
+	return slices.DeleteFunc(s.entries(), func(e accounting.Entry) bool { return !strings.HasPrefix(e.Job, s.jobs[part]+"#") })
 }
 
 // checkGap expects the run before an entry to be the only gap, after all the restarts and reconnects.
@@ -213,7 +214,7 @@ func (s ledgerSite) interrupt() {
 	s.awaitStarts("shadow", 2)
 	check(s.t, s.tool("held", "condor_rm"))
 	s.await("the estimate of the run that lost its shadow", func() error {
-		return differs(true, slices.ContainsFunc(s.entries(), func(e accounting.Entry) bool { return strings.HasPrefix(e.Job, s.jobs["shadow"]+"#") }))
+		return differs(true, len(s.entriesOf("shadow")) > 0)
 	})
 }
 
