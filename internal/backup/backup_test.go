@@ -39,7 +39,7 @@ func openStore(t *testing.T) *store.Store {
 			for job := range uint32(storedRuns) {
 				book.Add(ledger.Entry{
 					Job: ledger.Job{Queued: uint32(start), Cluster: job}, Claim: history.Claim{Source: history.Epoch, Start: start, End: start + 60},
-					Submit: start, Group: book.Name("bes"), Owner: book.Name("cms"), Size: pool.Resources{CPUs: 1}, Units: 1,
+					Submit: start, Group: book.Name("bes"), Part: ledger.Part{Owner: book.Name("cms"), Size: pool.Resources{CPUs: 1}, Units: 1},
 				})
 			}
 			return nil
