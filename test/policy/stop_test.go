@@ -63,7 +63,12 @@ func (s *site) awaitDeath(job stubbornJob) int64 {
 func (s *site) billedRun(job string) (run history.Run) {
 	s.t.Helper()
 	s.await("the record of "+job, func() error {
-		err := history.ReadFile(filepath.Join(s.Hosts[1].Dir, "spool", "epoch_history"), func(r *history.Record) error {
+		file, err := os.Open(filepath.Join(s.Hosts[1].Dir, "spool", "epoch_history"))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		err = history.Read(file, func(r *history.Record) error {
 			if r.Fault == "" && fmt.Sprint("ClusterId == ", r.Runs[0].Job.Cluster) == job {
 				run = r.Runs[0]
 			}
