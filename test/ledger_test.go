@@ -192,6 +192,7 @@ func (s ledgerSite) forge() {
 	for _, edit := range []string{
 		"MachineAttrCpus0=1", "MachineAttrMemory0=1", `MachineAttrGsOwner0="juno"`, `MachineAttrMachine0="cms1"`, "MachineAttrTotalMemory0=999999",
 		`GsGroup="bes"`, `GlobalJobId="x#1.0#1"`, "JobCurrentStartDate=time()",
+		`AllRemoteHosts="slot1@cms1"`, "JobLastStartDate=1", "LastRemoteWallClockTime=0",
 	} {
 		if s.tool("forged", "condor_qedit", "-forward", edit) == nil {
 			s.t.Errorf("the schedd took %s", edit)
