@@ -25,7 +25,8 @@ func BenchmarkUpkeep(b *testing.B) {
 						start := int64(1767225600 + 3*job)
 						book.Add(ledger.Entry{
 							Job: ledger.Job{Queued: uint32(start), Cluster: uint32(job)}, Claim: history.Claim{Source: history.Epoch, Start: start, End: start + 3600},
-							Submit: start, User: book.Name(fmt.Sprint("u", job%1000)), Node: book.Name(fmt.Sprint("n", job%100)), Size: pool.Resources{CPUs: 1}, Units: 1,
+							Submit: start, User: book.Name(fmt.Sprint("u", job%1000)),
+							Part: ledger.Part{Node: book.Name(fmt.Sprint("n", job%100)), Size: pool.Resources{CPUs: 1}, Units: 1},
 						})
 					}
 					return nil
