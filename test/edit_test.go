@@ -176,16 +176,16 @@ func editKeepsPolicy(u toolkitUser) {
 	u.refused("the work that it has saved would be lost", "groupshare", "edit", saving, "--tier", "veryshort")
 	u.run("groupshare", "rm", saving)
 
-	u.write("slow.sh", "#!/bin/sh\n[ -e edited ] || exec sleep 600\necho done\n")
-	slow := u.submit("--output", "slow.out", "--set", "allowed_job_duration = 1", "slow.sh")
-	u.awaitWhy(slow, "reached its limit of 1 second", "`groupshare edit "+slow+".0 --tier veryshort`")
-	u.write("edited", "")
+	// In a real run, the node's stop and HTCondor's own hold (code 46) would race.
+	slow := u.submit("--set", "allowed_job_duration = 60", "--set", "hold = true", "true")
+	u.condor("condor_qedit", slow, "HoldReasonCode=46")
+	u.awaitWhy(slow, "reached its limit of 1 minute", "`groupshare edit "+slow+".0 --tier veryshort`")
+	slow = u.edit(slow, "--walltime", "2m")
+	u.has(slow, "[[120 120 1]]", "GsWalltime", "AllowedJobDuration", "HoldReasonCode")
 	slow = u.edit(slow, "--tier", "veryshort")
 	u.has(slow, "[[10800 undefined]]", "GsWalltime", "AllowedJobDuration")
-	u.run("groupshare", "release", slow)
-	u.awaitFile("slow.out", "done\n")
 
 	byID := u.submit("--count", "2", "--set", "hold = true", "--set", "request_memory = 100 * (ProcId + 1)", "true")
 	u.refused("it uses its own ID", "groupshare", "edit", byID+".1", "--tier", "veryshort")
-	u.run("groupshare", "rm", byID)
+	u.run("groupshare", "rm", slow, byID)
 }
