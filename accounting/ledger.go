@@ -100,7 +100,9 @@ func (l *Ledger) record(runs []history.Run, collected bool) (receipt Receipt, fr
 				fresh = append(fresh, valid[i])
 			}
 		}
-		valid = valid[len(verdicts):]
+		if valid = valid[len(verdicts):]; len(valid) > 0 {
+			l.store.GiveWay()
+		}
 	}
 	return receipt, fresh, nil
 }
@@ -176,6 +178,7 @@ func (l *Ledger) Prune(ctx context.Context, now time.Time, quiet time.Duration) 
 			pruned.Runs += deleted
 			return nil
 		}))
+		l.store.GiveWay()
 	}
 	return pruned, err
 }

@@ -268,3 +268,22 @@ func TestRunsComeInPages(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestRunsThatTakeSeveralTransactionsCountOnce(t *testing.T) {
+	b := newBench(t)
+	runs := make([]history.Run, 400)
+	for i := range runs {
+		runs[i] = run(uint32(i+1), "bes", fmt.Sprint("c", i), "01-02 00:00", "03-03 00:00")
+		runs[i].User = fmt.Sprint("u", i)
+	}
+	var all []*history.Run
+	for i := range runs {
+		all = append(all, &runs[i])
+	}
+	first, err := b.recordSome(all, false)
+	must(t, err)
+	if got := b.record(runs...); len(first) > 200 || got != (Receipt{Added: 400 - len(first), Repeated: len(first)}) {
+		t.Errorf("one transaction took %d, and then %+v", len(first), got)
+	}
+	b.expect(year(), "group", "bes 576000 0 0 576000", "cms 0 0 576000 0") // 400 runs of 60 days
+}

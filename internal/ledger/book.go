@@ -32,7 +32,7 @@ type Book struct {
 }
 
 // Full says that the transaction should end, since other writers wait for it. Runs differ a thousandfold in what they cost.
-func (b *Book) Full() bool { return b.visits+len(b.changes) >= 50_000 }
+func (b *Book) Full() bool { return b.visits >= 50_000 || len(b.changes) >= 15_000 }
 
 // Read opens the book for reading. zone is the site's.
 func Read(tx *store.Tx, zone *time.Location, read func(*Book) error) error {

@@ -36,3 +36,17 @@ func (s *Store) Stalled() time.Duration {
 	}
 	return time.Since(s.updates.since)
 }
+
+// GiveWay is for long work, between two of its updates. If others wait, it pauses until they are through, or for
+// half a second. An order is several updates in a row, each of which would otherwise wait its turn anew.
+func (s *Store) GiveWay() {
+	const lull, longest = 25 * time.Millisecond, 500 * time.Millisecond
+	busy := func(within time.Duration) bool {
+		s.updates.mu.Lock()
+		defer s.updates.mu.Unlock()
+		return s.updates.pending > 0 || time.Since(s.updates.since) < within
+	}
+	for paused := time.Duration(0); paused < longest && busy(min(paused, lull)); paused += lull {
+		time.Sleep(lull)
+	}
+}

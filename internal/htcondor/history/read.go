@@ -25,7 +25,7 @@ func Read(file io.Reader, visit func(*Record) error) error {
 	case len(head) == 0:
 	case head[0] == '[' || head[0] == '{':
 		return readJSON(text, head[0] == '[', visit)
-	case head[0] == '<':
+	case bytes.HasPrefix(head, []byte("<?xml")):
 		return errors.New("XML is not read: use condor_history -long or -json")
 	case bytes.IndexByte(head, '\r') >= 0 && bytes.IndexByte(head, '\n') < 0:
 		return errors.New(`its lines end in a bare CR: convert it with tr '\r' '\n'`)
