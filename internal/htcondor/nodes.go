@@ -159,7 +159,8 @@ func (s nodeSet) addWorker(r *row) {
 	if !backfill {
 		n.taken = n.taken.Plus(size)
 	}
-	if start.IsZero() || activity == "Idle" || state != "Claimed" && state != "Preempting" {
+	// A slot with no cores only keeps the input that several jobs share.
+	if start.IsZero() || size.CPUs == 0 || activity == "Idle" || state != "Claimed" && state != "Preempting" {
 		if !backfill {
 			n.ClaimedIdle += size.CPUs
 		}

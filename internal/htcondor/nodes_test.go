@@ -20,7 +20,7 @@ func TestTheLastReadingChangesNoResult(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var last []pool.Node
 		for range 4 {
-			slots := rapid.SliceOfNDistinct(slot, 0, 3, func(s string) string { return s[:strings.Index(s, "short")] }).Draw(t, "slots")
+			slots := rapid.SliceOfNDistinct(slot, 0, 3, func(s string) string { return strings.Split(s, "short")[0] }).Draw(t, "slots")
 			extended := rapid.SampledFrom([]pool.Extensions{"", "", "job1=2"}).Draw(t, "extended")
 			read := func(last []pool.Node) []pool.Node {
 				heads, workers := nodeSet{}, nodeSet{}

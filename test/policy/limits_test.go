@@ -92,7 +92,7 @@ func TestLimits(t *testing.T) {
 func TestAnExtensionHoldsForOneJob(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, groups, lab.Spec{Nodes: []lab.Node{{Name: "n1"}}})
-	jobs := s.submit("bob", "GsWalltime = 2", "hold = true", "queue 2")
+	jobs := s.submit("bob", "allowed_job_duration = 2", "hold = true", "queue 2")
 	d := shared("bes")
 	d.Extended = pool.Extensions("").With("ap1@lab#1.00#1", time.Hour).With(s.jobs(jobs+" && ProcId == 0", "GlobalJobId")[0], 6*time.Second)
 	s.direct("n1", d)
