@@ -65,7 +65,7 @@ func NewSheet(shares Shares) *Sheet {
 func (s *Sheet) Add(run *history.Run) {
 	if len(s.items) == cap(s.items) {
 		s.settle()
-		s.items = slices.Grow(s.items, len(s.items)/2+1000)
+		s.items = slices.Grow(s.items, len(s.items)/4+1000)
 	}
 	claim, price := run.Claim(), s.shares.Price(run.Slot()).Times(run.Slots())
 	s.added++
