@@ -140,7 +140,7 @@ func (a *app) verifyCommand() *cobra.Command {
 func (a *app) pruneCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "prune", Short: "Seal the days that are past accounting.keep_runs, and delete their runs", Args: cobra.NoArgs,
-		Long: "The server does this by itself, but waits until a day has had no import for 24 hours. This does not wait.\n" +
+		Long: "The server does this by itself, but waits until a day has had no new run for that long. This does not wait.\n" +
 			"The file keeps its size until `groupshare compact`.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			pruned, err := call(a, cmd, api.PruneLedger, api.None{})

@@ -107,8 +107,13 @@ func (p *ledgerPart) prepare(tx *store.Tx, c *cycle) error {
 	return nil
 }
 
-// A day past its time is sealed once it has not changed for pruneQuiet.
-const pruneEvery, pruneQuiet = time.Hour, 24 * time.Hour
+// pruneQuietDays keeps imported runs for as long as fresh ones, since a sealed day can take no more of its history.
+func (p *ledgerPart) pruneQuietDays(ctx context.Context) error {
+	_, err := p.prune(ctx, store.Controller, p.config().Accounting.KeepRuns.Duration)
+	return err
+}
+
+const pruneEvery = time.Hour
 
 func (p *ledgerPart) run(ctx context.Context) {
 	var pruned time.Time
@@ -124,7 +129,7 @@ func (p *ledgerPart) run(ctx context.Context) {
 		}
 		err = cmp.Or(err, p.sendStatements())
 		if now := p.now(); err == nil && now.Sub(pruned).Abs() >= pruneEvery {
-			if _, err = p.prune(ctx, store.Controller, pruneQuiet); err == nil {
+			if err = p.pruneQuietDays(ctx); err == nil {
 				pruned = now
 			}
 		}

@@ -161,3 +161,19 @@ func TestAWrongClockLosesNoRun(t *testing.T) {
 		t.Errorf("%+v, %v", runs, err)
 	}
 }
+
+func TestOldHistoryCanBeImportedInPartsMonthsApart(t *testing.T) {
+	f := newFixture(t, coreConfig)
+	old := f.now().AddDate(-3, 0, 0)
+	for job, c := range []struct {
+		days int
+		want accounting.Receipt
+	}{{0, accounting.Receipt{Added: 1}}, {399, accounting.Receipt{Added: 1}}, {401, accounting.Receipt{Sealed: 1}}} {
+		f.pool.now = f.now().AddDate(0, 0, c.days)
+		f.check(f.ledger.pruneQuietDays(t.Context()))
+		got, err := f.ledger.books.Import([]history.Run{guestRun(uint32(job+1), old)})
+		if err != nil || got != c.want {
+			t.Errorf("%d days after the last import: %+v, %v", c.days, got, err)
+		}
+	}
+}
