@@ -65,7 +65,7 @@ check-dist: dist
 
 # The references that are generated from the code.
 docs:
-	GROUPSHARE_UPDATE_DOCS=1 go test -trimpath -run Reference ./cmd/groupshare ./conf ./internal/server
+	GROUPSHARE_UPDATE_DOCS=1 go test -trimpath -run Reference ./internal/cli ./conf ./internal/server
 
 clean:
 	rm -rf bin dist .demo

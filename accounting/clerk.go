@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"groupshare/accounting/billing"
+	"groupshare/accounting/ledger"
 	"groupshare/conf"
-	"groupshare/internal/billing"
 	"groupshare/internal/htcondor/history"
-	"groupshare/internal/ledger"
 	"groupshare/internal/pool"
 )
 

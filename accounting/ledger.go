@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"groupshare/accounting/ledger"
 	"groupshare/conf"
 	"groupshare/internal/htcondor/history"
-	"groupshare/internal/ledger"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"groupshare/accounting/backup"
 	"groupshare/conf"
-	"groupshare/internal/backup"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/stats"

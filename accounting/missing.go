@@ -3,8 +3,8 @@ package accounting
 import (
 	"time"
 
+	"groupshare/accounting/ledger"
 	"groupshare/internal/htcondor/history"
-	"groupshare/internal/ledger"
 	"groupshare/internal/store"
 )
 

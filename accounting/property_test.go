@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"groupshare/internal/backup"
-	"groupshare/internal/billing"
+	"groupshare/accounting/backup"
+	"groupshare/accounting/billing"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"

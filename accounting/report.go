@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/accounting/ledger"
 	"groupshare/conf"
-	"groupshare/internal/ledger"
+	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 // Query picks what to report on.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 
-	"groupshare/internal/billing"
-	"groupshare/internal/ledger"
+	"groupshare/accounting/billing"
+	"groupshare/accounting/ledger"
 	"groupshare/internal/stats"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/accounting/ledger"
 	"groupshare/internal/htcondor/history"
-	"groupshare/internal/ledger"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )

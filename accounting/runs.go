@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"groupshare/internal/ledger"
+	"groupshare/accounting/ledger"
 	"groupshare/internal/pool"
 )
 

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/accounting/ledger"
 	"groupshare/conf"
-	"groupshare/internal/ledger"
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/stats"
-	"groupshare/internal/when"
 )
 
 // sheet gathers the book's totals into the rows of a report.

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"unique"
 
+	"groupshare/accounting/ledger"
 	"groupshare/internal/htcondor/history"
-	"groupshare/internal/ledger"
 	"groupshare/internal/pool"
 )
 

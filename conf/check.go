@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/tomlfile"
 	"groupshare/internal/lazy"
-	"groupshare/internal/tomlfile"
 )
 
 // checker collects every fault of a config in one pass.

@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"strings"
 
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/tomlfile"
 	"groupshare/internal/lazy"
-	"groupshare/internal/tomlfile"
 )
 
 const maxAccountLength = 128

@@ -4,7 +4,7 @@ package conf
 import (
 	"time"
 
-	"groupshare/internal/when"
+	"groupshare/internal/format/when"
 )
 
 // Config is what the admin intends. Treat a loaded one as read-only.

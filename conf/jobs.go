@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"groupshare/internal/format/tomlfile"
 	"groupshare/internal/lazy"
-	"groupshare/internal/tomlfile"
 )
 
 // Jobs says how jobs get their group and limit, and what happens at the limit.

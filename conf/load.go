@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/tomlfile"
-	"groupshare/internal/when"
+	"groupshare/internal/format/tomlfile"
+	"groupshare/internal/format/when"
 )
 
 const (

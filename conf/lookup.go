@@ -7,7 +7,7 @@ import (
 	"time"
 	_ "time/tzdata" // a node or a container may have no zone files
 
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/pool"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode"
 
-	"groupshare/internal/when"
+	"groupshare/internal/format/when"
 )
 
 // mapFile holds every table, so that a schedd never reads half of a change.

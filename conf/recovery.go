@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/tomlfile"
-	"groupshare/internal/when"
+	"groupshare/internal/format/tomlfile"
+	"groupshare/internal/format/when"
 )
 
 // Recovery says when nodes leave the pool and come back.

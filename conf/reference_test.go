@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"groupshare/internal/reference"
+	"groupshare/internal/lab/reference"
 )
 
 // keyPage writes the reference from the doc comments of the config's fields.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"groupshare/internal/tomlfile"
+	"groupshare/internal/format/tomlfile"
 )
 
 // Server holds the settings of `groupshare serve`.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"groupshare/internal/tomlfile"
-	"groupshare/internal/when"
+	"groupshare/internal/format/tomlfile"
+	"groupshare/internal/format/when"
 )
 
 // Toolkit holds the settings of the users' commands.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/hostlist"
-	"groupshare/internal/tomlfile"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/tomlfile"
 )
 
 // Order is an admin's own cordon. No limit applies to it, and no healthy period follows it.

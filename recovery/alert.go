@@ -14,7 +14,7 @@ import (
 	"time"
 	"unicode"
 
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/lazy"
 )
 

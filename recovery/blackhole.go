@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"groupshare/conf"
-	"groupshare/internal/when"
+	"groupshare/internal/format/when"
 )
 
 // Run is one run of a job, as evidence about its node.

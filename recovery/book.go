@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"groupshare/conf"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 )
 
 // Machine is a node that belongs to a group.

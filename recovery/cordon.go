@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/when"
+	"groupshare/internal/format/when"
 )
 
 // Action is what a cordon does to its node.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"groupshare/conf"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 )
 
 // Settle brings the book up to the present config, pool and time: deadlines pass, cordons expire, nodes

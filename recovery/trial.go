@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"groupshare/conf"
-	"groupshare/internal/when"
+	"groupshare/internal/format/when"
 )
 
 // testimony holds, by user, the starts of fast failures on one node, oldest first.

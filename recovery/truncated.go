@@ -3,7 +3,7 @@ package recovery
 import (
 	"time"
 
-	"groupshare/internal/when"
+	"groupshare/internal/format/when"
 )
 
 // truncationLife is how long a monitor that cut a message short is listed. It repeats itself well within that.

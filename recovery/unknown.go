@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"groupshare/internal/allocation"
+	"groupshare/controller/allocation"
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
-	"groupshare/internal/purchase"
+	"groupshare/internal/planning/purchase"
 )
 
 const meritSite = `

@@ -9,8 +9,8 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/lab"
+	"groupshare/internal/planning/replay"
 	"groupshare/internal/pool"
-	"groupshare/internal/replay"
 )
 
 const replaySite = `

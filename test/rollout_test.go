@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"groupshare/internal/api"
-	"groupshare/internal/doctor"
+	"groupshare/internal/cli/doctor"
 	"groupshare/internal/lab"
 )
 

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"groupshare/internal/htcondor"
-	"groupshare/internal/jobsite"
+	"groupshare/toolkit/jobsite"
 )
 
 // Options says where a Client works, and for whom.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"groupshare/internal/htcondor"
-	"groupshare/internal/jobsite"
 	"groupshare/internal/pool"
+	"groupshare/toolkit/jobsite"
 )
 
 // Change is what to change in jobs. A zero field keeps what they have.

@@ -3,7 +3,7 @@ package toolkit
 import (
 	"time"
 
-	"groupshare/internal/jobsite"
+	"groupshare/toolkit/jobsite"
 )
 
 // Limit is what one tier means for one group.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"groupshare/internal/htcondor"
-	"groupshare/internal/jobsite"
 	"groupshare/internal/pool"
+	"groupshare/toolkit/jobsite"
 )
 
 // maxCount is the most jobs of one request.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/billing"
+	"groupshare/accounting/billing"
+	"groupshare/internal/format/when"
 	"groupshare/internal/htcondor"
-	"groupshare/internal/jobsite"
 	"groupshare/internal/pool"
-	"groupshare/internal/when"
+	"groupshare/toolkit/jobsite"
 )
 
 func (d *draft) summary() []string {

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"groupshare/internal/explain"
 	"groupshare/internal/htcondor"
+	"groupshare/toolkit/explain"
 )
 
 // Explanation says in plain words why a job is where it is.

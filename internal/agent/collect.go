@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"groupshare/internal/collect"
+	"groupshare/internal/agent/collect"
 )
 
 // collectRuns spools the access point's runs and delivers them, until ctx ends. It needs no server to begin.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"groupshare/accounting"
+	"groupshare/accounting/ledger"
 	"groupshare/internal/htcondor/history"
-	"groupshare/internal/ledger"
 )
 
 const maxRunsBody = 32 << 20

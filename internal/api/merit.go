@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"groupshare/controller"
-	"groupshare/internal/allocation"
+	"groupshare/controller/allocation"
 )
 
 // The routes of awards and borrowing weights.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 	"groupshare/recovery"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 	"groupshare/recovery"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"groupshare/conf"
-	"groupshare/internal/plan"
+	"groupshare/controller/plan"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 	"groupshare/recovery"

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"groupshare/conf"
+	"groupshare/controller/plan"
 	"groupshare/internal/api"
 	"groupshare/internal/notice"
-	"groupshare/internal/plan"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 	"groupshare/recovery"

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/prose"
 	"groupshare/internal/notice"
-	"groupshare/internal/prose"
 	"groupshare/internal/store"
 	"groupshare/recovery"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/store"
 	"groupshare/recovery"
 )

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/prose"
+	"groupshare/internal/format/tomlfile"
 	"groupshare/internal/pool"
-	"groupshare/internal/prose"
-	"groupshare/internal/tomlfile"
 	"groupshare/recovery"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
-	"groupshare/internal/when"
 )
 
 // SubmitFile is what can be told of a submit file without running it, which might run commands.

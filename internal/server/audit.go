@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/store"
 )
 

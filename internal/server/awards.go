@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/internal/allocation"
+	"groupshare/controller/allocation"
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 func (p *meritPart) listAwards(ctx context.Context, _ api.Caller, in api.AwardQuery) (progress []allocation.Progress, err error) {

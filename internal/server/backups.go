@@ -8,8 +8,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"groupshare/accounting/backup"
 	"groupshare/internal/api"
-	"groupshare/internal/backup"
 	"groupshare/internal/store"
 )
 

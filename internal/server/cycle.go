@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"groupshare/conf"
+	"groupshare/controller/plan"
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
-	"groupshare/internal/plan"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"groupshare/internal/api"
-	"groupshare/internal/metrics"
-	"groupshare/internal/session"
-	"groupshare/internal/web"
+	"groupshare/internal/server/metrics"
+	"groupshare/internal/server/session"
+	"groupshare/internal/server/web"
 )
 
 // dashboardPart serves the dashboard and /metrics.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 	"groupshare/recovery"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 // extension is the longer limit of one run. The table's key is the job's GlobalJobId.

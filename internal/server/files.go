@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"groupshare/conf"
+	"groupshare/controller/plan"
 	"groupshare/internal/api"
-	"groupshare/internal/jobsite"
-	"groupshare/internal/plan"
 	"groupshare/internal/pool"
+	"groupshare/toolkit/jobsite"
 )
 
 // everyAccessPoint is the key of the files, which are the same for all.

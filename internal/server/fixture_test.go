@@ -12,9 +12,9 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"groupshare/conf"
+	"groupshare/controller/members"
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor"
-	"groupshare/internal/members"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )

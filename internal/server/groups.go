@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"groupshare/conf"
-	"groupshare/internal/lending"
+	"groupshare/controller/lending"
 	"groupshare/internal/store"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"groupshare/controller"
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/stats"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 // recordUsage books the previous cycle's usage as having held until this one, and shows it to the tuner.

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"groupshare/accounting"
+	"groupshare/accounting/backup"
+	"groupshare/accounting/ledger"
 	"groupshare/internal/api"
-	"groupshare/internal/backup"
-	"groupshare/internal/ledger"
-	"groupshare/internal/prose"
+	"groupshare/internal/format/prose"
 	"groupshare/internal/store"
 )
 

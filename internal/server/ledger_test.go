@@ -9,12 +9,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"groupshare/accounting"
+	"groupshare/accounting/backup"
+	"groupshare/accounting/statement"
 	"groupshare/internal/api"
-	"groupshare/internal/backup"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/notice"
 	"groupshare/internal/pool"
-	"groupshare/internal/statement"
 	"groupshare/internal/store"
 )
 

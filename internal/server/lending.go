@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"groupshare/controller"
+	"groupshare/controller/lending"
 	"groupshare/internal/api"
-	"groupshare/internal/lending"
 	"groupshare/internal/stats"
 	"groupshare/internal/store"
 )

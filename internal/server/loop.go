@@ -8,8 +8,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"groupshare/controller/plan"
 	"groupshare/internal/api"
-	"groupshare/internal/plan"
 )
 
 // cycles lets others ask for a cycle and wait for it.

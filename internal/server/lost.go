@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"groupshare/accounting/backup"
 	"groupshare/internal/api"
-	"groupshare/internal/backup"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )

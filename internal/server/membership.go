@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"groupshare/conf"
+	"groupshare/controller/members"
 	"groupshare/internal/api"
-	"groupshare/internal/members"
 	"groupshare/internal/store"
 )
 

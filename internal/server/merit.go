@@ -11,10 +11,10 @@ import (
 	"groupshare/accounting"
 	"groupshare/conf"
 	"groupshare/controller"
-	"groupshare/internal/allocation"
+	"groupshare/controller/allocation"
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 // meritPart keeps the awards, and gives each group its borrowing weight.

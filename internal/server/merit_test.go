@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"groupshare/internal/allocation"
+	"groupshare/controller/allocation"
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/pool"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"groupshare/internal/api"
-	"groupshare/internal/reference"
+	"groupshare/internal/lab/reference"
 	"groupshare/internal/version"
 )
 

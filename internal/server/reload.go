@@ -9,8 +9,8 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/format/prose"
 	"groupshare/internal/notice"
-	"groupshare/internal/prose"
 	"groupshare/internal/store"
 )
 

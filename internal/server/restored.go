@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 // reach is the span of an access point's history that it has ever delivered.

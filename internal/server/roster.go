@@ -9,7 +9,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )

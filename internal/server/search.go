@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 )
 
 // search is what somebody typed into a search field. All its words must be found, and one of its nodes.

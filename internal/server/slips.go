@@ -9,7 +9,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/prose"
+	"groupshare/internal/format/prose"
 	"groupshare/internal/store"
 )
 

@@ -7,9 +7,9 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"groupshare/accounting"
+	"groupshare/accounting/statement"
 	"groupshare/internal/api"
 	"groupshare/internal/notice"
-	"groupshare/internal/statement"
 	"groupshare/internal/store"
 )
 

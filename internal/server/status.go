@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/hostlist"
+	"groupshare/internal/format/hostlist"
 	"groupshare/internal/pool"
 	"groupshare/internal/version"
 )

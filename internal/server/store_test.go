@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"groupshare/accounting/backup"
 	"groupshare/internal/api"
-	"groupshare/internal/backup"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )

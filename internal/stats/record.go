@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 // level is one resolution. Every level gets every second as it is recorded, so thinning is only deleting.

@@ -11,9 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
-	"groupshare/internal/when"
 )
 
 type usage = map[string]pool.Usage

@@ -16,11 +16,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"groupshare/conf"
+	"groupshare/controller/members"
 	"groupshare/internal/htcondor"
-	"groupshare/internal/jobsite"
 	"groupshare/internal/lab"
-	"groupshare/internal/members"
 	"groupshare/internal/pool"
+	"groupshare/toolkit/jobsite"
 )
 
 // groups is the config of most tests. dan is in no group.

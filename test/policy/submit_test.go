@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"groupshare/internal/format/when"
 	"groupshare/internal/lab"
-	"groupshare/internal/when"
 	"groupshare/toolkit"
 )
 

@@ -1,0 +1,93 @@
+package lending
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"groupshare/controller"
+	"groupshare/internal/api"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/prose"
+	"groupshare/internal/format/when"
+)
+
+// explain puts the evidence of a proposal in words.
+func explain(p api.Proposal) string {
+	e := p.Evidence
+	span, back := when.Roughly(e.Until.Sub(e.From).Round(time.Second)), when.Roughly(time.Duration(p.ReturnSeconds)*time.Second)
+	nodes := fmt.Sprintf("%s (%s)", prose.Count(len(p.Nodes), "node"), abbreviate(p.Nodes))
+	if p.To < p.From {
+		return fmt.Sprintf("In the last %s, %s kept recalling its nodes, for %s core-hours, and its jobs waited %s core-hours. "+
+			"At %d%% it keeps %s reserved, where a recall can take up to %s.",
+			span, p.Group, figure(e.RecalledCoreHours), figure(e.Waited[0].CoreHours), p.To, nodes, back)
+	}
+	return fmt.Sprintf("In the last %s, %s core-hours stood idle on the nodes that %s reserves beyond its guarantee, "+
+		"and others were waiting for %s of them. Who waited, in core-hours: %s. At %d%% it also lends %s. "+
+		"When %[3]s has jobs waiting they are recalled, and are free of guests within %[8]s at most.",
+		span, figure(e.IdleCoreHours), p.Group, figure(e.WantedCoreHours), describeWaits(e.Waited), p.To, nodes, back)
+}
+
+func describeWaits(waits []controller.Wait) string {
+	const named = 5
+	var parts []string
+	for _, w := range waits[:min(len(waits), named)] {
+		parts = append(parts, w.Group+" "+figure(w.CoreHours))
+	}
+	if len(waits) > named {
+		parts = append(parts, "and "+prose.Count(len(waits)-named, "other group"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// abbreviate names nodes in a line or two, however many they are.
+func abbreviate(nodes []string) string {
+	const longest = 160
+	if list := hostlist.Compress(nodes); len(list) <= longest || len(nodes) <= 3 {
+		return list
+	}
+	return hostlist.Compress(nodes[:3]) + " and others"
+}
+
+// figure writes a number whole, or with two digits if it is small.
+func figure(x float64) string {
+	if x >= 10 {
+		return strconv.FormatFloat(x, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(x, 'g', 2, 64)
+}
+
+func describeRatio(from, to int) string { return fmt.Sprintf("ratio from %d%% to %d%%", from, to) }
+
+func describeCaller(c api.Caller) string {
+	if c.Role == api.Admin {
+		return c.Name + ", an admin, in the owners' place"
+	}
+	return c.Name
+}
+
+// describeEnd says why a proposal can no longer be decided.
+func (b Book) describeEnd(p api.Proposal) string {
+	switch p.State {
+	case api.ProposalOpen, api.ProposalExpired:
+		return fmt.Sprintf("proposal %d expired at %s", p.ID, b.moment(p.Expires))
+	case api.ProposalWithdrawn:
+		return fmt.Sprintf("proposal %d was withdrawn at %s: %s", p.ID, b.moment(p.Decision.Time), p.Decision.Why)
+	}
+	return fmt.Sprintf("proposal %d was already %s by %s at %s", p.ID, p.State, p.Decision.Who, b.moment(p.Decision.Time))
+}
+
+func (b Book) moment(t time.Time) string {
+	return t.In(b.Config.Location()).Format("2006-01-02 15:04:05 MST")
+}
+
+// url is the address of a page of the dashboard.
+func (b Book) url(path string) string {
+	scheme := "http://"
+	if b.Config.Server.TLSCert != "" {
+		scheme = "https://"
+	}
+	return strings.TrimRight(cmp.Or(b.Config.Server.PublicURL, scheme+b.Config.Server.Listen), "/") + path
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"iter"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"groupshare/accounting/billing"
+	"groupshare/internal/format/table"
+	"groupshare/internal/htcondor/history"
+)
+
+func (a *app) billCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "bill FILE...", Short: "Price history files, with no server and no config", Args: cobra.MinimumNArgs(1),
+		Long: `Bills each run by its dominant resource: in GPU-hours if it had a GPU, and otherwise in CPU-hours.
+A job's group is its GsGroup, else its accounting group. A run that is in several files counts once.
+
+` + historyFilesHelp,
+		Example: "  groupshare bill $(condor_config_val HISTORY)*\n  condor_history -long alice | groupshare bill --by job -",
+	}
+	shares := billing.Ares()
+	by := cmd.Flags().String("by", "group", "add up by job, user or group")
+	cmd.Flags().IntVar(&shares.MemPerCPU, "mem-per-cpu", shares.MemPerCPU, "the `MB` of memory that are billed as one CPU")
+	cmd.Flags().IntVar(&shares.MemPerGPU, "mem-per-gpu", shares.MemPerGPU, "the `MB` of memory that are billed as one GPU")
+	cmd.Flags().IntVar(&shares.CPUsPerGPU, "cpus-per-gpu", shares.CPUsPerGPU, "the `NUMBER` of CPUs that are billed as one GPU")
+	format := formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		if !slices.Contains([]string{"job", "user", "group"}, *by) {
+			return usagef("--by takes job, user or group, not %q", *by)
+		}
+		if min(shares.MemPerCPU, shares.MemPerGPU, shares.CPUsPerGPU) < 1 {
+			return usagef("--mem-per-cpu, --mem-per-gpu and --cpus-per-gpu must be at least 1")
+		}
+		debug.SetGCPercent(25) // the sheet is most of the heap, and holds no pointers to trace
+		sheet := billing.NewSheet(shares)
+		skipped, err := a.readHistory(cmd.Context(), files, sheet.Add)
+		if err != nil {
+			return err
+		}
+		err = a.printBills(*format, *by, sheet.Lines(*by))
+		if repeats := sheet.Repeats(); repeats > 0 {
+			a.notef("Runs that were given again, and count once: %d", repeats)
+		}
+		a.noteSkipped(skipped)
+		return err
+	}
+	return cmd
+}
+
+// billRow has only the keys that the bill is by.
+type billRow struct {
+	Job      *history.JobID `json:"job,omitempty"`
+	User     *string        `json:"user,omitempty"`
+	Group    *string        `json:"group,omitempty"`
+	Runs     int            `json:"runs"`
+	CPUHours float64        `json:"cpu_hours"`
+	GPUHours float64        `json:"gpu_hours"`
+}
+
+func newBillRow(by string, line *billing.Line) billRow {
+	row := billRow{Runs: line.Runs, CPUHours: billing.Hours(line.CPU), GPUHours: billing.Hours(line.GPU)}
+	switch by {
+	case "job":
+		row.Job, row.User, row.Group = &line.Job, &line.User, &line.Group
+	case "user":
+		row.User = &line.User
+	default:
+		row.Group = &line.Group
+	}
+	return row
+}
+
+func (a *app) printBills(format table.Format, by string, lines iter.Seq[billing.Line]) error {
+	rows := func(visit func(billRow) error) error {
+		for line := range lines {
+			if err := visit(newBillRow(by, &line)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	job := table.Col("job", func(r billRow) any { return r.Job })
+	user := table.Col("user", func(r billRow) any { return *r.User })
+	group := table.Col("group", func(r billRow) any { return *r.Group })
+	keys := map[string][]table.Column[billRow]{"job": {job, user, group}, "user": {user}, "group": {group}}[by]
+	return table.Stream(a.stdout, format, rows, append(keys,
+		table.Col("runs", func(r billRow) any { return r.Runs }),
+		table.Col("cpu_hours", func(r billRow) any { return r.CPUHours }),
+		table.Col("gpu_hours", func(r billRow) any { return r.GPUHours }))...)
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"groupshare/internal/api"
+	"groupshare/internal/format/table"
+	"groupshare/internal/notice"
+)
+
+func (a *app) noticesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "notices", Short: "List the mails and webhook posts that are not yet delivered", Args: cobra.NoArgs}
+	format := formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		waiting, err := call(a, cmd, api.ListNotices, api.None{})
+		if err != nil {
+			return err
+		}
+		return table.Write(a.stdout, *format, waiting,
+			table.Col("id", func(d notice.Delivery) any { return d.ID }),
+			table.Col("queued", func(d notice.Delivery) any { return d.Queued.Local() }),
+			table.Col("to", func(d notice.Delivery) any { return d.To }),
+			table.Col("attempts", func(d notice.Delivery) any { return d.Attempts }),
+			table.Col("subject", func(d notice.Delivery) any { return d.Subject }),
+			table.Col("last_error", func(d notice.Delivery) any { return d.LastError }))
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use: "test", Short: "Send a test notice to the admins and the webhook", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := call(a, cmd, api.TestNotices, api.None{})
+			if err == nil {
+				a.notef("It is queued. If it does not arrive, `groupshare notices` says why.")
+			}
+			return err
+		},
+	}, &cobra.Command{
+		Use: "drop ID", Short: "Give up delivering a notice", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			id, err := parseNumbered(args[0])
+			if err == nil {
+				_, err = call(a, cmd, api.DropNotice, id)
+			}
+			return err
+		},
+	})
+	return cmd
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"groupshare/internal/format/table"
+)
+
+// rootCommand builds at least the commands that a command line needs; with none, all.
+func (a *app) rootCommand(args ...string) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "groupshare",
+		Short:         "Share the nodes that groups own in an HTCondor pool",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	a.connection.register(root)
+
+	section := func(title string, commands ...[]*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range slices.Concat(commands...) {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	section("Jobs", a.jobCommands())
+	// Scripts call these in loops, and building the rest takes a millisecond.
+	if len(args) > 0 && slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == args[0] }) {
+		return root
+	}
+	section("The pool", a.poolCommands(), a.healthCommands())
+	section("Lending", a.lendingCommands())
+	section("Accounting", a.accountingCommands())
+	section("Planning", a.replayCommands(), a.planningCommands())
+	section("Running the service", a.serviceCommands(), a.configCommands(), a.policyCommands())
+	return root
+}
+
+// parent makes a command that only holds others.
+func parent(use, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("%s needs a subcommand", use) },
+	}
+	cmd.AddCommand(subcommands...)
+	return cmd
+}
+
+// formatFlag adds --format to a command that prints data.
+func formatFlag(cmd *cobra.Command) *table.Format {
+	format := table.Text
+	cmd.Flags().Var(&format, "format", "how to print the data")
+	return &format
+}
+
+// configFlag adds --config to a command that reads the site's config.
+func configFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("config", envOr("GROUPSHARE_CONFIG", defaultConfig), "the site's config `FILE` (or GROUPSHARE_CONFIG)")
+}

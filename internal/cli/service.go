@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"groupshare/internal/api"
+	"groupshare/internal/version"
+)
+
+func (a *app) serviceCommands() []*cobra.Command {
+	return []*cobra.Command{a.serveCommand(), a.agentCommand(), a.initCommand(), a.doctorCommand(), a.tokenCommand(), a.confirmStoreCommand(), a.confirmConfigCommand(), a.compactCommand(), a.versionCommand()}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the release and the commit", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			a.printf("groupshare %s (commit %s)", version.Release, version.Commit())
+		},
+	}
+}
+
+func (a *app) confirmStoreCommand() *cobra.Command {
+	var in api.Reason
+	cmd := &cobra.Command{
+		Use: "confirm-store", Short: "Go on with a store that may lack decisions", Args: cobra.NoArgs,
+		Long: `A server that starts on an empty store while nodes have directives takes its store for lost, and tells
+the nodes nothing. So it does after a restore that could not read the old store. The status shows which nodes
+would change. Make again the decisions that you want to keep, and then this lets the server go on.`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, err := call(a, cmd, api.ConfirmStore, in); err != nil {
+				return err
+			}
+			a.notef("The store is in force.")
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&in.Why, "why", "", "the reason, for the audit log")
+	return cmd
+}
+
+func (a *app) confirmConfigCommand() *cobra.Command {
+	var in api.ConfigConfirmation
+	cmd := &cobra.Command{
+		Use: "confirm-config TAG", Short: "Put in force a config that drops many groups or nodes", Args: cobra.ExactArgs(1),
+		Long: `Such a config may be a cut-off file, so the server keeps the one before it. The status says what the new one
+drops, and gives its TAG.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in.Tag = args[0]
+			if _, err := call(a, cmd, api.ConfirmConfig, in); err != nil {
+				return err
+			}
+			a.notef("The new config is in force.")
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&in.Why, "why", "", "the reason, for the audit log")
+	return cmd
+}

@@ -1,0 +1,240 @@
+package replay
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"groupshare/accounting/billing"
+	"groupshare/internal/pool"
+)
+
+const (
+	// cycle is the time between negotiations, in seconds.
+	cycle = 60
+	// deadlock is how long jobs may wait on an empty pool, with none to come, before the replay gives them up.
+	deadlock = 30 * 24 * 3600
+	// jobBits is the width of a job's index within a key of the heap of ends.
+	jobBits = 28
+	// idle and done stand for the node of a job that is on none.
+	idle, done = -1, -2
+	forever    = math.MaxInt64
+)
+
+// world is one replay in progress. Its times are seconds since the first submission.
+type world struct {
+	*Model
+	Options
+	origin, now int64
+	snapshot    pool.Snapshot
+	// hosted lists each node's jobs, in the order of its Runs, and owner gives its group.
+	hosted [][]int32
+	owner  []int
+	shares []billing.Shares
+	// queues holds each kind's waiting jobs, oldest first.
+	queues []queue
+	fates  []fate
+	// ends holds the running jobs by the time at which they end.
+	ends      heap
+	tallies   []tally
+	submitted int
+	// changed says that the snapshot differs from the one last planned for.
+	changed bool
+
+	negotiator
+	// steering is nil for a baseline.
+	steering *steering
+	meter    meter
+}
+
+type queue struct {
+	heap
+	// refused holds the nodes found not to admit this kind in the present negotiation.
+	refused nodeSet
+}
+
+// fate is where and when a job last started.
+type fate struct {
+	start int64
+	node  int32
+	// ofLender says that its group had lately lent more than it borrowed when the job was submitted.
+	ofLender bool
+}
+
+// tally is one group's cores now, and its billed hours so far.
+type tally struct {
+	owned, running, waiting int
+	lent, borrowed          float64
+}
+
+// RunAll replays the model once for each of the options, on as many processors as there are.
+func (m *Model) RunAll(ctx context.Context, runs []Options) ([]Result, error) {
+	results := make([]Result, len(runs))
+	var all errgroup.Group
+	all.SetLimit(runtime.GOMAXPROCS(0))
+	for i, options := range runs {
+		all.Go(func() (err error) {
+			results[i], err = m.Run(ctx, options)
+			return err
+		})
+	}
+	if err := all.Wait(); err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// Run replays the model under one policy. Equal options give equal results.
+func (m *Model) Run(ctx context.Context, options Options) (Result, error) {
+	w := newWorld(m, options)
+	lastBusy, reported := int64(0), 0
+	for step := 0; ; step++ {
+		w.finishJobs()
+		w.submitJobs()
+		if w.steering != nil {
+			w.steering.steer()
+		}
+		w.negotiate()
+		if len(w.ends) > 0 || w.submitted < len(w.jobs) {
+			lastBusy = w.now
+		}
+		next := w.nextCycle()
+		w.meter.measure(w, next)
+		if next == forever || w.now-lastBusy > deadlock {
+			break
+		}
+		w.now = next
+		if step%1024 == 0 {
+			if err := ctx.Err(); err != nil {
+				return Result{}, err
+			}
+			reported += w.report(w.meter.started - reported)
+		}
+	}
+	w.report(len(w.jobs) - reported)
+	return w.result(), nil
+}
+
+func (w *world) report(jobs int) int {
+	if w.Progress != nil {
+		w.Progress(jobs)
+	}
+	return jobs
+}
+
+func newWorld(m *Model, options Options) *world {
+	w := &world{
+		Model: m, Options: options, origin: m.jobs[0].submit,
+		snapshot: pool.Snapshot{Nodes: slices.Clone(m.nodes)},
+		hosted:   make([][]int32, len(m.nodes)),
+		owner:    make([]int, len(m.nodes)),
+		queues:   make([]queue, len(m.kinds)),
+		fates:    make([]fate, len(m.jobs)),
+		tallies:  make([]tally, len(m.groups)),
+	}
+	for i := range m.nodes {
+		w.owner[i] = m.groupIndex(m.nodes[i].Owner)
+		w.shares = append(w.shares, billing.SharesOf(m.config.ClassOf(m.nodes[i].Name, m.nodes[i].Total)))
+		w.tallies[w.owner[i]].owned += m.nodes[i].Total.CPUs
+	}
+	for i := range w.fates {
+		w.fates[i].node = idle
+	}
+	w.setUpNegotiator()
+	w.meter = newMeter(w)
+	if options.Policy.planned() {
+		w.steering = newSteering(w)
+	}
+	return w
+}
+
+func (w *world) clock() time.Time { return time.Unix(w.origin+w.now, 0) }
+
+// nextCycle skips the negotiations at which nothing can have changed.
+func (w *world) nextCycle() int64 {
+	next := int64(forever)
+	if w.submitted < len(w.jobs) {
+		next = w.jobs[w.submitted].submit - w.origin
+	}
+	if len(w.ends) > 0 {
+		next = min(next, int64(w.ends[0]>>jobBits))
+	}
+	waiting := w.meter.started < w.submitted
+	if w.steering != nil && (waiting || len(w.ends) > 0 || w.changed) {
+		next = min(next, w.steering.due())
+	}
+	if w.Policy == Evicting && waiting && w.changed {
+		next, w.changed = w.now, false
+	}
+	if next == forever {
+		return forever
+	}
+	return max(w.now+cycle, (next+cycle-1)/cycle*cycle)
+}
+
+func (w *world) submitJobs() {
+	for ; w.submitted < len(w.jobs) && w.jobs[w.submitted].submit-w.origin <= w.now; w.submitted++ {
+		w.enqueue(w.submitted)
+		w.fates[w.submitted].ofLender = w.steering != nil && w.steering.owners[w.kinds[w.jobs[w.submitted].kind].group].merit > 0
+	}
+}
+
+func (w *world) enqueue(index int) {
+	k := w.jobs[index].kind
+	if len(w.queues[k].heap) == 0 {
+		w.waitingKinds = append(w.waitingKinds, k)
+	}
+	w.queues[k].push(uint64(index))
+	w.tallies[w.kinds[k].group].waiting += w.kinds[k].Size.CPUs
+	w.changed = true
+}
+
+// start runs the oldest job of a kind on a node.
+func (w *world) start(k int32, node int) {
+	index, kind := int(w.queues[k].pop()), &w.kinds[k]
+	n := &w.snapshot.Nodes[node]
+	n.Runs, w.hosted[node] = append(n.Runs, pool.Run{Job: kind.Job, Start: w.clock()}), append(w.hosted[node], int32(index))
+	w.setFree(node, n.Free.Minus(kind.Size))
+	w.fates[index].start, w.fates[index].node = w.now, int32(node)
+	w.ends.push(uint64(w.endOf(index))<<jobBits | uint64(index))
+	w.tallies[kind.group].waiting -= kind.Size.CPUs
+	w.tallies[kind.group].running += kind.Size.CPUs
+	w.meter.started++
+	if w.Started != nil {
+		w.Started(index, n.Name, w.clock().UTC())
+	}
+}
+
+func (w *world) endOf(index int) int64 { return w.fates[index].start + int64(w.jobs[index].runTime) }
+
+func (w *world) finishJobs() {
+	for len(w.ends) > 0 && int64(w.ends[0]>>jobBits) <= w.now {
+		key := w.ends.pop()
+		index, end := int(key&(1<<jobBits-1)), int64(key>>jobBits)
+		// An evicted job leaves its key behind.
+		if w.fates[index].node >= 0 && w.endOf(index) == end {
+			w.meter.worked(w.kinds[w.jobs[index].kind].Size.CPUs, w.fates[index].start, end)
+			w.vacate(index, end)
+			w.fates[index].node = done
+		}
+	}
+}
+
+// vacate takes a job off its node, and bills the run.
+func (w *world) vacate(index int, end int64) {
+	kind, node := &w.kinds[w.jobs[index].kind], int(w.fates[index].node)
+	n, hosted := &w.snapshot.Nodes[node], w.hosted[node]
+	at := slices.Index(hosted, int32(index))
+	n.Runs, w.hosted[node] = slices.Delete(n.Runs, at, at+1), slices.Delete(hosted, at, at+1)
+	w.setFree(node, n.Free.Plus(kind.Size))
+	w.tallies[kind.group].running -= kind.Size.CPUs
+	if owner := w.owner[node]; owner != kind.group {
+		hours := billing.Hours(w.shares[node].Price(kind.billed).For(end - w.fates[index].start))
+		w.tallies[owner].lent += hours
+		w.tallies[kind.group].borrowed += hours
+	}
+}

@@ -1,0 +1,151 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"groupshare/accounting"
+	"groupshare/accounting/statement"
+	"groupshare/internal/api"
+	"groupshare/internal/format/chart"
+	"groupshare/internal/format/table"
+	"groupshare/internal/format/when"
+)
+
+type accountingPage struct {
+	*visit
+	pager
+	Report accounting.Report
+	// Unit is CPU or GPU. The two kinds of hour are never added, so the page shows one.
+	Unit    string
+	Rows    []bookRow
+	Total   bookRow
+	Matrix  matrix
+	Gaps    []api.Gap
+	HasGPUs bool
+}
+
+// bookRow is a row of a report, in one unit.
+type bookRow struct {
+	*accounting.Row
+	Used, Own, Lent, Borrowed, Net, Accruing float64
+}
+
+func newBookRow(r *accounting.Row, gpu bool) bookRow {
+	if gpu {
+		return bookRow{r, r.GPUHours, r.OwnGPUHours, r.LentGPUHours, r.BorrowedGPUHours, r.NetGPUHours, r.AccruingGPUHours}
+	}
+	return bookRow{r, r.CPUHours, r.OwnCPUHours, r.LentCPUHours, r.BorrowedCPUHours, r.NetCPUHours, r.AccruingCPUHours}
+}
+
+// reportQuery reads the period. A date in "to" is its last day, as people mean it; a time is its end.
+func (f *form) reportQuery() api.ReportQuery {
+	q := api.ReportQuery{Query: accounting.Query{From: f.time("from"), Until: f.time("to"), Group: f.Param("group")}, By: f.Param("by")}
+	if day, err := time.Parse(time.DateOnly, f.Param("to")); err == nil {
+		q.Until = when.StartOfDay(day.Year(), day.Month(), day.Day()+1, f.config.Location())
+	}
+	return q
+}
+
+func showAccounting(v *visit) error {
+	if err := v.open("accounting", "Accounting"); err != nil {
+		return err
+	}
+	f, gpu := &form{visit: v}, v.Param("unit") == "gpu"
+	query, offset := f.reportQuery(), f.count("offset")
+	page := &accountingPage{visit: v, Unit: map[bool]string{false: "CPU", true: "GPU"}[gpu]}
+	query.Unit = strings.ToLower(page.Unit)
+	page.Report = submit(f, api.GetReport, query)
+	totals := page.Report
+	if query.By == "node" { // nodes neither borrow nor wait
+		query.By = "group"
+		totals = submit(f, api.GetReport, query)
+	}
+	page.Matrix = newMatrix(submit(f, api.ListLoans, query.Query), gpu)
+	page.Gaps = submit(f, api.ListGaps, api.GapQuery{From: page.Report.From, Until: page.Report.Until})
+	if f.err != nil {
+		return f.err
+	}
+	page.Total, page.HasGPUs = newBookRow(&totals.Total, gpu), gpu || totals.AnyGPU || page.Report.AnyGPU
+	for i := range page.Report.Rows {
+		page.Rows = append(page.Rows, newBookRow(&page.Report.Rows[i], gpu))
+	}
+	if page.Report.By != "day" {
+		slices.SortStableFunc(page.Rows, func(a, b bookRow) int { return cmp.Compare(b.Used, a.Used) })
+	}
+	page.pager = v.pager(offset, len(page.Rows))
+	page.Rows = page.Rows[min(offset, page.Last):page.Last]
+	return v.render(http.StatusOK, "accounting", page)
+}
+
+func downloadAccounting(v *visit) error {
+	f := &form{visit: v}
+	query := f.reportQuery()
+	report := submit(f, api.GetReport, query)
+	var body bytes.Buffer
+	name, err := "by-"+report.By, error(nil)
+	if v.Param("matrix") != "" {
+		name, err = "matrix", statement.WriteLoans(&body, table.CSV, submit(f, api.ListLoans, query.Query))
+	} else if f.err == nil {
+		err = statement.WriteReport(&body, table.CSV, report)
+	}
+	if err := cmp.Or(f.err, err); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="groupshare-%s-%s-%s.csv"`, name, v.Day(report.From), v.LastDay(report.Until)))
+	_, _ = body.WriteTo(v.w) // a client that has left cannot be told
+	return nil
+}
+
+// Day writes the day of t as a date field does.
+func (v *visit) Day(t time.Time) string { return t.In(v.config.Location()).Format(time.DateOnly) }
+
+// LastDay writes the last day of a period that ends at until.
+func (v *visit) LastDay(until time.Time) string { return v.Day(until.Add(-time.Second)) }
+
+// period is a choice of days.
+type period struct{ Label, From, To string }
+
+// Periods lists the usual choices.
+func (p *accountingPage) Periods() []period {
+	year, month, day := p.now.In(p.config.Location()).Date()
+	date := func(year int, month time.Month, day int) string {
+		return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+	}
+	today := date(year, month, day)
+	return []period{
+		{"7 days", date(year, month, day-6), today},
+		{"This month", date(year, month, 1), today},
+		{"Last month", date(year, month-1, 1), date(year, month, 0)},
+		{"This year", date(year, 1, 1), today},
+	}
+}
+
+// Lent returns what the chosen group lent. A report by user does not tell.
+func (p *accountingPage) Lent() float64 {
+	group := p.config.Canonical(p.Param("group"))
+	if i := slices.IndexFunc(p.Matrix.Traders, func(t trader) bool { return t.Name == group }); i >= 0 {
+		return p.Matrix.Traders[i].Lent
+	}
+	return 0
+}
+
+// Kinds lists what a report can add up by.
+func (*accountingPage) Kinds() []string { return []string{"group", "user", "tier", "node", "day"} }
+
+// Balance sets what each group lent against what it borrowed.
+func (p *accountingPage) Balance() template.HTML {
+	bars := chart.Bars{Series: []chart.BarSeries{{Name: "Lent", Colour: lentColour}, {Name: "Borrowed", Colour: borrowedColour}}}
+	for _, g := range p.Matrix.Traders {
+		bars.Categories = append(bars.Categories, g.Name)
+		bars.Series[0].Values, bars.Series[1].Values = append(bars.Series[0].Values, g.Lent), append(bars.Series[1].Values, g.Borrowed)
+	}
+	return bars.HTML()
+}
