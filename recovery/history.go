@@ -1,75 +1,146 @@
 package recovery
 
 import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
 	"time"
+
+	"groupshare/internal/api"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/when"
+	"groupshare/internal/store"
+	"groupshare/recovery/cordon"
 )
 
-// Event is a step in a node's history.
-type Event struct {
-	Time   time.Time `json:"time"`
-	Node   string    `json:"node"`
-	Group  string    `json:"group"`
-	Kind   string    `json:"event" doc:"out, drain, bar, planned, waiting, confirmed, deadline, resolved, stale, expired, locked, lifted, in or unknown"`
-	Source string    `json:"source"`
-	Check  string    `json:"check"`
-	Why    string    `json:"why"`
-	Detail string    `json:"detail"`
-	By     string    `json:"by" doc:"The token that caused it; empty if time did"`
-}
+// An event's key is its number and then its node, so that a search for a node decodes nothing else.
+var events = store.Table[cordon.Event]("cordon_events")
 
-// Outage is a span for which a node was down for one cause.
-type Outage struct {
-	Node  string    `json:"node"`
-	Group string    `json:"group"`
-	Cores int       `json:"cores"`
-	Cause string    `json:"cause"`
-	Start time.Time `json:"start"`
-	// End is zero while the outage lasts.
-	End time.Time `json:"end,omitzero"`
-}
+const idLength = 16
 
-// absence is the cause of the downtime of a node that has no cordon.
-const absence = "absent from the collector"
-
-// note adds to a node's history. c is nil for what concerns the whole node. The event is valid until the next one.
-func (b *Book) note(r *record, c *cordon, kind, detail, by string, now time.Time) *Event {
-	event := Event{Time: now.UTC(), Node: r.name, Group: b.machines[r.name].Group, Kind: kind, Detail: detail, By: by}
-	if c != nil {
-		event.Source, event.Check, event.Why = c.Source, c.Check, c.Why
-	}
-	b.changes.Events = append(b.changes.Events, event)
-	b.touch(r)
-	return &b.changes.Events[len(b.changes.Events)-1]
-}
-
-// clockDowntime ends and begins outages to suit the node's cordons.
-func (b *Book) clockDowntime(r *record, now time.Time) {
-	machine, managed := b.machines[r.name]
-	var want *Outage
-	if lead := r.lead(); managed && lead != nil && lead.closes() {
-		want = &Outage{r.name, machine.Group, machine.Cores, lead.cause(), now.UTC(), time.Time{}}
-	} else if machine.Absent {
-		want = &Outage{r.name, machine.Group, machine.Cores, absence, now.UTC(), time.Time{}}
-	}
-	was := r.Outage
-	if was == want || was != nil && want != nil && was.Cause == want.Cause && was.Group == want.Group {
-		return
-	}
-	if was != nil && now.After(was.Start) {
-		was.End = now.UTC()
-		b.changes.Outages = append(b.changes.Outages, *was)
-	}
-	r.Outage = want
-	b.touch(r)
-}
-
-// Outages returns those that still last.
-func (b *Book) Outages() []Outage {
-	var open []Outage
-	for _, r := range b.sorted() {
-		if r.Outage != nil {
-			open = append(open, *r.Outage)
+func saveEvents(tx *store.Tx, list []cordon.Event) error {
+	for _, e := range list {
+		id, err := events.NextID(tx)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(events.Put(tx, store.IDKey(id)+e.Node, e), audit(tx, e)); err != nil {
+			return err
 		}
 	}
-	return open
+	return nil
+}
+
+// audit logs the events that change what a node is told, or who may change it.
+func audit(tx *store.Tx, e cordon.Event) error {
+	if slices.Contains([]string{"waiting", "resolved", "stale", "expired", "unknown"}, e.Kind) {
+		return nil
+	}
+	return tx.Audit(store.Event{
+		Time: e.Time, Who: cmp.Or(e.By, store.Controller), Action: "node-" + e.Kind, Group: e.Group, Node: e.Node,
+		Detail: joinNonEmpty(": ", cause(e), e.Detail), Why: e.Why,
+	})
+}
+
+func cause(e cordon.Event) string {
+	return joinNonEmpty(" ", slices.Compact([]string{e.Source, e.Check})...)
+}
+
+func joinNonEmpty(separator string, texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), separator)
+}
+
+// History returns the events that the query picks, newest first.
+func (k *Keeper) History(query api.NodeEventQuery) ([]cordon.Event, error) {
+	limit := cmp.Or(query.Limit, 100)
+	if limit < 0 || limit > 100_000 {
+		return nil, api.Invalidf("the limit is %d, want 1 to 100000", limit)
+	}
+	nodes, err := hostlist.Compile(query.Nodes)
+	if err != nil {
+		return nil, api.Invalidf("%v", err)
+	}
+	list := []cordon.Event{}
+	err = k.db.View(func(tx *store.Tx) error {
+		wanted := func(key string) bool {
+			return len(query.Nodes) == 0 || len(key) >= idLength && nodes.Match(key[idLength:])
+		}
+		return events.EachBack(tx, wanted, func(e cordon.Event) bool {
+			if e.Time.Before(query.Since) {
+				return false
+			}
+			list = append(list, e)
+			return len(list) < limit
+		})
+	})
+	if err == nil && len(list) == 0 && len(query.Nodes) > 0 {
+		// A misspelt name must not pass for a node that never failed.
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if _, err := k.index().Select(query.Nodes...); err != nil {
+			return nil, api.NotFoundf("%v", err)
+		}
+	}
+	return list, err
+}
+
+// checkUnchanged refuses an order for nodes, sorted, whose cordons have changed since its giver looked. Zero is no look.
+func (k *Keeper) checkUnchanged(nodes []string, looked time.Time) error {
+	if looked.IsZero() {
+		return nil
+	}
+	var since []cordon.Event
+	err := k.db.View(func(tx *store.Tx) error {
+		return events.EachBack(tx, func(string) bool { return true }, func(e cordon.Event) bool {
+			if _, named := slices.BinarySearch(nodes, e.Node); named && e.Time.After(looked) {
+				since = append(since, e)
+			}
+			return e.Time.After(looked)
+		})
+	})
+	if err != nil || len(since) == 0 {
+		return err
+	}
+	last := since[0]
+	return api.Conflictf("nothing was done, because the cordons of %.200s have changed since you looked. The last change was to %s at %s, by %s: %s",
+		hostlist.Compress(nodesOf(since)), hostlist.Short(last.Node), k.clock(last.Time), cmp.Or(last.By, store.Controller),
+		joinNonEmpty("; ", slices.Compact([]string{last.Kind, last.Detail, last.Why})...))
+}
+
+// prune drops, once a day, the history that is past keeping.
+func (k *Keeper) prune(now time.Time) error {
+	if now.Sub(k.pruned) < when.Day {
+		return nil
+	}
+	k.pruned = now
+	oldest := now.Add(-k.config.Recovery.KeepHistory.Duration)
+	return k.db.Update(func(tx *store.Tx) error {
+		return errors.Join(
+			dropWhile(tx, events, func(e cordon.Event) bool { return e.Time.Before(oldest) }),
+			dropWhile(tx, outages, func(o cordon.Outage) bool { return o.End.Before(oldest) }),
+		)
+	})
+}
+
+// dropWhile deletes a table's first entries.
+func dropWhile[V any](tx *store.Tx, table store.Table[V], old func(V) bool) error {
+	var keys []string
+	done := errors.New("done")
+	err := table.Each(tx, "", func(key string, value V) error {
+		if !old(value) {
+			return done
+		}
+		keys = append(keys, key)
+		return nil
+	})
+	if err != nil && !errors.Is(err, done) {
+		return err
+	}
+	for _, key := range keys {
+		if err := table.Delete(tx, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,134 +1,167 @@
 package recovery
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"groupshare/internal/api"
+	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/prose"
+	"groupshare/internal/format/tomlfile"
+	"groupshare/internal/pool"
+	"groupshare/recovery/cordon"
 )
 
-// Overview is the state of the automation.
-type Overview struct {
-	Pause     Pause         `json:"pause"`
-	Pool      Limit         `json:"pool"`
-	Groups    []Limit       `json:"groups"`
-	Waiting   []string      `json:"waiting_nodes" doc:"The nodes with a removal that an admin can confirm"`
-	Locked    int           `json:"locked" doc:"Cordons that only an admin can lift, because the node failed too often"`
-	Stale     int           `json:"stale" doc:"Cordons whose source is silent"`
-	Unknown   []UnknownNode `json:"unknown_nodes" doc:"Names that were heard of in the last week"`
-	Truncated []Truncation  `json:"truncated" doc:"Monitors that left alerts out of a message in the last day"`
-}
-
-// Overview returns the limits, and what an admin should look at.
-func (b *Book) Overview(now time.Time) Overview {
-	b.recount()
-	o := Overview{Pause: b.pause, Pool: b.tally.pool, Groups: []Limit{}, Waiting: []string{}, Unknown: []UnknownNode{}, Truncated: []Truncation{}}
-	for _, group := range slices.Sorted(maps.Keys(b.tally.groups)) {
-		o.Groups = append(o.Groups, *b.tally.groups[group])
+// Cordons returns those that the query picks.
+func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	nodes, err := hostlist.Compile(query.Nodes)
+	if err != nil {
+		return nil, api.Invalidf("%v", err)
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.unknown)) {
-		o.Unknown = append(o.Unknown, b.unknown[name].UnknownNode)
+	group, err := k.group(query.Group)
+	if err != nil {
+		return nil, err
 	}
-	for _, source := range slices.Sorted(maps.Keys(b.truncated)) {
-		o.Truncated = append(o.Truncated, *b.truncated[source])
+	states := []cordon.State{"", cordon.Planned, cordon.Waiting, cordon.Active, cordon.Recovering, cordon.Locked}
+	if !slices.Contains(states, query.State) {
+		return nil, api.Invalidf("the state %.40q is not one of %v", query.State, states[1:])
 	}
-	for _, r := range b.sorted() {
-		if r.waits() {
-			o.Waiting = append(o.Waiting, r.name)
-		}
-		for _, c := range r.Cordons {
-			if c.State == Locked {
-				o.Locked++
-			} else if b.stale(c, now) {
-				o.Stale++
-			}
-		}
-	}
-	return o
-}
-
-func (b *Book) stale(c *cordon, now time.Time) bool {
-	after := b.silence(c.Source).StaleAfter.Duration
-	return c.failing() && after > 0 && now.Sub(c.Heard) >= after
-}
-
-// Cordons lists every cordon, by node, and within a node from the strongest.
-func (b *Book) Cordons(now time.Time) []Cordon {
-	list := make([]Cordon, 0, len(b.records))
-	for _, r := range b.sorted() {
-		for _, c := range slices.SortedStableFunc(slices.Values(r.Cordons), moreTelling) {
-			list = append(list, Cordon{
-				Node: r.name, Group: b.machines[r.name].Group, Source: c.Source, Check: c.Check,
-				Action: c.effect(), Barred: b.presentNames(c.Barred), State: c.State, Why: c.Why, By: c.By, Order: c.order(),
-				Since: c.Since, Heard: c.Heard, Stale: b.stale(c, now),
-				Starts: c.Starts, Deadline: c.Deadline, Expires: c.Expires, Returns: c.Returns,
-				WaitsFor: c.WaitsFor, Confirmed: c.Confirmed, Failures: r.Failures,
-			})
-		}
-	}
-	return list
-}
-
-// presentNames follows the renamings of groups, and sorts.
-func (b *Book) presentNames(groups []string) []string {
-	var names []string
-	for _, group := range groups {
-		names = append(names, b.config.Canonical(group))
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Effect is what a node's cordons together demand of it.
-type Effect struct {
-	// Action is Out, Drain or empty.
-	Action Action
-	Barred []string
-	// FinishBy is the start of planned maintenance, or zero.
-	FinishBy time.Time
-	// Deadline is when a drain turns into Out, or zero.
-	Deadline time.Time
-	Why      string
-}
-
-// Effects returns the effect on each node that is restricted.
-func (b *Book) Effects() map[string]Effect {
-	effects := map[string]Effect{}
-	for name, r := range b.records {
-		var effect Effect
-		var reasons []*cordon
-		for _, c := range r.Cordons {
-			switch c.State {
-			case Waiting:
-				continue
-			case Planned:
-				effect.FinishBy = earliest(effect.FinishBy, c.Starts)
-			default:
-				effect.Barred = append(effect.Barred, c.Barred...)
-			}
-			effect.Deadline = earliest(effect.Deadline, c.evictsAt())
-			reasons = append(reasons, c)
-		}
-		if len(reasons) == 0 {
+	effects := k.book.Effects()
+	list := []api.Cordon{}
+	for _, c := range k.book.Cordons(now) {
+		inState := cmp.Or(query.State, c.State) == c.State || query.State == cordon.Waiting && c.WaitsFor != ""
+		if !inState || cmp.Or(group, c.Group) != c.Group || len(query.Nodes) > 0 && !nodes.Match(c.Node) {
 			continue
 		}
-		lead := slices.MinFunc(reasons, moreTelling)
-		if lead.closes() {
-			effect.Action = lead.effect()
+		row := api.Cordon{Cordon: c}
+		switch effect := effects[c.Node]; {
+		case c.State == cordon.Planned && effect.Action == "" && c.Starts.Equal(effect.FinishBy),
+			c.State != cordon.Planned && c.State != cordon.Waiting && c.Action == cordon.Drain && effect.Action == cordon.Drain:
+			row.Emptying = k.emptying(c.Node, effect)
 		}
-		effect.Barred, effect.Why = b.presentNames(effect.Barred), lead.describe(b.config.Location())
-		if len(reasons) > 1 {
-			effect.Why += fmt.Sprintf(", and %d more", len(reasons)-1)
-		}
-		effects[name] = effect
+		list = append(list, row)
 	}
-	return effects
+	return list, nil
 }
 
-// evictsAt is when a cordon that does not evict now will; zero if never.
-func (c *cordon) evictsAt() time.Time {
-	if c.State == Planned && (c.Action == Out || c.Grace > 0) {
-		return c.Starts.Add(c.Grace)
+// Summary returns the state of the automation.
+func (k *Keeper) Summary(now time.Time) api.Recovery {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.book.Overview(now)
+}
+
+// Warnings words what in a summary needs an admin.
+func Warnings(summary api.Recovery) (lines []string) {
+	if pause := summary.Pause; pause.Paused {
+		lines = append(lines, joinNonEmpty(": ", "automatic removals are paused by "+pause.By, pause.Why)+"; `groupshare node resume` ends that")
 	}
-	return c.Deadline
+	for _, line := range []struct {
+		n          int
+		noun, rest string
+	}{
+		{summary.Pool.Waiting, "node", "waiting to be removed; see `groupshare node cordons --state waiting`"},
+		{summary.Locked, "cordon", "to be released by an admin; see `groupshare node cordons --state locked`"},
+		{summary.Stale, "cordon", "gone stale, because the monitor is silent; see `groupshare node cordons`"},
+		{len(summary.Unknown), "unknown node", "reported by monitors; see `groupshare node unknown`"},
+	} {
+		if line.n > 0 {
+			lines = append(lines, prose.Count(line.n, line.noun)+" "+line.rest)
+		}
+	}
+	for _, t := range summary.Truncated {
+		lines = append(lines, fmt.Sprintf("%s left %s out of a message, so broken nodes may still be in; set max_alerts to 0 in its webhook", t.Source, prose.Count(t.Alerts, "alert")))
+	}
+	return lines
+}
+
+// group returns the present name of a group that a query names, if it names one.
+func (k *Keeper) group(name string) (string, error) {
+	group := k.config.Canonical(name)
+	if name != "" && k.config.Groups[group] == nil {
+		return "", api.NotFoundf("%.40q is not a group; %s", name, tomlfile.Suggest(name, k.config.GroupNames()))
+	}
+	return group, nil
+}
+
+func (k *Keeper) node(name string) *pool.Node {
+	if i, found := slices.BinarySearchFunc(k.nodes, name, func(n pool.Node, name string) int { return strings.Compare(n.Name, name) }); found {
+		return &k.nodes[i]
+	}
+	return nil
+}
+
+func (k *Keeper) index() *hostlist.Index {
+	names := make([]string, len(k.nodes))
+	for i := range k.nodes {
+		names[i] = k.nodes[i].Name
+	}
+	return hostlist.NewIndex(names)
+}
+
+// emptying says which jobs a node waits for or evicts, if it drains, awaits maintenance or is out.
+func (k *Keeper) emptying(name string, effect cordon.Effect) *api.Emptying {
+	n := k.node(name)
+	planned := effect.Action == "" && !effect.FinishBy.IsZero()
+	if n == nil || effect.Action == "" && !planned || effect.Action == cordon.Out && len(n.Runs) == 0 {
+		return nil
+	}
+	runs := make([]*pool.Run, 0, len(n.Runs))
+	for i := range n.Runs {
+		if r := &n.Runs[i]; !planned || r.Limit == 0 || r.Deadline().After(effect.FinishBy) {
+			runs = append(runs, r)
+		}
+	}
+	switch {
+	case len(runs) == 0 && planned:
+		return &api.Emptying{Summary: "every job that runs now ends before the start"}
+	case len(runs) == 0 && n.Advertised.Mode != pool.Draining:
+		// Whoever reads "empty" may pull the plug.
+		return &api.Emptying{Summary: "no job at the last reading, but the node has yet to confirm the drain"}
+	case len(runs) == 0:
+		return &api.Emptying{Summary: "empty"}
+	}
+	never := time.Unix(1<<40, 0)
+	slices.SortFunc(runs, func(a, b *pool.Run) int {
+		return cmp.Or(cmp.Or(b.Deadline(), never).Compare(cmp.Or(a.Deadline(), never)), strings.Compare(a.ID, b.ID))
+	})
+	e := &api.Emptying{Jobs: len(runs), By: runs[0].Deadline().UTC()}
+	for _, run := range runs[:min(5, len(runs))] {
+		e.JobIDs = append(e.JobIDs, run.ID)
+	}
+
+	jobs := fmt.Sprintf("%s (last: %s of %s)", prose.Count(len(runs), "job"), shortJobID(runs[0].ID), runs[0].User)
+	e.Summary = "waits for " + jobs
+	if planned {
+		e.Summary = jobs + " may outlast the start"
+	}
+	switch {
+	case effect.Action == cordon.Out:
+		e.By, e.Summary = time.Time{}, "evicts "+jobs
+	case !effect.Deadline.IsZero() && effect.Deadline.Before(cmp.Or(runs[0].Deadline(), never)):
+		e.By = effect.Deadline
+		e.Summary += "; what still runs at " + k.clock(e.By) + " is evicted"
+	case e.By.IsZero():
+		e.Summary += ", with no end in sight: that job has no limit"
+	default:
+		e.Summary += ", until " + k.clock(e.By) + " at most"
+	}
+	return e
+}
+
+// shortJobID cuts the time of submission off a GlobalJobId.
+func shortJobID(id string) string {
+	if strings.Count(id, "#") < 2 {
+		return id
+	}
+	return id[:strings.LastIndex(id, "#")]
+}
+
+func (k *Keeper) clock(t time.Time) string {
+	return t.In(k.config.Location()).Format("2006-01-02 15:04:05 MST")
 }

@@ -1,4 +1,4 @@
-// Package allocation scales groups' asks by their review scores, and follows the use of the awards.
+// Package allocation scales groups' asks by their review scores.
 //
 // The method is after Compute Canada's "2022 CPU Scaling Functions". The formulas and their default
 // values are our reading of it, fitted to its published table.

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"groupshare/conf"
-	"groupshare/controller"
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
@@ -25,7 +25,7 @@ type Book struct {
 
 // terms is what is stored of one group.
 type terms struct {
-	Agreement controller.Agreement `json:"agreement"`
+	Agreement tuning.Agreement `json:"agreement"`
 	// Proposal is the id of the agreement's open proposal.
 	Proposal uint64 `json:"proposal,omitempty"`
 	// LastProposal is the id of the one that ended last.

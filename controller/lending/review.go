@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"groupshare/controller"
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/notice"
@@ -17,19 +17,19 @@ import (
 type verdict struct {
 	group   string
 	terms   terms
-	outcome controller.Outcome
-	change  controller.Proposal
+	outcome tuning.Outcome
+	change  tuning.Proposal
 }
 
 // Review lets the tuner judge every group, and reports whether a ratio moved.
-func (b Book) Review(tuner *controller.Tuner) (tuned bool, err error) {
+func (b Book) Review(tuner *tuning.Tuner) (tuned bool, err error) {
 	verdicts, err := b.judge(tuner)
 	if err != nil || len(verdicts) == 0 {
 		return false, err
 	}
 	ratios := map[string]int{}
 	for _, v := range verdicts {
-		if v.outcome != controller.Withdrawn {
+		if v.outcome != tuning.Withdrawn {
 			ratios[v.group] = v.change.To
 		}
 	}
@@ -39,11 +39,11 @@ func (b Book) Review(tuner *controller.Tuner) (tuned bool, err error) {
 	}
 	for _, v := range verdicts {
 		switch nodes := moved[v.group]; {
-		case v.outcome == controller.Withdrawn:
+		case v.outcome == tuning.Withdrawn:
 			err = b.withdraw(&v.terms, "its cause is gone")
 		case len(nodes) == 0:
 			continue // less than a whole node is not worth anybody's time
-		case v.outcome == controller.Tuned:
+		case v.outcome == tuning.Tuned:
 			tuned, err = true, b.tune(&v, nodes)
 		default:
 			err = b.propose(&v, nodes)
@@ -55,7 +55,7 @@ func (b Book) Review(tuner *controller.Tuner) (tuned bool, err error) {
 	return tuned, nil
 }
 
-func (b Book) judge(tuner *controller.Tuner) (verdicts []verdict, err error) {
+func (b Book) judge(tuner *tuning.Tuner) (verdicts []verdict, err error) {
 	planned, err := b.plannedReturns()
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (b Book) judge(tuner *controller.Tuner) (verdicts []verdict, err error) {
 		if v.terms, err = b.load(group); err != nil {
 			return nil, err
 		}
-		if v.terms.Agreement, v.outcome, v.change = tuner.Review(group, v.terms.Agreement, b.Now); v.outcome != controller.Unchanged {
+		if v.terms.Agreement, v.outcome, v.change = tuner.Review(group, v.terms.Agreement, b.Now); v.outcome != tuning.Unchanged {
 			verdicts = append(verdicts, v)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"groupshare/conf"
-	"groupshare/controller"
 	"groupshare/controller/plan"
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/notice"
@@ -54,7 +54,7 @@ type site struct {
 	Book
 	db       *store.Store
 	snapshot pool.Snapshot
-	tuner    *controller.Tuner
+	tuner    *tuning.Tuner
 }
 
 func newSite(t *testing.T, edits ...string) *site {
@@ -63,7 +63,7 @@ func newSite(t *testing.T, edits ...string) *site {
 	s.must(err)
 	t.Cleanup(func() { s.must(db.Close()) })
 	s.configure(edits...)
-	s.tuner = controller.NewTuner(s.Config)
+	s.tuner = tuning.NewTuner(s.Config)
 	size := pool.Resources{CPUs: 4, MemoryMB: 8000}
 	for i := range 5 {
 		s.snapshot.Nodes = append(s.snapshot.Nodes, pool.Node{Name: fmt.Sprint("bes", i+1), Owner: "bes", Class: "cpu", Total: size, Free: size, Widest: size})

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"groupshare/controller"
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 )
 
@@ -69,7 +69,7 @@ func (b Book) amend(c change, edit func(*terms) (detail string, err error)) (_ a
 // SetRatio sets a ratio for good, and withdraws any open proposal. The present one keeps its end, if it has one,
 // unless it is to become permanent.
 func (b Book) SetRatio(by api.Caller, in api.RatioRequest) (api.Terms, error) {
-	var old controller.Agreement
+	var old tuning.Agreement
 	shown, err := b.amend(change{by: by, group: in.Group, action: "ratio", why: in.Why}, func(t *terms) (_ string, err error) {
 		if err := checkPercent("ratio", in.Ratio); err != nil {
 			return "", err
@@ -111,7 +111,7 @@ func (b Book) SetStanding(by api.Caller, in api.StandingRequest) (api.Terms, err
 		if err := cmp.Or(checkPercent("min", in.Min), checkPercent("max", in.Max)); err != nil {
 			return "", err
 		}
-		band := controller.Band{Min: *in.Min, Max: *in.Max}
+		band := tuning.Band{Min: *in.Min, Max: *in.Max}
 		if band.Min > band.Max {
 			return "", api.Invalidf("min (%d) is above max (%d)", band.Min, band.Max)
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/controller"
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/format/prose"
@@ -30,7 +30,7 @@ func explain(p api.Proposal) string {
 		span, figure(e.IdleCoreHours), p.Group, figure(e.WantedCoreHours), describeWaits(e.Waited), p.To, nodes, back)
 }
 
-func describeWaits(waits []controller.Wait) string {
+func describeWaits(waits []tuning.Wait) string {
 	const named = 5
 	var parts []string
 	for _, w := range waits[:min(len(waits), named)] {

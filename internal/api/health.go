@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 // The routes for taking nodes out and bringing them back.
@@ -13,7 +13,7 @@ var (
 	CordonNodes     = Declare[CordonOrder, []NodeOutcome](http.MethodPost, "/cordons", Admins, "Take nodes out, drain them or bar groups from them, now or later")
 	ReleaseNodes    = Declare[ReleaseOrder, []NodeOutcome](http.MethodPost, "/cordons/release", Admins, "Bring nodes back")
 	ConfirmRemovals = Declare[Confirmation, []NodeOutcome](http.MethodPost, "/cordons/confirm", Admins, "Let waiting removals go through")
-	ListNodeEvents  = Declare[NodeEventQuery, []recovery.Event](http.MethodGet, "/cordons/history", Readers, "The history of cordons, newest first")
+	ListNodeEvents  = Declare[NodeEventQuery, []cordon.Event](http.MethodGet, "/cordons/history", Readers, "The history of cordons, newest first")
 	GetRecovery     = Declare[None, Recovery](http.MethodGet, "/recovery", Readers, "The limits on automatic removals, what waits for an admin, and the unknown nodes")
 	PauseRecovery   = Declare[PauseOrder, Recovery](http.MethodPut, "/recovery/pause", Admins, "Pause or resume automatic removals")
 	GetDowntime     = Declare[DowntimeQuery, []Downtime](http.MethodGet, "/downtime", Readers, "Downtime by node, group or cause, the greatest first")
@@ -31,14 +31,14 @@ var (
 	IcingaHook       = declareHook("icinga", "Take in alerts from `groupshare hook icinga`, in the format of /hooks/json")
 	NHCHook          = declareHook("nhc", "Take in alerts from `groupshare hook nhc`, in the format of /hooks/json")
 
-	AlertmanagerHookByPut = Declare[HookMessage, recovery.Receipt](http.MethodPut, "/hooks/alertmanager", Monitors, "The same as POST, for a Grafana that is set to PUT").WithMaxBody(MaxHookBody)
+	AlertmanagerHookByPut = Declare[HookMessage, cordon.Receipt](http.MethodPut, "/hooks/alertmanager", Monitors, "The same as POST, for a Grafana that is set to PUT").WithMaxBody(MaxHookBody)
 )
 
 // Hook is a monitor's route.
-type Hook = Endpoint[HookMessage, recovery.Receipt]
+type Hook = Endpoint[HookMessage, cordon.Receipt]
 
 func declareHook(kind, summary string) Hook {
-	return Declare[HookMessage, recovery.Receipt](http.MethodPost, "/hooks/"+kind, Monitors, summary).WithMaxBody(MaxHookBody)
+	return Declare[HookMessage, cordon.Receipt](http.MethodPost, "/hooks/"+kind, Monitors, summary).WithMaxBody(MaxHookBody)
 }
 
 // HookMessage is what a monitor sends.
@@ -49,14 +49,14 @@ type HookMessage struct {
 
 // CordonQuery picks cordons.
 type CordonQuery struct {
-	Nodes []string       `json:"-" query:"node" doc:"Names, globs and ranges"`
-	Group string         `json:"-" query:"group" doc:"Only this group's nodes"`
-	State recovery.State `json:"-" query:"state"`
+	Nodes []string     `json:"-" query:"node" doc:"Names, globs and ranges"`
+	Group string       `json:"-" query:"group" doc:"Only this group's nodes"`
+	State cordon.State `json:"-" query:"state"`
 }
 
 // Cordon is a cordon, with what its node still runs.
 type Cordon struct {
-	recovery.Cordon
+	cordon.Cordon
 	Emptying *Emptying `json:"emptying,omitempty" doc:"For a drain and for planned maintenance"`
 }
 
@@ -75,13 +75,13 @@ type Seen struct {
 
 // CordonOrder is an admin's cordon.
 type CordonOrder struct {
-	Nodes           []string        `json:"nodes" doc:"Names, globs and ranges"`
-	Action          recovery.Action `json:"action" doc:"out, drain or bar"`
-	Barred          []string        `json:"barred,omitempty" doc:"The groups for bar"`
-	DeadlineSeconds uint32          `json:"deadline_seconds,omitempty" doc:"How long a drain may take before its jobs are evicted"`
-	From            time.Time       `json:"from,omitzero" doc:"The start of planned maintenance; until then the node takes only jobs that end before it"`
-	Until           time.Time       `json:"until,omitzero" doc:"When the cordon ends by itself"`
-	Why             string          `json:"why"`
+	Nodes           []string      `json:"nodes" doc:"Names, globs and ranges"`
+	Action          cordon.Action `json:"action" doc:"out, drain or bar"`
+	Barred          []string      `json:"barred,omitempty" doc:"The groups for bar"`
+	DeadlineSeconds uint32        `json:"deadline_seconds,omitempty" doc:"How long a drain may take before its jobs are evicted"`
+	From            time.Time     `json:"from,omitzero" doc:"The start of planned maintenance; until then the node takes only jobs that end before it"`
+	Until           time.Time     `json:"until,omitzero" doc:"When the cordon ends by itself"`
+	Why             string        `json:"why"`
 	Seen
 }
 
@@ -123,7 +123,7 @@ type NodeEventQuery struct {
 }
 
 // Recovery is the state of the automation.
-type Recovery = recovery.Overview
+type Recovery = cordon.Overview
 
 // PauseOrder pauses or resumes automatic removals.
 type PauseOrder struct {

@@ -3,15 +3,14 @@ package api
 import (
 	"net/http"
 
-	"groupshare/controller"
-	"groupshare/controller/allocation"
+	"groupshare/controller/merit"
 )
 
 // The routes of awards and borrowing weights.
 var (
-	ListAwards    = Declare[AwardQuery, []allocation.Progress](http.MethodGet, "/awards", Readers, "The awards, each with its use and when it runs out")
-	RecordAwards  = Declare[NewAwards, []allocation.Progress](http.MethodPost, "/awards", Admins, "Record awards for a period, replacing those of the same groups and period")
-	WithdrawAward = Declare[AwardWithdrawal, allocation.Award](http.MethodPost, "/awards/{group}/withdraw", Admins, "Withdraw a group's award")
+	ListAwards    = Declare[AwardQuery, []merit.Progress](http.MethodGet, "/awards", Readers, "The awards, each with its use and when it runs out")
+	RecordAwards  = Declare[NewAwards, []merit.Progress](http.MethodPost, "/awards", Admins, "Record awards for a period, replacing those of the same groups and period")
+	WithdrawAward = Declare[AwardWithdrawal, merit.Award](http.MethodPost, "/awards/{group}/withdraw", Admins, "Withdraw a group's award")
 	ListWeights   = Declare[None, []GroupWeight](http.MethodGet, "/weights", Readers, "Each group's borrowing weight and its parts; empty while fair borrowing is off")
 )
 
@@ -45,7 +44,7 @@ type AwardWithdrawal struct {
 // GroupWeight is a group's borrowing weight.
 type GroupWeight struct {
 	Group string `json:"group"`
-	controller.Weight
+	merit.Weight
 	SharePercent float64 `json:"share_percent" doc:"Its part of the borrowed cores if every group wanted more"`
 	NetLentHours float64 `json:"net_lent_hours" doc:"Core-hours lent less those borrowed, faded by age"`
 }

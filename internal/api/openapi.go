@@ -148,7 +148,8 @@ func (d describer) reference(t reflect.Type) object {
 			name = generic + "." + strings.TrimSuffix(argument[strings.LastIndex(argument, ".")+1:], "]")
 		}
 		if t.PkgPath() != reflect.TypeFor[Route]().PkgPath() {
-			name = path.Base(t.PkgPath()) + "." + name
+			pkg := path.Base(t.PkgPath())
+			name = cmp.Or(map[string]string{"tuning": "controller", "merit": "allocation", "cordon": "recovery"}[pkg], pkg) + "." + name
 		}
 		d.names[t] = name
 		d.schemas[name] = object{"type": "object", "properties": d.properties(t)}

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"groupshare/controller"
+	"groupshare/controller/tuning"
 )
 
 // The routes of proposals. Those under /links serve the one-time link of a proposal's mail, whose secret stands
@@ -53,9 +53,9 @@ type Proposal struct {
 	Made    time.Time     `json:"made"`
 	Expires time.Time     `json:"expires"`
 
-	Reason   string              `json:"reason" doc:"The evidence in words"`
-	Evidence controller.Evidence `json:"evidence"`
-	Nodes    []string            `json:"nodes" doc:"The nodes that would change, as things stood when it was made"`
+	Reason   string          `json:"reason" doc:"The evidence in words"`
+	Evidence tuning.Evidence `json:"evidence"`
+	Nodes    []string        `json:"nodes" doc:"The nodes that would change, as things stood when it was made"`
 	// ReturnSeconds is the longest limit that a guest can have.
 	ReturnSeconds int64 `json:"return_seconds" doc:"The longest time that it can take to get a lent node back"`
 

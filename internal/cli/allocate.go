@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/controller/allocation"
+	"groupshare/controller/merit"
 	"groupshare/internal/api"
 	"groupshare/internal/format/chart"
 	"groupshare/internal/format/prose"
@@ -180,7 +181,7 @@ func (a *app) poolCapacity(ctx context.Context, round api.NewAwards) (float64, e
 		if err := errors.Join(fromErr, untilErr); err != nil {
 			return 0, usageError{err}
 		}
-		if years = until.Sub(from).Hours() / allocation.HoursPerYear; years <= 0 {
+		if years = until.Sub(from).Hours() / merit.HoursPerYear; years <= 0 {
 			return 0, usagef("--until must be after --from")
 		}
 	}

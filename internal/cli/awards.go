@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"groupshare/controller/allocation"
+	"groupshare/controller/merit"
 	"groupshare/internal/api"
 	"groupshare/internal/format/table"
 )
@@ -40,7 +40,7 @@ nodes does not. The present rate is that of the last seven days. An award with n
 			}
 			return t.In(zone).Format(time.DateOnly)
 		}
-		type row = allocation.Progress
+		type row = merit.Progress
 		return table.Write(a.stdout, *format, awards,
 			table.Col("group", func(r row) any { return r.Group }),
 			table.Col("from", func(r row) any { return day(r.From) }),
@@ -57,7 +57,7 @@ nodes does not. The present rate is that of the last seven days. An award with n
 }
 
 // fetchAwards also returns the site's time zone, in which their days begin.
-func fetchAwards(ctx context.Context, conn api.Conn, query api.AwardQuery) ([]allocation.Progress, *time.Location, error) {
+func fetchAwards(ctx context.Context, conn api.Conn, query api.AwardQuery) ([]merit.Progress, *time.Location, error) {
 	awards, err := api.ListAwards.Call(ctx, conn, query)
 	if err != nil || len(awards) == 0 {
 		return nil, nil, err

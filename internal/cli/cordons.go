@@ -12,7 +12,7 @@ import (
 	"groupshare/internal/format/table"
 	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 func (a *app) cordonsCommand() *cobra.Command {
@@ -49,7 +49,7 @@ func cordonOutlook(c api.Cordon, now time.Time) string {
 	if c.WaitsFor != "" {
 		notes = append(notes, "kept back: "+c.WaitsFor)
 	}
-	if c.State == recovery.Locked {
+	if c.State == cordon.Locked {
 		notes = append(notes, "needs `groupshare node in`")
 	}
 	ahead := func(what string, t time.Time) {
@@ -86,14 +86,14 @@ func (a *app) nodeHistoryCommand() *cobra.Command {
 			a.notef("These are the last %d events; --limit shows more.", query.Limit)
 		}
 		return table.Write(a.stdout, *format, events,
-			table.Col("time", func(e recovery.Event) any { return e.Time.Local() }),
-			table.Col("node", func(e recovery.Event) any { return e.Node }),
-			table.Col("event", func(e recovery.Event) any { return e.Kind }),
-			table.Col("source", func(e recovery.Event) any { return e.Source }),
-			table.Col("check", func(e recovery.Event) any { return e.Check }),
-			table.Col("by", func(e recovery.Event) any { return cmp.Or(e.By, store.Controller) }),
-			table.Col("why", func(e recovery.Event) any { return e.Why }),
-			table.Col("detail", func(e recovery.Event) any { return e.Detail }))
+			table.Col("time", func(e cordon.Event) any { return e.Time.Local() }),
+			table.Col("node", func(e cordon.Event) any { return e.Node }),
+			table.Col("event", func(e cordon.Event) any { return e.Kind }),
+			table.Col("source", func(e cordon.Event) any { return e.Source }),
+			table.Col("check", func(e cordon.Event) any { return e.Check }),
+			table.Col("by", func(e cordon.Event) any { return cmp.Or(e.By, store.Controller) }),
+			table.Col("why", func(e cordon.Event) any { return e.Why }),
+			table.Col("detail", func(e cordon.Event) any { return e.Detail }))
 	}
 	return cmd
 }
@@ -109,12 +109,12 @@ func (a *app) removalLimitsCommand() *cobra.Command {
 		if pause := state.Pause; pause.Paused {
 			a.notef("Automatic removals are paused by %s since %s. %s", pause.By, pause.Since.Local().Format(time.DateTime), pause.Why)
 		}
-		return table.Write(a.stdout, *format, append([]recovery.Limit{state.Pool}, state.Groups...),
-			table.Col("group", func(l recovery.Limit) any { return cmp.Or(l.Group, "(pool)") }),
-			table.Col("nodes", func(l recovery.Limit) any { return l.Nodes }),
-			table.Col("limit", func(l recovery.Limit) any { return l.Limit }),
-			table.Col("removed", func(l recovery.Limit) any { return l.Removed }),
-			table.Col("waiting", func(l recovery.Limit) any { return l.Waiting }))
+		return table.Write(a.stdout, *format, append([]cordon.Limit{state.Pool}, state.Groups...),
+			table.Col("group", func(l cordon.Limit) any { return cmp.Or(l.Group, "(pool)") }),
+			table.Col("nodes", func(l cordon.Limit) any { return l.Nodes }),
+			table.Col("limit", func(l cordon.Limit) any { return l.Limit }),
+			table.Col("removed", func(l cordon.Limit) any { return l.Removed }),
+			table.Col("waiting", func(l cordon.Limit) any { return l.Waiting }))
 	}
 	return cmd
 }
@@ -128,11 +128,11 @@ func (a *app) unknownNodesCommand() *cobra.Command {
 			return err
 		}
 		return table.Write(a.stdout, *format, state.Unknown,
-			table.Col("name", func(u recovery.UnknownNode) any { return u.Name }),
-			table.Col("source", func(u recovery.UnknownNode) any { return u.Source }),
-			table.Col("check", func(u recovery.UnknownNode) any { return u.Check }),
-			table.Col("last", func(u recovery.UnknownNode) any { return u.Last.Local() }),
-			table.Col("problem", func(u recovery.UnknownNode) any { return u.Problem }))
+			table.Col("name", func(u cordon.UnknownNode) any { return u.Name }),
+			table.Col("source", func(u cordon.UnknownNode) any { return u.Source }),
+			table.Col("check", func(u cordon.UnknownNode) any { return u.Check }),
+			table.Col("last", func(u cordon.UnknownNode) any { return u.Last.Local() }),
+			table.Col("problem", func(u cordon.UnknownNode) any { return u.Problem }))
 	}
 	return cmd
 }

@@ -14,8 +14,8 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
-	"groupshare/internal/health"
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
+	"groupshare/recovery/hook"
 )
 
 func (a *app) hookCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func (a *app) hookCommand() *cobra.Command {
 }
 
 func (a *app) checkHookCommand(kind, product string) *cobra.Command {
-	var check health.CheckResult
+	var check hook.CheckResult
 	cmd := &cobra.Command{
 		Use: kind + " --host NAME --state STATE", Args: cobra.NoArgs,
 		Short: "The event handler, or notification command, for " + product + "; see packaging/monitors",
@@ -51,7 +51,7 @@ func (a *app) checkHookCommand(kind, product string) *cobra.Command {
 		}
 		spool, spoolErr := a.hookSpool()
 		if matters {
-			err = a.sendLetter(cmd.Context(), spool, spoolErr, health.Letter{Kind: kind, Sender: *sender, Finding: finding}, *timeout)
+			err = a.sendLetter(cmd.Context(), spool, spoolErr, hook.Letter{Kind: kind, Sender: *sender, Finding: finding}, *timeout)
 		}
 		// Any call takes up what an earlier one left, as after a reboot.
 		if spoolErr == nil && len(spool.Waiting()) > 0 {
@@ -62,16 +62,16 @@ func (a *app) checkHookCommand(kind, product string) *cobra.Command {
 	return cmd
 }
 
-func (a *app) hookSpool() (health.Spool, error) {
+func (a *app) hookSpool() (hook.Spool, error) {
 	settings, err := a.clientSettings(envOr("GROUPSHARE_CONFIG", defaultConfig))
 	if err != nil {
-		return health.Spool{}, err
+		return hook.Spool{}, err
 	}
-	return health.OpenSpool(settings)
+	return hook.OpenSpool(settings)
 }
 
 // sendLetter keeps a letter first, since the monitor may be stopped while it is on its way. It is sent even if it cannot be kept.
-func (a *app) sendLetter(ctx context.Context, spool health.Spool, keepErr error, letter health.Letter, timeout time.Duration) error {
+func (a *app) sendLetter(ctx context.Context, spool hook.Spool, keepErr error, letter hook.Letter, timeout time.Duration) error {
 	conn, err := a.connect()
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (a *app) sendLetter(ctx context.Context, spool health.Spool, keepErr error,
 	switch {
 	case err != nil && keepErr != nil:
 		return fmt.Errorf("%w; nor can it be kept for later: %w", err, keepErr)
-	case errors.Is(err, health.ErrGaveUp):
+	case errors.Is(err, hook.ErrGaveUp):
 		return fmt.Errorf("%w; it is kept in %s, and delivered when the server answers", err, file)
 	}
 	return err
@@ -131,14 +131,14 @@ func (a *app) nhcCommand(use, short string, failed bool) *cobra.Command {
 	// NHC's watchdog counts a slow call as a failure of the node.
 	timeout := hookTimeoutFlag(cmd, 3*time.Second)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		finding := health.NHCFinding(args[0], failed, strings.Join(args[1:], " "), a.now())
+		finding := hook.NHCFinding(args[0], failed, strings.Join(args[1:], " "), a.now())
 		conn, err := a.connect()
 		if err != nil {
 			return err
 		}
 		receipt, err := finding.Send(cmd.Context(), conn, api.NHCHook, "", *timeout)
 		a.noteUnknown(receipt, finding)
-		if !failed && errors.Is(err, health.ErrGaveUp) {
+		if !failed && errors.Is(err, hook.ErrGaveUp) {
 			a.notef("groupshare: %v", err)
 			return nil
 		}
@@ -152,7 +152,7 @@ func hookTimeoutFlag(cmd *cobra.Command, timeout time.Duration) *time.Duration {
 	return &timeout
 }
 
-func (a *app) noteUnknown(receipt recovery.Receipt, finding health.Finding) {
+func (a *app) noteUnknown(receipt cordon.Receipt, finding hook.Finding) {
 	if receipt.Unknown > 0 {
 		a.notef("groupshare: no group has a node %q in the pool; `groupshare node unknown` lists it", finding.Node)
 	}

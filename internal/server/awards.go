@@ -9,37 +9,39 @@ import (
 	"time"
 
 	"groupshare/controller/allocation"
+	register "groupshare/controller/awards"
+	"groupshare/controller/merit"
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/store"
 )
 
-func (p *meritPart) listAwards(ctx context.Context, _ api.Caller, in api.AwardQuery) (progress []allocation.Progress, err error) {
+func (p *meritPart) listAwards(ctx context.Context, _ api.Caller, in api.AwardQuery) (progress []merit.Progress, err error) {
 	if in.Group != "" {
 		if in.Group, err = p.group(in.Group); err != nil {
 			return nil, err
 		}
 	}
-	wanted := func(a allocation.Award) bool { return in.Group == "" || a.Group == in.Group }
+	wanted := func(a merit.Award) bool { return in.Group == "" || a.Group == in.Group }
 	if in.Ended {
 		return p.awardsNow(wanted)
 	}
 	if _, err := p.latest(ctx); err != nil {
 		return nil, err
 	}
-	progress = append([]allocation.Progress{}, p.measured.Load().awards...)
-	return slices.DeleteFunc(progress, func(p allocation.Progress) bool { return !wanted(p.Award) }), nil
+	progress = append([]merit.Progress{}, p.measured.Load().awards...)
+	return slices.DeleteFunc(progress, func(p merit.Progress) bool { return !wanted(p.Award) }), nil
 }
 
 // awardsNow measures the wanted awards afresh.
-func (p *meritPart) awardsNow(wanted func(allocation.Award) bool) (progress []allocation.Progress, err error) {
+func (p *meritPart) awardsNow(wanted func(merit.Award) bool) (progress []merit.Progress, err error) {
 	now := p.now()
 	err = p.store.View(func(tx *store.Tx) error {
-		awards, err := allocation.Awards(tx)
+		awards, err := register.Awards(tx)
 		if err != nil {
 			return err
 		}
-		awards = slices.DeleteFunc(awards, func(a allocation.Award) bool { return !wanted(a) })
+		awards = slices.DeleteFunc(awards, func(a merit.Award) bool { return !wanted(a) })
 		days, err := p.loanDays(tx, now, awards, now)
 		progress = progressOf(awards, days, now)
 		return err
@@ -49,7 +51,7 @@ func (p *meritPart) awardsNow(wanted func(allocation.Award) bool) (progress []al
 
 // awardLines describes, for a statement, a group's awards that have not ended.
 func (p *meritPart) awardLines(group string) ([]string, error) {
-	progress, err := p.awardsNow(func(a allocation.Award) bool { return a.Group == group && p.now().Before(a.Until) })
+	progress, err := p.awardsNow(func(a merit.Award) bool { return a.Group == group && p.now().Before(a.Until) })
 	lines := make([]string, len(progress))
 	for i, each := range progress {
 		lines[i] = each.Describe(p.config().Location())
@@ -57,14 +59,14 @@ func (p *meritPart) awardLines(group string) ([]string, error) {
 	return lines, err
 }
 
-func (p *meritPart) recordAwards(ctx context.Context, caller api.Caller, in api.NewAwards) ([]allocation.Progress, error) {
+func (p *meritPart) recordAwards(ctx context.Context, caller api.Caller, in api.NewAwards) ([]merit.Progress, error) {
 	awards, err := p.checkAwards(in)
 	if err != nil {
 		return nil, err
 	}
 	err = p.changeAwards(ctx, func(tx *store.Tx) error {
 		for _, a := range awards {
-			if err := allocation.Record(tx, a, p.config().Location(), store.Event{Time: p.now(), Who: caller.Name, Why: in.Why}); err != nil {
+			if err := register.Record(tx, a, p.config().Location(), store.Event{Time: p.now(), Who: caller.Name, Why: in.Why}); err != nil {
 				return err
 			}
 		}
@@ -73,21 +75,21 @@ func (p *meritPart) recordAwards(ctx context.Context, caller api.Caller, in api.
 	if err != nil {
 		return nil, err
 	}
-	return p.awardsNow(func(a allocation.Award) bool { return a.From.Equal(awards[0].From) && a.Until.Equal(awards[0].Until) })
+	return p.awardsNow(func(a merit.Award) bool { return a.From.Equal(awards[0].From) && a.Until.Equal(awards[0].Until) })
 }
 
-func (p *meritPart) checkAwards(in api.NewAwards) ([]allocation.Award, error) {
+func (p *meritPart) checkAwards(in api.NewAwards) ([]merit.Award, error) {
 	from, fromErr := p.awardDay("from", in.From)
 	until, untilErr := p.awardDay("until", in.Until)
 	switch {
 	case fromErr != nil || untilErr != nil:
 		return nil, cmp.Or(fromErr, untilErr)
-	case !from.Before(until) || until.After(from.AddDate(allocation.MaxYears, 0, 0)):
-		return nil, api.Invalidf("until must be after from, by at most %d years", allocation.MaxYears)
+	case !from.Before(until) || until.After(from.AddDate(merit.MaxYears, 0, 0)):
+		return nil, api.Invalidf("until must be after from, by at most %d years", merit.MaxYears)
 	case len(in.Awards) == 0 || len(in.Awards) > allocation.MaxAsks:
 		return nil, api.Invalidf("give from 1 to %d awards", allocation.MaxAsks)
 	}
-	var awards []allocation.Award
+	var awards []merit.Award
 	var unknown []string
 	for _, each := range in.Awards {
 		group, err := p.group(each.Group)
@@ -97,10 +99,10 @@ func (p *meritPart) checkAwards(in api.NewAwards) ([]allocation.Award, error) {
 		case err != nil && each.CoreYears > 0:
 			unknown = append(unknown, each.Group)
 		case err != nil: // a refused applicant need not be a group
-		case slices.ContainsFunc(awards, func(a allocation.Award) bool { return a.Group == group }):
+		case slices.ContainsFunc(awards, func(a merit.Award) bool { return a.Group == group }):
 			return nil, api.Invalidf("%s has two awards, under this name or a former one", group)
 		default:
-			awards = append(awards, allocation.Award{Group: group, From: from, Until: until, CoreYears: each.CoreYears})
+			awards = append(awards, merit.Award{Group: group, From: from, Until: until, CoreYears: each.CoreYears})
 		}
 	}
 	if len(unknown) > 0 || len(awards) == 0 {
@@ -120,7 +122,7 @@ func (p *meritPart) awardDay(field, text string) (time.Time, error) {
 	return when.StartOfDay(year, month, day, zone).UTC(), nil
 }
 
-func (p *meritPart) withdrawAward(ctx context.Context, caller api.Caller, in api.AwardWithdrawal) (old allocation.Award, err error) {
+func (p *meritPart) withdrawAward(ctx context.Context, caller api.Caller, in api.AwardWithdrawal) (old merit.Award, err error) {
 	group, groupErr := p.group(in.Group)
 	on, dayErr := p.awardDay("on", cmp.Or(in.On, "today"))
 	if err := cmp.Or(groupErr, dayErr); err != nil {
@@ -128,17 +130,17 @@ func (p *meritPart) withdrawAward(ctx context.Context, caller api.Caller, in api
 	}
 	zone := p.config().Location()
 	err = p.changeAwards(ctx, func(tx *store.Tx) error {
-		awards, err := allocation.Awards(tx)
+		awards, err := register.Awards(tx)
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(awards, allocation.Award{Group: group, From: on, Until: on.Add(time.Second)}.Overlaps)
+		i := slices.IndexFunc(awards, merit.Award{Group: group, From: on, Until: on.Add(time.Second)}.Overlaps)
 		if i < 0 {
 			return api.NotFoundf("%s has no award on %s", group, on.In(zone).Format(time.DateOnly))
 		}
 		old = awards[i]
-		none := allocation.Award{Group: group, From: old.From, Until: old.Until}
-		return allocation.Record(tx, none, zone, store.Event{Time: p.now(), Who: caller.Name, Why: in.Why})
+		none := merit.Award{Group: group, From: old.From, Until: old.Until}
+		return register.Record(tx, none, zone, store.Event{Time: p.now(), Who: caller.Name, Why: in.Why})
 	})
 	return old, err
 }
@@ -149,7 +151,7 @@ func (p *meritPart) changeAwards(ctx context.Context, change func(*store.Tx) err
 		p.outdated.Store(true)
 		return change(tx)
 	})
-	if errors.Is(err, allocation.ErrOverlap) {
+	if errors.Is(err, register.ErrOverlap) {
 		return api.Conflictf("%v", err)
 	}
 	if err == nil {

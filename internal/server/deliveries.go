@@ -12,7 +12,7 @@ import (
 	"groupshare/internal/format/when"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/store"
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 var (
@@ -130,16 +130,16 @@ func putGaps(tx *store.Tx, in api.Delivery, delivered time.Time) error {
 
 // showToHealth passes on the runs that ended by themselves, which are the evidence of black holes.
 func (p *ledgerPart) showToHealth(runs []*history.Run) {
-	var evidence []recovery.Run
+	var evidence []cordon.Run
 	for _, run := range runs {
 		if run.Outcome == history.Completed && !run.NeverRan || run.Broke() {
-			evidence = append(evidence, recovery.Run{Node: run.Node, User: run.User, Start: run.Start, End: run.End, Failed: run.Broke()})
+			evidence = append(evidence, cordon.Run{Node: run.Node, User: run.User, Start: run.Start, End: run.End, Failed: run.Broke()})
 		}
 	}
 	if len(evidence) == 0 {
 		return
 	}
-	slices.SortStableFunc(evidence, func(a, b recovery.Run) int { return a.End.Compare(b.End) })
+	slices.SortStableFunc(evidence, func(a, b cordon.Run) int { return a.End.Compare(b.End) })
 	if err := p.health.keeper.Observe(evidence, p.now()); err != nil {
 		p.log.Error("cannot look for black holes", "error", err)
 	}

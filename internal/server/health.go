@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/health"
 	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 // healthPart takes failing nodes out and brings them back.
 type healthPart struct {
 	*Server
-	keeper *health.Keeper
+	keeper *recovery.Keeper
 	// alarm starts a cycle when a deadline, an expiry or a return is due.
 	alarm *time.Timer
 }
@@ -21,14 +21,14 @@ type healthPart struct {
 func newHealthPart(s *Server) (*healthPart, error) {
 	// The stored roster lets hooks be answered before the pool has been read.
 	nodes := s.roster.snapshot(&reading{}, s.config()).Nodes
-	keeper, err := health.Open(s.store, s.config(), nodes, s.wake, s.now())
+	keeper, err := recovery.Open(s.store, s.config(), nodes, s.wake, s.now())
 	alarm := time.AfterFunc(time.Hour, s.wake)
 	alarm.Stop()
 	return &healthPart{s, keeper, alarm}, err
 }
 
 func (p *healthPart) settle(c *cycle) {
-	read := health.Reading{Config: c.Config, Nodes: c.Snapshot.Nodes, Observe: c.Observe}
+	read := recovery.Reading{Config: c.Config, Nodes: c.Snapshot.Nodes, Observe: c.Observe}
 	for _, source := range c.Sources {
 		if source.Kind == "collector" {
 			read.Seen = source.LastGood
@@ -43,17 +43,17 @@ func (p *healthPart) settle(c *cycle) {
 	if p.alarm.Stop(); !due.IsZero() {
 		p.alarm.Reset(max(due.Sub(p.now()), 100*time.Millisecond))
 	}
-	for _, warning := range health.Warnings(p.keeper.Summary(c.Now)) {
+	for _, warning := range recovery.Warnings(p.keeper.Summary(c.Now)) {
 		c.warnAtf("nodes?q=cordoned", "%s", warning)
 	}
 }
 
 func (p *healthPart) routes(mux *api.Mux) {
 	for _, hook := range []api.Hook{api.AlertmanagerHook, api.AlertmanagerHookByPut, api.ZabbixHook, api.JSONHook, api.NagiosHook, api.IcingaHook, api.NHCHook} {
-		api.Handle(mux, hook, func(_ context.Context, caller api.Caller, in api.HookMessage) (recovery.Receipt, error) {
-			alerts, err := recovery.ParseAlerts(path.Base(hook.Path), in.Sender, in.Body)
+		api.Handle(mux, hook, func(_ context.Context, caller api.Caller, in api.HookMessage) (cordon.Receipt, error) {
+			alerts, err := cordon.ParseAlerts(path.Base(hook.Path), in.Sender, in.Body)
 			if err != nil {
-				return recovery.Receipt{}, api.Invalidf("%v", err)
+				return cordon.Receipt{}, api.Invalidf("%v", err)
 			}
 			return p.keeper.Report(alerts, caller.Name, p.now())
 		})
@@ -66,7 +66,7 @@ func (p *healthPart) routes(mux *api.Mux) {
 	api.Handle(mux, api.ListCordons, func(_ context.Context, _ api.Caller, in api.CordonQuery) ([]api.Cordon, error) {
 		return p.keeper.Cordons(in, p.now())
 	})
-	api.Handle(mux, api.ListNodeEvents, func(_ context.Context, _ api.Caller, in api.NodeEventQuery) ([]recovery.Event, error) {
+	api.Handle(mux, api.ListNodeEvents, func(_ context.Context, _ api.Caller, in api.NodeEventQuery) ([]cordon.Event, error) {
 		return p.keeper.History(in)
 	})
 	api.Handle(mux, api.GetRecovery, func(context.Context, api.Caller, api.None) (api.Recovery, error) {

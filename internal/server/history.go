@@ -7,7 +7,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"groupshare/controller"
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
@@ -35,7 +35,7 @@ func (p *lendingPart) recordUsage(tx *store.Tx, c *cycle) error {
 		return nil
 	}
 	// After a start or a reload, the window is filled from the statistics.
-	tuner := controller.NewTuner(c.Config)
+	tuner := tuning.NewTuner(c.Config)
 	err := stats.Replay(tx, c.Now.Add(-c.Config.Tuning.Window.Duration), c.Now, func(from, until time.Time, usage map[string]pool.Usage) {
 		tuner.Observe(from, until, usage)
 	})

@@ -3,8 +3,8 @@ package server
 import (
 	"context"
 
-	"groupshare/controller"
 	"groupshare/controller/lending"
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/stats"
 	"groupshare/internal/store"
@@ -16,7 +16,7 @@ type lendingPart struct {
 
 	// The rest belongs to the goroutine that runs the cycles.
 	previous *cycle
-	tuner    *controller.Tuner
+	tuner    *tuning.Tuner
 	// unreviewed says that the tuner has observed something that it has not judged.
 	unreviewed bool
 }

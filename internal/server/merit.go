@@ -10,8 +10,8 @@ import (
 
 	"groupshare/accounting"
 	"groupshare/conf"
-	"groupshare/controller"
-	"groupshare/controller/allocation"
+	register "groupshare/controller/awards"
+	"groupshare/controller/merit"
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/store"
@@ -30,7 +30,7 @@ type merits struct {
 	at     time.Time
 	config *conf.Config
 	// awards leaves out those that had ended.
-	awards []allocation.Progress
+	awards []merit.Progress
 	// weights is nil while fair borrowing is off.
 	weights map[string]api.GroupWeight
 }
@@ -76,11 +76,11 @@ func (p *meritPart) prepare(tx *store.Tx, c *cycle) error {
 }
 
 func (p *meritPart) measure(tx *store.Tx, config *conf.Config, now time.Time) (*merits, error) {
-	awards, err := allocation.Awards(tx)
+	awards, err := register.Awards(tx)
 	if err != nil {
 		return nil, err
 	}
-	awards = slices.DeleteFunc(awards, func(a allocation.Award) bool { return !now.Before(a.Until) })
+	awards = slices.DeleteFunc(awards, func(a merit.Award) bool { return !now.Before(a.Until) })
 	days, err := p.loanDays(tx, now.Add(-rememberedHalfLives*config.Borrowing.HalfLife.Duration), awards, now)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (p *meritPart) measure(tx *store.Tx, config *conf.Config, now time.Time) (*
 }
 
 // loanDays returns each group's days in order, from a time or from the start of the earliest award.
-func (p *meritPart) loanDays(tx *store.Tx, from time.Time, awards []allocation.Award, now time.Time) (map[string][]allocation.Day, error) {
+func (p *meritPart) loanDays(tx *store.Tx, from time.Time, awards []merit.Award, now time.Time) (map[string][]merit.Day, error) {
 	for _, a := range awards {
 		if a.From.Before(from) {
 			from = a.From
@@ -104,45 +104,45 @@ func (p *meritPart) loanDays(tx *store.Tx, from time.Time, awards []allocation.A
 		year, month, day := t.In(zone).Date()
 		return when.StartOfDay(year, month, day+daysOn, zone)
 	}
-	days := map[string][]allocation.Day{}
+	days := map[string][]merit.Day{}
 	query := accounting.Query{From: midnight(from, 0), Until: midnight(now, 1)}
 	err := p.ledger.books.Days(tx, query, func(start time.Time, group string, lent, borrowed int64) {
-		day := allocation.Day{Start: start, End: midnight(start, 1), Lent: float64(lent) / 3600, Borrowed: float64(borrowed) / 3600}
+		day := merit.Day{Start: start, End: midnight(start, 1), Lent: float64(lent) / 3600, Borrowed: float64(borrowed) / 3600}
 		if day.End.After(now) {
 			day.End = now
 		}
 		days[group] = append(days[group], day)
 	})
 	for group := range days {
-		days[group] = allocation.MergeDays(days[group])
+		days[group] = merit.MergeDays(days[group])
 	}
 	return days, err
 }
 
-func progressOf(awards []allocation.Award, days map[string][]allocation.Day, now time.Time) []allocation.Progress {
-	progress := make([]allocation.Progress, len(awards))
+func progressOf(awards []merit.Award, days map[string][]merit.Day, now time.Time) []merit.Progress {
+	progress := make([]merit.Progress, len(awards))
 	for i, a := range awards {
 		progress[i] = a.Progress(days[a.Group], now)
 	}
 	return progress
 }
 
-func (m *merits) weigh(days map[string][]allocation.Day) {
-	earned := map[string]controller.Merit{}
+func (m *merits) weigh(days map[string][]merit.Day) {
+	earned := map[string]merit.Merit{}
 	for _, group := range m.config.GroupNames() {
-		var merit controller.Merit
+		var own merit.Merit
 		for _, day := range days[group] {
 			age := m.at.Sub(day.End) + day.End.Sub(day.Start)/2
-			merit.NetLentHours += controller.Fade(m.config.Borrowing, day.Lent-day.Borrowed, age)
+			own.NetLentHours += merit.Fade(m.config.Borrowing, day.Lent-day.Borrowed, age)
 		}
 		for _, a := range m.awards {
 			if a.Group == group {
-				merit.AwardCores += a.Cores(m.at)
+				own.AwardCores += a.Cores(m.at)
 			}
 		}
-		earned[group] = merit
+		earned[group] = own
 	}
-	weights, sum := controller.Weights(m.config.Borrowing, earned), 0.0
+	weights, sum := merit.Weights(m.config.Borrowing, earned), 0.0
 	for _, group := range m.config.GroupNames() {
 		if m.config.HasUsers(group) {
 			sum += weights[group].Total
@@ -180,5 +180,5 @@ func (p *meritPart) addToStatus(_ *cycle, rows []api.GroupStatus) {
 
 func (p *meritPart) renameGroup(tx *store.Tx, from, to string) error {
 	p.outdated.Store(true)
-	return allocation.Rename(tx, from, to)
+	return register.Rename(tx, from, to)
 }

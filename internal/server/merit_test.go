@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"groupshare/controller/allocation"
+	register "groupshare/controller/awards"
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
@@ -87,7 +87,7 @@ func TestWeightsFollowTheLedgerAndTheAwards(t *testing.T) {
 	f.check(err)
 	f.check(f.store.Update(func(tx *store.Tx) error {
 		f.merit.outdated.Store(true)
-		return allocation.Record(tx, awards[0], time.UTC, store.Event{})
+		return register.Record(tx, awards[0], time.UTC, store.Event{})
 	}))
 
 	lent := 8760 * math.Exp2(-1.0/14) / (14 * 24 / math.Ln2)

@@ -3,8 +3,9 @@ package replay
 import (
 	"time"
 
-	"groupshare/controller"
+	"groupshare/controller/merit"
 	"groupshare/controller/plan"
+	"groupshare/controller/tuning"
 	"groupshare/internal/pool"
 )
 
@@ -18,7 +19,7 @@ type steering struct {
 	planner plan.Planner
 	policy  plan.Policy
 	plan    plan.Result
-	tuner   *controller.Tuner
+	tuner   *tuning.Tuner
 	owners  []owner
 	// observed and weighed are when the tuner and the weights were last brought up to date.
 	observed, weighed int64
@@ -26,7 +27,7 @@ type steering struct {
 
 // owner is one group's side of the agreement.
 type owner struct {
-	controller.Agreement
+	tuning.Agreement
 	// asked is when the open proposal was made.
 	asked time.Time
 	// merit is the faded balance of lending, and balance the plain one at the last weighing.
@@ -36,16 +37,16 @@ type owner struct {
 func newSteering(w *world) *steering {
 	config := *w.config
 	config.Site.MinimumShare = 0
-	s := &steering{w: w, tuner: controller.NewTuner(&config)}
+	s := &steering{w: w, tuner: tuning.NewTuner(&config)}
 	s.policy = plan.Policy{Config: &config, Terms: map[string]plan.Terms{}}
 	caution := config.Recall.Caution
 	if w.Caution != nil {
 		caution = *w.Caution
 	}
 	for _, name := range w.groups {
-		agreement := controller.Agreement{Ratio: config.Groups[name].Ratio}
+		agreement := tuning.Agreement{Ratio: config.Groups[name].Ratio}
 		if w.AnswerAfter == 0 {
-			agreement.Standing = &controller.Band{Min: 0, Max: 100}
+			agreement.Standing = &tuning.Band{Min: 0, Max: 100}
 		}
 		s.owners = append(s.owners, owner{Agreement: agreement})
 		s.policy.Terms[name] = plan.Terms{Ratio: agreement.Ratio, Filler: w.Policy == Filler, Caution: caution}
@@ -129,8 +130,8 @@ func (s *steering) tune(group int, fresh bool, now time.Time) {
 		}
 	}
 	if fresh {
-		var outcome controller.Outcome
-		if o.Agreement, outcome, _ = s.tuner.Review(name, o.Agreement, now); outcome == controller.Proposed {
+		var outcome tuning.Outcome
+		if o.Agreement, outcome, _ = s.tuner.Review(name, o.Agreement, now); outcome == tuning.Proposed {
 			o.asked = now
 		}
 	}
@@ -144,17 +145,17 @@ func (s *steering) weigh() {
 	w, settings := s.w, s.policy.Config.Borrowing
 	age := time.Duration(w.now-s.weighed) * time.Second
 	s.weighed = w.now
-	merits := make(map[string]controller.Merit, len(w.groups))
+	merits := make(map[string]merit.Merit, len(w.groups))
 	for group, name := range w.groups {
 		o, balance := &s.owners[group], w.tallies[group].lent-w.tallies[group].borrowed
-		o.merit, o.balance = controller.Fade(settings, o.merit, age)+balance-o.balance, balance
-		merits[name] = controller.Merit{NetLentHours: o.merit}
+		o.merit, o.balance = merit.Fade(settings, o.merit, age)+balance-o.balance, balance
+		merits[name] = merit.Merit{NetLentHours: o.merit}
 	}
 	if w.NoWeights || !settings.Enabled {
 		return
 	}
 	s.policy.Weights = make(map[string]float64, len(merits))
-	for name, weight := range controller.Weights(settings, merits) {
+	for name, weight := range merit.Weights(settings, merits) {
 		s.policy.Weights[name] = weight.Total
 	}
 }

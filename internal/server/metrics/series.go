@@ -6,7 +6,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
 	"groupshare/internal/stats"
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 func (s *scrape) service(status api.Status, cycle Cycle) {
@@ -105,7 +105,7 @@ func (s *scrape) nodes() error {
 
 func (s *scrape) cordons() error {
 	list, listErr := api.ListCordons.Call(s.ctx, s.conn, api.CordonQuery{})
-	byState := map[recovery.State]int{recovery.Planned: 0, recovery.Waiting: 0, recovery.Active: 0, recovery.Recovering: 0, recovery.Locked: 0}
+	byState := map[cordon.State]int{cordon.Planned: 0, cordon.Waiting: 0, cordon.Active: 0, cordon.Recovering: 0, cordon.Locked: 0}
 	for i := range list {
 		byState[list[i].State]++
 	}

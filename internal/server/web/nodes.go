@@ -12,7 +12,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 const (
@@ -45,7 +45,7 @@ func showNodes(v *visit) error {
 	}
 	page.Recovery = submit(f, api.GetRecovery, api.None{})
 	if page.Recovery.Pool.Waiting > 0 {
-		waiting := submit(f, api.ListCordons, api.CordonQuery{State: recovery.Waiting})
+		waiting := submit(f, api.ListCordons, api.CordonQuery{State: cordon.Waiting})
 		page.Waiting = waiting[:min(len(waiting), maxCordonRows)]
 	}
 	if f.err != nil {
@@ -104,7 +104,7 @@ func showNode(v *visit) error {
 	return v.render(http.StatusOK, "node", page)
 }
 
-func mergeSteps(changes []api.ModeChange, events []recovery.Event) []step {
+func mergeSteps(changes []api.ModeChange, events []cordon.Event) []step {
 	var steps []step
 	for _, c := range changes {
 		steps = append(steps, step{Time: c.Time, What: string(c.Mode), Why: c.Reason})

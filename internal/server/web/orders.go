@@ -8,7 +8,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/hostlist"
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 // orderNodes does what the pressed button of the order form says. Enter presses none of them.
@@ -17,13 +17,13 @@ func orderNodes(f *form) string {
 	case "in":
 		return releaseNodes(f)
 	case "drain", "out":
-		return cordonNodes(f, recovery.Action(order))
+		return cordonNodes(f, cordon.Action(order))
 	}
 	f.refuse("nothing was done yet: press Drain, Take out or Bring in")
 	return ""
 }
 
-func cordonNodes(f *form, action recovery.Action) string {
+func cordonNodes(f *form, action cordon.Action) string {
 	if f.Param("force") != "" {
 		f.refuse("force goes only with Bring in")
 	}
@@ -61,9 +61,9 @@ func confirmRemovals(f *form) string {
 
 func (f *form) seen() api.Seen { return api.Seen{AsOf: f.drawing().Time} }
 
-func pauseOfForm(f *form) recovery.Pause { return submit(f, api.GetRecovery, api.None{}).Pause }
+func pauseOfForm(f *form) cordon.Pause { return submit(f, api.GetRecovery, api.None{}).Pause }
 
-func pauseFacts(v *visit, pause recovery.Pause) facts {
+func pauseFacts(v *visit, pause cordon.Pause) facts {
 	state := "running"
 	if pause.Paused {
 		state = fmt.Sprintf("paused by %s since %s (%s)", pause.By, v.Time(pause.Since), pause.Why)
@@ -71,12 +71,12 @@ func pauseFacts(v *visit, pause recovery.Pause) facts {
 	return facts{"automatic removal": state}
 }
 
-func pauseRecovery(f *form, _ recovery.Pause) string {
+func pauseRecovery(f *form, _ cordon.Pause) string {
 	submit(f, api.PauseRecovery, api.PauseOrder{Paused: true, Why: f.Param("why")})
 	return "Automatic removals are paused."
 }
 
-func resumeRecovery(f *form, _ recovery.Pause) string {
+func resumeRecovery(f *form, _ cordon.Pause) string {
 	submit(f, api.PauseRecovery, api.PauseOrder{Why: f.Param("why")})
 	return "Automatic removals are running."
 }

@@ -13,7 +13,7 @@ import (
 	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/format/chart"
-	"groupshare/recovery"
+	"groupshare/recovery/cordon"
 )
 
 func TestAnEmptySiteHasEveryPage(t *testing.T) {
@@ -61,7 +61,7 @@ func TestPagesShowThePool(t *testing.T) {
 	c.get("nodes?group=bes&mode=draining").expect(http.StatusOK, "1 found", "bes002")
 	c.get("nodes?q="+url.QueryEscape("juno[3")).expect(http.StatusOK, "a [ is not closed")
 	c.get("nodes/BES003").expect(http.StatusOK, "bes003.example.org", "Memory errors", "cordon: out")
-	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"juno007"}, Action: recovery.Drain, Why: "Firmware", From: time.Now().AddDate(0, 0, 9)})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"juno007"}, Action: cordon.Drain, Why: "Firmware", From: time.Now().AddDate(0, 0, 9)})
 	for search, found := range map[string]int{
 		"bes001,juno002": 2, "bes001 juno002": 2, "bes001, nowhere1,juno002": 2, "juno[059-070]": 2,
 		"planned juno": 1, "cordoned bes": 2, "bes* kernel TICKET": 1, "unhealthy": 0,

@@ -1,0 +1,143 @@
+package merit
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"groupshare/internal/format/when"
+)
+
+const (
+	// HoursPerYear turns core-years into core-hours.
+	HoursPerYear = 365 * 24
+	// MaxYears is the longest period of an award.
+	MaxYears = 20
+	// rateWindow is the span over which the present rate of use is measured.
+	rateWindow = 7 * when.Day
+	// catchUp is how many times its even rate a group may claim after leaving its award unused.
+	catchUp = 2
+)
+
+// Award is core-time on other groups' nodes, granted for a period. Borrowing uses it up.
+type Award struct {
+	Group     string    `json:"group"`
+	From      time.Time `json:"from"`
+	Until     time.Time `json:"until" doc:"The first moment that is not in the period"`
+	CoreYears float64   `json:"core_years"`
+}
+
+// Overlaps reports whether two awards are for one group and share some time.
+func (a Award) Overlaps(b Award) bool {
+	return a.Group == b.Group && a.From.Before(b.Until) && b.From.Before(a.Until)
+}
+
+// Day is what a group lent and borrowed in one day, in core-hours.
+type Day struct {
+	// End is the present for the day that is not over.
+	Start, End     time.Time
+	Lent, Borrowed float64
+}
+
+// MergeDays sorts days, and adds up those that are the same.
+func MergeDays(parts []Day) []Day {
+	slices.SortFunc(parts, func(a, b Day) int { return a.Start.Compare(b.Start) })
+	var days []Day
+	for _, part := range parts {
+		if n := len(days) - 1; n >= 0 && days[n].Start.Equal(part.Start) {
+			days[n].Lent += part.Lent
+			days[n].Borrowed += part.Borrowed
+		} else {
+			days = append(days, part)
+		}
+	}
+	return days
+}
+
+// The states of an award.
+const (
+	Pending = "pending"
+	Active  = "active"
+	UsedUp  = "used-up"
+	Ended   = "ended"
+)
+
+// Progress is an award with its use so far.
+type Progress struct {
+	Award
+	State       string    `json:"state" doc:"pending, active, used-up or ended"`
+	Used        float64   `json:"used_core_years" doc:"What the group has borrowed in the period, which may exceed the award"`
+	UsedPercent float64   `json:"used_percent"`
+	Rate        float64   `json:"rate_cores" doc:"The mean cores borrowed in the last seven days of the period so far"`
+	RunsOut     time.Time `json:"runs_out,omitzero" doc:"When it runs out at that rate, or ran out; absent if it lasts to its end"`
+}
+
+// Progress measures the award against its group's days, which are in order.
+func (a Award) Progress(days []Day, now time.Time) Progress {
+	p := Progress{Award: a, State: Active}
+	left, recent := a.CoreYears*HoursPerYear, 0.0
+	since := now
+	for _, day := range days {
+		if day.Start.Before(a.From) || !day.Start.Before(a.Until) {
+			continue
+		}
+		if left > 0 && day.Borrowed >= left {
+			p.RunsOut = day.Start.Add(time.Duration(float64(day.End.Sub(day.Start)) * left / day.Borrowed)).Round(time.Second)
+		}
+		left -= day.Borrowed
+		p.Used += day.Borrowed / HoursPerYear
+		if now.Sub(day.End) < rateWindow {
+			recent += day.Borrowed
+			since = when.Earlier(since, day.Start)
+		}
+	}
+	if a.CoreYears > 0 {
+		p.UsedPercent = 100 * p.Used / a.CoreYears
+	}
+	// Days with no borrowing may be absent, but count towards the rate.
+	since = when.Earlier(since, now.Add(-min(rateWindow, now.Sub(a.From))))
+	if recent > 0 && now.After(since) && now.Before(a.Until) {
+		p.Rate = recent / now.Sub(since).Hours()
+	}
+	switch {
+	case now.Before(a.From):
+		p.State = Pending
+	case !now.Before(a.Until):
+		p.State = Ended
+	case left <= 0:
+		p.State = UsedUp
+	case left < p.Rate*a.Until.Sub(now).Hours():
+		p.RunsOut = now.Add(time.Duration(left / p.Rate * float64(time.Hour))).Round(time.Second)
+	}
+	return p
+}
+
+// Cores returns how many cores the rest of the award pays for from now to its end. The bound on catching up
+// keeps a group that has saved its award from crowding out the others in its last days.
+func (p Progress) Cores(now time.Time) float64 {
+	if p.State != Active {
+		return 0
+	}
+	even := p.CoreYears * HoursPerYear / p.Until.Sub(p.From).Hours()
+	return min((p.CoreYears-p.Used)*HoursPerYear/p.Until.Sub(now).Hours(), catchUp*even)
+}
+
+// Summary gives the amount and the period.
+func (a Award) Summary(zone *time.Location) string {
+	return fmt.Sprintf("%v core-years from %s until %s", a.CoreYears, a.From.In(zone).Format(time.DateOnly), a.Until.In(zone).Format(time.DateOnly))
+}
+
+// Describe says in a sentence how an award stands.
+func (p Progress) Describe(zone *time.Location) string {
+	text := fmt.Sprintf("%s has an award of %s, and has used %.1f%% of it", p.Group, p.Summary(zone), p.UsedPercent)
+	day := p.RunsOut.In(zone).Format(time.DateOnly)
+	switch {
+	case p.State == UsedUp:
+		return text + "; it ran out on " + day + "."
+	case p.State != Active:
+		return text + "."
+	case p.RunsOut.IsZero():
+		return text + "; at the present rate it lasts."
+	}
+	return text + "; at the present rate it runs out on " + day + "."
+}

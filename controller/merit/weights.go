@@ -1,0 +1,51 @@
+// Package merit gives each group its borrowing weight, from its awards and from what it has lent. It is pure.
+package merit
+
+import (
+	"math"
+	"time"
+
+	"groupshare/conf"
+)
+
+// Merit is what a group has earned towards borrowing.
+type Merit struct {
+	// AwardCores is the number of cores that the rest of its award pays for until the award ends.
+	AwardCores float64
+	// NetLentHours is the core-hours that it has lent less those it has borrowed, each faded by its age: see Fade.
+	NetLentHours float64
+}
+
+// Weight is a group's claim on contended shared nodes. All its fields are in cores, and Total is the sum of the others.
+type Weight struct {
+	Total   float64 `json:"total"`
+	Floor   float64 `json:"floor"`
+	Award   float64 `json:"award"`
+	Lending float64 `json:"lending"`
+}
+
+// Fade returns what an amount of lending counts for at the given age. Fading twice equals fading once by the
+// summed ages, so a running balance may be faded step by step.
+func Fade(settings conf.Borrowing, amount float64, age time.Duration) float64 {
+	return amount * math.Exp2(-max(age, 0).Hours()/settings.HalfLife.Hours())
+}
+
+// Weights returns a weight above zero for each group in merits.
+func Weights(settings conf.Borrowing, merits map[string]Merit) map[string]Weight {
+	// A group that lends N cores for ever has a faded balance of N times the mean life, and so earns N.
+	meanLife := settings.HalfLife.Hours() / math.Ln2
+	weights := make(map[string]Weight, len(merits))
+	most := 0.0
+	for group, m := range merits {
+		w := Weight{Award: max(m.AwardCores, 0), Lending: settings.LendingFactor * max(m.NetLentHours, 0) / meanLife}
+		most = max(most, w.Award+w.Lending)
+		weights[group] = w
+	}
+	// One core at least, so that a few minutes' lending in a new pool does not put a group far ahead.
+	floor := max(1, most*float64(settings.Floor)/100)
+	for group, w := range weights {
+		w.Floor, w.Total = floor, floor+w.Award+w.Lending
+		weights[group] = w
+	}
+	return weights
+}
