@@ -2,13 +2,13 @@ package conf
 
 import (
 	"net/mail"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/format/tomlfile"
-	"groupshare/internal/lazy"
 )
 
 // checker collects every fault of a config in one pass.
@@ -110,7 +110,7 @@ func (c *checker) checkClasses() {
 }
 
 // Names go unquoted into map files, lists, URLs and accounting groups, where a dot or a comma has a meaning.
-var safeName = lazy.Regexp(`^[a-z][a-z0-9_-]*$`)
+var safeName = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 
 const maxNameLength = 32
 
@@ -120,8 +120,8 @@ func (c *checker) checkName(key, name string) {
 		c.fault(key, "a name is needed")
 	case len(name) > maxNameLength:
 		c.fault(key, "%.60q is longer than %d characters", name, maxNameLength)
-	case safeName().MatchString(name):
-	case safeName().MatchString(lower):
+	case safeName.MatchString(name):
+	case safeName.MatchString(lower):
 		c.fault(key, "%q must be in lower case: write %q", name, lower)
 	default:
 		c.fault(key, "%.60q is not a safe name: use a-z, 0-9, _ and -, beginning with a letter", name)

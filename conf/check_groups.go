@@ -6,16 +6,15 @@ import (
 
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/format/tomlfile"
-	"groupshare/internal/lazy"
 )
 
 const maxAccountLength = 128
 
 var (
 	// A user or Unix group is one word that no map file, ClassAd or command line reads as anything else.
-	safeAccount         = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`)
-	safeUnixGroup       = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.@\\ -]*$`)
-	safeAccountingGroup = lazy.Regexp(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
+	safeAccount         = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`)
+	safeUnixGroup       = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@\\ -]*$`)
+	safeAccountingGroup = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
 )
 
 func (c *checker) checkGroups() {
@@ -46,9 +45,9 @@ func (c *checker) checkGroups() {
 
 func (c *checker) checkGroup(key string, g *Group) {
 	c.checkAddresses(key+".owners", g.Owners)
-	c.checkEach(key+".members", g.Members, safeAccount(), "a user's name: use letters, digits and _ . @ -, one user to each pair of quotes")
-	c.checkEach(key+".unix_groups", g.UnixGroups, safeUnixGroup(), "the name of a Unix group")
-	c.checkEach(key+".accounting_groups", g.AccountingGroups, safeAccountingGroup(), "an accounting group: use letters, digits, _ and -, with dots before subgroups")
+	c.checkEach(key+".members", g.Members, safeAccount, "a user's name: use letters, digits and _ . @ -, one user to each pair of quotes")
+	c.checkEach(key+".unix_groups", g.UnixGroups, safeUnixGroup, "the name of a Unix group")
+	c.checkEach(key+".accounting_groups", g.AccountingGroups, safeAccountingGroup, "an accounting group: use letters, digits, _ and -, with dots before subgroups")
 	c.checkPercent(key+".ratio", g.Ratio)
 	if g.DefaultTier != "" {
 		c.checkTierName(key+".default_tier", g.DefaultTier)

@@ -46,7 +46,7 @@ func (s *HTCondor) check(c *checker) {
 			c.fault("htcondor."+key, `%q must be an absolute path with no space, quote or any of $ \ # , ;`, path)
 		}
 	}
-	c.checkEach("htcondor.quota_groups", s.QuotaGroups, safeAccountingGroup(), "a group of GROUP_NAMES: use letters, digits, _ and -, with dots before subgroups")
+	c.checkEach("htcondor.quota_groups", s.QuotaGroups, safeAccountingGroup, "a group of GROUP_NAMES: use letters, digits, _ and -, with dots before subgroups")
 }
 
 //go:embed condor/*.conf

@@ -2,10 +2,10 @@ package conf
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"groupshare/internal/format/tomlfile"
-	"groupshare/internal/lazy"
 )
 
 // Jobs says how jobs get their group and limit, and what happens at the limit.
@@ -46,7 +46,7 @@ func defaultJobs() Jobs {
 }
 
 // A rule's fields are matched as one text, joined by "|".
-var safePattern = lazy.Regexp(`^[!-{}~]+$`)
+var safePattern = regexp.MustCompile(`^[!-{}~]+$`)
 
 func (s *Jobs) check(c *checker) {
 	if s.DefaultTier != "" {
@@ -55,7 +55,7 @@ func (s *Jobs) check(c *checker) {
 	if choices := []string{"hold", "remove", "warn"}; !slices.Contains(choices, s.AtLimit) {
 		c.fault("jobs.at_limit", "%q is not allowed; %s", s.AtLimit, tomlfile.Suggest(s.AtLimit, choices))
 	}
-	c.checkEach("jobs.common_accounting_groups", s.CommonAccountingGroups, safeAccountingGroup(), "an accounting group: use letters, digits, _ and -, with dots before subgroups")
+	c.checkEach("jobs.common_accounting_groups", s.CommonAccountingGroups, safeAccountingGroup, "an accounting group: use letters, digits, _ and -, with dots before subgroups")
 	for i, rule := range s.Rules {
 		rule.check(c, tomlfile.Element("jobs.rules", i))
 	}
@@ -71,9 +71,9 @@ func (r JobRule) check(c *checker, key string) {
 	if len(r.Accounts) == 0 {
 		c.fault(key+".accounts", `a rule needs the accounts that it trusts, such as ["cmspilot*"]`)
 	}
-	c.checkEach(key+".accounts", r.Accounts, safePattern(), want)
+	c.checkEach(key+".accounts", r.Accounts, safePattern, want)
 	for name, pattern := range map[string]string{"acct_group": r.AcctGroup, "vo": r.VO, "token_issuer": r.TokenIssuer} {
-		if pattern != "" && !safePattern().MatchString(pattern) {
+		if pattern != "" && !safePattern.MatchString(pattern) {
 			c.fault(key+"."+name, "%.60q is not %s", pattern, want)
 		}
 	}

@@ -163,7 +163,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if class := config.ClassOf("n", pool.Resources{}); class.MemPerCPU < 1 || !safeName().MatchString(class.Name) {
+		if class := config.ClassOf("n", pool.Resources{}); class.MemPerCPU < 1 || !safeName.MatchString(class.Name) {
 			t.Fatalf("accepted the class %+v", class)
 		}
 	})

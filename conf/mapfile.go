@@ -182,7 +182,7 @@ type quotaTree struct {
 // splitTree does not go by a tier's name alone, since a site may have a "cms.long" of its own.
 func (c *Config) splitTree(groups []string) quotaTree {
 	tree := quotaTree{ordered: map[string]bool{}}
-	tree.own = slices.DeleteFunc(slices.Clone(groups), func(name string) bool { return !safeAccountingGroup().MatchString(name) })
+	tree.own = slices.DeleteFunc(slices.Clone(groups), func(name string) bool { return !safeAccountingGroup.MatchString(name) })
 	parents := c.HTCondor.QuotaGroups
 	if len(groups) == len(c.Tiers) {
 		parents = []string{""}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
@@ -63,23 +62,7 @@ func VerifyFile(path string) (ledger.Audit, error) {
 	return recompute(s)
 }
 
-const shedEvery = 250 * time.Millisecond
-
 func recompute(s *store.Store) (audit ledger.Audit, err error) {
-	// Otherwise the whole file would count as this process's memory.
-	done := make(chan struct{})
-	var shedding sync.WaitGroup
-	defer shedding.Wait()
-	defer close(done)
-	shedding.Go(func() {
-		for tick := time.Tick(shedEvery); s.Shed() == nil; {
-			select {
-			case <-done:
-				return
-			case <-tick:
-			}
-		}
-	})
 	err = s.View(func(tx *store.Tx) error {
 		// Every day that has a run has its bounds stored, so the zone plays no part.
 		return ledger.Read(tx, time.UTC, func(book *ledger.Book) error {

@@ -4,12 +4,12 @@ package draft
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/htcondor"
-	"groupshare/internal/lazy"
 	"groupshare/internal/pool"
 )
 
@@ -42,15 +42,15 @@ type class struct {
 }
 
 var (
-	unsafeInName = lazy.Regexp(`[^a-z0-9_-]+`)
-	safeUser     = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
-	safeAccount  = lazy.Regexp(`^[A-Za-z0-9_-]{1,128}$`)
+	unsafeInName = regexp.MustCompile(`[^a-z0-9_-]+`)
+	safeUser     = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
+	safeAccount  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 )
 
 // groupName makes a group's name from an accounting group such as "group_BES", or returns "" if it cannot.
 func groupName(account string) string {
 	name := strings.TrimPrefix(strings.ToLower(account), "group_")
-	name = strings.TrimLeft(unsafeInName().ReplaceAllString(name, "_"), "0123456789_-")
+	name = strings.TrimLeft(unsafeInName.ReplaceAllString(name, "_"), "0123456789_-")
 	if name == "veryshort" || name == "short" || name == "long" { // the default tiers
 		return ""
 	}
@@ -78,7 +78,7 @@ func newSite(survey Survey) *site {
 	// A dotted subgroup belongs to the group at the top of its tree.
 	owning := func(account string) *group {
 		top, _, _ := strings.Cut(account, ".")
-		if groupName(top) == "" || !safeAccount().MatchString(top) {
+		if groupName(top) == "" || !safeAccount.MatchString(top) {
 			return nil
 		}
 		g := named(groupName(top))
@@ -92,7 +92,7 @@ func newSite(survey Survey) *site {
 	}
 	grouped := map[string]bool{}
 	for _, submitter := range survey.Submitters {
-		if g := owning(submitter.AccountingGroup); g != nil && safeUser().MatchString(submitter.User) {
+		if g := owning(submitter.AccountingGroup); g != nil && safeUser.MatchString(submitter.User) {
 			g.Members, grouped[submitter.User] = append(g.Members, submitter.User), true
 		}
 	}

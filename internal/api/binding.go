@@ -12,7 +12,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // hasJSONBody reports whether any field of the request travels as JSON.
@@ -25,17 +24,10 @@ func (r *Route) hasJSONBody() bool {
 	return false
 }
 
-// visibleFields holds reflect.VisibleFields by type, which took a tenth of the time of each poll.
-var visibleFields sync.Map
-
 // tagged returns the fields of a request that have the tag, by the tag's value.
 func tagged(request reflect.Value, tag string) map[string]reflect.Value {
 	fields := map[string]reflect.Value{}
-	visible, known := visibleFields.Load(request.Type())
-	if !known {
-		visible, _ = visibleFields.LoadOrStore(request.Type(), reflect.VisibleFields(request.Type()))
-	}
-	for _, field := range visible.([]reflect.StructField) {
+	for _, field := range reflect.VisibleFields(request.Type()) {
 		if name := field.Tag.Get(tag); name != "" {
 			fields[name] = request.FieldByIndex(field.Index)
 		}

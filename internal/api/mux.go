@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"reflect"
@@ -57,11 +56,11 @@ func Handle[In, Out any](m *Mux, e Endpoint[In, Out], handler func(context.Conte
 	}
 	m.http.HandleFunc(e.Method+" "+Prefix+e.Path, func(w http.ResponseWriter, r *http.Request) {
 		out, err := m.answer(w, r, e.Route)
-		if err == nil {
-			write(w, out)
-		} else if !errors.Is(err, ErrParked) {
+		if err != nil {
 			m.writeError(w, r, err)
+			return
 		}
+		write(w, out)
 	})
 }
 

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"regexp"
 	"strings"
 	"time"
-
-	"groupshare/internal/lazy"
 )
 
 // object is a JSON object of the OpenAPI file.
@@ -53,11 +52,11 @@ type describer struct {
 	names   map[reflect.Type]string
 }
 
-var notAWord = lazy.Regexp(`[^A-Za-z0-9]+`)
+var notAWord = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
 func (d describer) operation(route *Route) object {
 	op := object{
-		"operationId": strings.ToLower(route.Method) + strings.TrimSuffix(notAWord().ReplaceAllString(route.Path, "_"), "_"),
+		"operationId": strings.ToLower(route.Method) + strings.TrimSuffix(notAWord.ReplaceAllString(route.Path, "_"), "_"),
 		"summary":     route.Summary,
 		"description": "Open to: " + route.Access.String() + ".",
 		"security":    []object{{"token": []string{}}},

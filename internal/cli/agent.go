@@ -6,7 +6,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -52,9 +51,9 @@ func (a *app) agentRole(o *agent.Options, use, short string, body func(context.C
 			}
 		}
 		o.Now, o.Connect = a.now, a.connectAgent
-		// An agent is a guest on its machine: it keeps to one core and a small heap. HTCondor may pass on a reconfig.
+		// An agent is a guest on its machine, which may have hundreds of cores.
 		runtime.GOMAXPROCS(1)
-		debug.SetGCPercent(25)
+		// HTCondor may pass on a reconfig.
 		signal.Ignore(syscall.SIGHUP)
 		ctx := cmd.Context()
 		if out, ok := a.stdout.(*os.File); ok {

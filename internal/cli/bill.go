@@ -2,7 +2,6 @@ package cli
 
 import (
 	"iter"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -34,7 +33,6 @@ A job's group is its GsGroup, else its accounting group. A run that is in severa
 		if min(shares.MemPerCPU, shares.MemPerGPU, shares.CPUsPerGPU) < 1 {
 			return usagef("--mem-per-cpu, --mem-per-gpu and --cpus-per-gpu must be at least 1")
 		}
-		debug.SetGCPercent(25) // the sheet is most of the heap, and holds no pointers to trace
 		sheet := billing.NewSheet(shares)
 		skipped, err := a.readHistory(cmd.Context(), files, sheet.Add)
 		if err != nil {

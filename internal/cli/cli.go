@@ -43,7 +43,7 @@ func Run(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return status
 	}
 
-	root := a.rootCommand(argv[1:]...)
+	root := a.rootCommand()
 	root.SetArgs(argv[1:])
 	started := false
 	markStart(root, &started)

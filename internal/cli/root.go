@@ -8,8 +8,7 @@ import (
 	"groupshare/internal/format/table"
 )
 
-// rootCommand builds at least the commands that a command line needs; with none, all.
-func (a *app) rootCommand(args ...string) *cobra.Command {
+func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "groupshare",
 		Short:         "Share the nodes that groups own in an HTCondor pool",
@@ -29,10 +28,6 @@ func (a *app) rootCommand(args ...string) *cobra.Command {
 		}
 	}
 	section("Jobs", a.jobCommands())
-	// Scripts call these in loops, and building the rest takes a millisecond.
-	if len(args) > 0 && slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == args[0] }) {
-		return root
-	}
 	section("The pool", a.poolCommands(), a.healthCommands())
 	section("Lending", a.lendingCommands())
 	section("Accounting", a.accountingCommands())

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -58,10 +57,6 @@ func (a *app) logFlags(cmd *cobra.Command) func(io.Writer) (hclog.Logger, error)
 }
 
 func (a *app) serve(ctx context.Context, configPath string, observe bool, log hclog.Logger) (err error) {
-	// Most of the heap lives as long as the jobs do, and Go's default would double it.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(15)
-	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"groupshare/internal/lazy"
 	"groupshare/internal/pool"
 )
 
@@ -61,13 +61,13 @@ func (j wholeJob) gaveLimit(name string) bool {
 // unrounded returns an attribute as it was given to the schedd, which rounds some sizes up.
 func (j wholeJob) unrounded(name string) string { return cmp.Or(j.ad[name+"_raw"], j.ad[name]) }
 
-var lateExpression = lazy.Regexp(`\$\$\(\[(.*?)\]\)`)
+var lateExpression = regexp.MustCompile(`\$\$\(\[(.*?)\]\)`)
 
 // namesIn returns the attributes that a job's expressions name, also within $$([...]).
 func namesIn(job ad) map[string]bool {
 	names := map[string]bool{}
 	for _, expr := range job {
-		for _, late := range lateExpression().FindAllStringSubmatch(expr, -1) {
+		for _, late := range lateExpression.FindAllStringSubmatch(expr, -1) {
 			expr += " " + strings.ReplaceAll(late[1], `\"`, `"`)
 		}
 		for name := range references(expr) {
@@ -275,7 +275,7 @@ func isPast(name string) bool {
 	return strings.Contains(names, " "+name+" ")
 }
 
-var fromTheMatch = lazy.Regexp(`^(MATCH_|MachineAttr\w+\d$)`)
+var fromTheMatch = regexp.MustCompile(`^(MATCH_|MachineAttr\w+\d$)`)
 
 // isBookkeeping reports whether an attribute tells of the job's identity or its past, not of what it asks for.
 // The names are exact, since users' own attributes must stay.
@@ -301,5 +301,5 @@ func isBookkeeping(name string) bool {
 		"x509userproxy x509userproxysubject x509userproxyexpiration x509userproxyemail x509userproxyvoname x509userproxyfirstfqan x509userproxyfqan " +
 		"authtokensubject authtokenissuer authtokengroups authtokenscopes authtokenid authtokenproject authenticatedidentity authenticationmethod "
 	lower := strings.ToLower(name)
-	return isPast(lower) || strings.Contains(names, " "+lower+" ") || fromTheMatch().MatchString(name)
+	return isPast(lower) || strings.Contains(names, " "+lower+" ") || fromTheMatch.MatchString(name)
 }

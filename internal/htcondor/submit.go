@@ -6,9 +6,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
-
-	"groupshare/internal/lazy"
 )
 
 // Submission is one call of condor_submit.
@@ -47,11 +46,11 @@ func (t *Tools) Submit(ctx context.Context, schedd Schedd, s Submission) ([]Clus
 	return clusters, nil
 }
 
-var queueStatement = lazy.Regexp(`(?im)^[ \t]*(queue|include)\b.*$`)
+var queueStatement = regexp.MustCompile(`(?im)^[ \t]*(queue|include)\b.*$`)
 
 // QueuesOne reports whether a submit file is sure to queue just one job.
 func QueuesOne(text string) bool {
-	said := strings.Join(strings.Fields(strings.Join(queueStatement().FindAllString(text, 2), " ")), " ")
+	said := strings.Join(strings.Fields(strings.Join(queueStatement.FindAllString(text, 2), " ")), " ")
 	return strings.EqualFold(said, "queue") || strings.EqualFold(said, "queue 1")
 }
 

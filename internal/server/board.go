@@ -79,9 +79,6 @@ func (b *board[T]) await(ctx context.Context, key, have string, wait time.Durati
 	if changed == nil {
 		return answer(), nil
 	}
-	if api.Park(ctx, changed, wait, func() any { return answer() }) {
-		return api.News[T]{}, api.ErrParked
-	}
 	select {
 	case <-changed.Done():
 	case <-time.After(wait):

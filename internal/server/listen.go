@@ -10,10 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"golang.org/x/sync/errgroup"
 
 	"groupshare/conf"
-	"groupshare/internal/api"
 )
 
 const (
@@ -34,32 +32,23 @@ func loadCertificate(settings *conf.Server) (*tls.Certificate, error) {
 
 // Serve answers on the listener, with TLS if the config has a certificate, until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	lot := api.NewLot()
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.serveUntil(ctx, lot, func(web *http.Server) error { return web.Serve(lot) }) })
-	group.Go(func() error {
-		return s.serveUntil(ctx, lot, func(web *http.Server) error {
-			if s.certificate.Load() == nil {
-				return web.Serve(listener)
-			}
-			web.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }}
-			return web.ServeTLS(listener, "", "")
-		})
-	})
-	return group.Wait()
-}
-
-func (s *Server) serveUntil(ctx context.Context, lot *api.Lot, serve func(*http.Server) error) error {
 	web := &http.Server{
-		Handler:           lot.Offer(s),
+		Handler:           s,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          s.log.Named("http").StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
+		TLSConfig:         &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }},
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- serve(web) }()
+	go func() {
+		if s.certificate.Load() == nil {
+			failed <- web.Serve(listener)
+		} else {
+			failed <- web.ServeTLS(listener, "", "")
+		}
+	}()
 	select {
 	case err := <-failed:
 		return err

@@ -111,9 +111,6 @@ func (s *Server) keepCycling(ctx context.Context) {
 			}
 			return c, err
 		})
-		if err := s.store.Shed(); err != nil {
-			s.log.Debug("the store stays resident", "error", err)
-		}
 		used, deadline = r, nil
 		if c != nil && !c.Result.Next.IsZero() {
 			deadline = time.After(max(c.Result.Next.Sub(s.now()), time.Second))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,7 +16,6 @@ import (
 	"groupshare/conf"
 	"groupshare/internal/api"
 	"groupshare/internal/digest"
-	"groupshare/internal/lazy"
 	"groupshare/internal/store"
 )
 
@@ -25,7 +25,7 @@ const minSecret = 24
 var (
 	// storedTokens is keyed by the hash of the secret.
 	storedTokens = store.Table[api.Token]("tokens")
-	tokenName    = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.@+-]{0,63}$`)
+	tokenName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@+-]{0,63}$`)
 )
 
 // tokens knows the holders of secrets, by the secrets' hashes.
@@ -131,7 +131,7 @@ func createToken(db *store.Store, config *conf.Config, now time.Time, who string
 
 func checkTokenRequest(config *conf.Config, in api.TokenRequest) error {
 	switch {
-	case !tokenName().MatchString(in.Name) || in.Name == store.Controller:
+	case !tokenName.MatchString(in.Name) || in.Name == store.Controller:
 		return api.Invalidf("%q cannot name a token: use up to 64 letters, digits and _.@+- (and not %q)", in.Name, store.Controller)
 	case !in.Role.Valid():
 		return api.Invalidf("%q is no role: choose one of %v", in.Role, api.Anyone.Roles())

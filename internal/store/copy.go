@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -46,9 +45,12 @@ func (c *contents) copyBucket(name string, s *Store, spoiled func(bucket string,
 		if size < copiedAtOnce {
 			return nil
 		}
-		return cmp.Or(flush(0), s.Shed())
+		return flush(0)
 	}, spoiled)
-	return cmp.Or(flush(lastID), err)
+	if err := flush(lastID); err != nil {
+		return err
+	}
+	return err
 }
 
 // Compact writes the store anew without its free pages, and returns the file's size before and after.

@@ -125,7 +125,7 @@ func TestCompactingLosesNoChange(t *testing.T) {
 	for range 4 {
 		work.Go(func() {
 			for range 25 {
-				if err := errors.Join(s.Update(func(tx *Tx) error { return tx.Audit(Event{}) }), s.Check(), s.Shed()); err != nil {
+				if err := errors.Join(s.Update(func(tx *Tx) error { return tx.Audit(Event{}) }), s.Check()); err != nil {
 					t.Error(err)
 				}
 			}

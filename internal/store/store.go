@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
-	"golang.org/x/sys/unix"
 )
 
 var (
@@ -141,15 +140,4 @@ func panickedInBolt() bool {
 			return strings.HasPrefix(frame.Function, "go.etcd.io/bbolt")
 		}
 	}
-}
-
-// Shed leaves the file's pages to the kernel's cache. Otherwise each that was ever read counts as the process's memory.
-func (s *Store) Shed() error {
-	// The map cannot move during a transaction.
-	return s.View(func(tx *Tx) error {
-		if _, _, errno := unix.Syscall(unix.SYS_MADVISE, tx.bolt.DB().Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED); errno != 0 {
-			return os.NewSyscallError("madvise", errno)
-		}
-		return nil
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -36,28 +35,6 @@ func manyEvents(tx *Tx) error {
 		}
 	}
 	return nil
-}
-
-func TestShedUnmapsWhatWasRead(t *testing.T) {
-	s, err := Open(written(t, manyEvents))
-	check(t, err)
-	defer s.Close()
-	read := func() (copied string) {
-		check(t, s.View(func(tx *Tx) error {
-			return tx.Events(0, func(e Event) bool { copied += e.Detail; return true })
-		}))
-		return copied
-	}
-	residentKB := func() string {
-		smaps, err := os.ReadFile("/proc/self/smaps")
-		check(t, err)
-		return string(regexp.MustCompile(regexp.QuoteMeta(s.Path()) + `(?s).*?Rss: *(\d+)`).FindSubmatch(smaps)[1])
-	}
-	want, before := read(), residentKB()
-	check(t, s.Shed())
-	if after := residentKB(); before == "0" || after != "0" || read() != want {
-		t.Errorf("%s kB were resident, and now %s, or the data changed", before, after)
-	}
 }
 
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {

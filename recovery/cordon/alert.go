@@ -10,12 +10,12 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
 	"groupshare/internal/format/hostlist"
-	"groupshare/internal/lazy"
 )
 
 // The longest texts that are kept, in characters.
@@ -41,7 +41,7 @@ type Alert struct {
 	ttl time.Duration
 }
 
-var senderName = lazy.Regexp(`^[a-z0-9][a-z0-9._-]{0,62}$`)
+var senderName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
 
 // ParseAlerts reads the body of a hook. The kind is "alertmanager" (which reads Grafana's too), "zabbix", or one
 // that uses the plain format: "json", "nagios", "icinga" or "nhc". A sender, if given, tells monitors of one kind
@@ -58,7 +58,7 @@ func ParseAlerts(kind, sender string, body []byte) (alerts []Alert, err error) {
 	default:
 		err = fmt.Errorf("%.40q is not a kind of monitor", kind)
 	}
-	if sender = strings.ToLower(sender); sender != "" && !senderName().MatchString(sender) {
+	if sender = strings.ToLower(sender); sender != "" && !senderName.MatchString(sender) {
 		err = fmt.Errorf("the sender %.80q is not a name of up to 63 letters, digits, dots, hyphens and underscores", sender)
 	}
 	if err != nil {

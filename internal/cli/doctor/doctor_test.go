@@ -23,7 +23,7 @@ func healthy(t *testing.T) *Facts {
 	f := &Facts{Config: config, Negotiation: htcondor.Negotiation{ConsidersPreemption: true, Groups: []htcondor.QuotaGroup{{Name: "short", Capped: true}}}}
 	for _, daemon := range [][2]string{{"manager", "cm"}, {"access", "ap.example.org"}, {"execute", "bes1"}, {"execute", "bes2"}} {
 		text, _ := config.CondorConfig(daemon[0])
-		f.Installations = append(f.Installations, htcondor.Installation{Role: daemon[0], Host: daemon[1], Stamp: stampLine().FindStringSubmatch(text)[1]})
+		f.Installations = append(f.Installations, htcondor.Installation{Role: daemon[0], Host: daemon[1], Stamp: stampLine.FindStringSubmatch(text)[1]})
 	}
 	f.Agents = []api.AgentInfo{{Kind: "access", Host: "ap", Connected: true}, {Kind: "node", Host: "bes1", Connected: true}, {Kind: "node", Host: "bes2", Connected: true}}
 	f.Collectors = []api.Collector{{Host: "ap", File: "epochs"}}

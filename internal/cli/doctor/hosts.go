@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/when"
 	"groupshare/internal/htcondor"
-	"groupshare/internal/lazy"
 	"groupshare/internal/pool"
 )
 
@@ -63,12 +63,12 @@ func (e *exam) sources() {
 	}
 }
 
-var stampLine = lazy.Regexp(`(?m)^GsConfig\w+ = "(\w+)"`)
+var stampLine = regexp.MustCompile(`(?m)^GsConfig\w+ = "(\w+)"`)
 
 func (e *exam) condorConfig() {
 	for _, role := range []string{"manager", "access", "execute"} {
 		text, err := e.Config.CondorConfig(role)
-		stamp := stampLine().FindStringSubmatch(text)
+		stamp := stampLine.FindStringSubmatch(text)
 		if stamp == nil {
 			e.find(Fault, "Report this as a bug.", "cannot generate the %s config: %v", role, err)
 			continue

@@ -1,12 +1,11 @@
 package sheet
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"groupshare/internal/lazy"
 
 	"golang.org/x/text/currency"
 	"golang.org/x/text/unicode/norm"
@@ -14,8 +13,8 @@ import (
 
 // The two ways to write a number. Groups of two digits are India's.
 var (
-	withPoint = lazy.Regexp(`^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{2,3})*[, ']\d{3})(\.\d*)?|\.\d+)([eE][+-]?\d+)?$`)
-	withComma = lazy.Regexp(`^[+-]?((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?|,\d+)([eE][+-]?\d+)?$`)
+	withPoint = regexp.MustCompile(`^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{2,3})*[, ']\d{3})(\.\d*)?|\.\d+)([eE][+-]?\d+)?$`)
+	withComma = regexp.MustCompile(`^[+-]?((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?|,\d+)([eE][+-]?\d+)?$`)
 )
 
 // Number reads a cell of a numeric column. A blank cell is an error.
@@ -82,7 +81,7 @@ func parse(text string, decimal rune) (float64, bool) {
 	if decimal == ',' {
 		form = withComma
 	}
-	if !form().MatchString(text) {
+	if !form.MatchString(text) {
 		return 0, false
 	}
 	v, err := strconv.ParseFloat(strings.Map(func(r rune) rune {

@@ -7,8 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"groupshare/internal/lazy"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -44,10 +43,10 @@ func Tail(text io.Reader, visit func(record *Record, length int64) error) (int64
 	return s.offset, err
 }
 
-var attributeLine = lazy.Regexp(`(?m)^\s*([A-Za-z_]\w* *= *\S|[\[{]\s*[{"\]]|\*\*\* )`)
+var attributeLine = regexp.MustCompile(`(?m)^\s*([A-Za-z_]\w* *= *\S|[\[{]\s*[{"\]]|\*\*\* )`)
 
 // Sniff reports whether text, which begins a file and is not gzipped, looks like job ads.
-func Sniff(text []byte) bool { return attributeLine().Match(text) }
+func Sniff(text []byte) bool { return attributeLine.Match(text) }
 
 func (s *scanner) each(visit func(*Record) error) error {
 	var a ad

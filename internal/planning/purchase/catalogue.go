@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"groupshare/internal/format/sheet"
 	"groupshare/internal/format/tomlfile"
-	"groupshare/internal/lazy"
 )
 
 // maxParts is the most parts in a catalogue.
@@ -30,13 +30,13 @@ type Catalogue struct {
 // faultFunc records a fault in one key of the part with the given index.
 type faultFunc func(part int, key, format string, args ...any)
 
-var tomlTable = lazy.Regexp(`(?m)^\s*\[\[\w+\]\]`)
+var tomlTable = regexp.MustCompile(`(?m)^\s*\[\[\w+\]\]`)
 
 // ReadCatalogue reads a catalogue in TOML or as a saved spreadsheet, and reports every fault with its line.
 func ReadCatalogue(name string, data []byte) (*Catalogue, error) {
 	c := &Catalogue{Site: DefaultSite()}
 	read := c.readSheet
-	if strings.EqualFold(filepath.Ext(name), ".toml") || tomlTable().Match(data) {
+	if strings.EqualFold(filepath.Ext(name), ".toml") || tomlTable.Match(data) {
 		read = c.readTOML
 	}
 	if err := read(name, data); err != nil {
