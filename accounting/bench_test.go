@@ -50,7 +50,7 @@ func (s *site) next(runs []history.Run) []history.Run {
 		start := end.Add(-time.Duration(s.random.ExpFloat64() * float64(4*time.Hour)))
 		submit := start.Add(-time.Duration(s.random.ExpFloat64() * float64(3*time.Hour)))
 		runs[i] = history.Run{
-			Job:  history.JobID{Schedd: "schedd1.farm.example.org", Cluster: uint32(s.count / 10), Proc: uint32(s.count % 10), Queued: uint32(submit.Unix())},
+			Job:  pool.GlobalJobID{Schedd: "schedd1.farm.example.org", Cluster: uint32(s.count / 10), Proc: uint32(s.count % 10), Queued: uint32(submit.Unix())},
 			User: s.users[user], Group: s.groups[user/100], Tier: [...]string{"veryshort", "short", "long"}[s.random.IntN(3)],
 			Node: s.nodes[node], Owner: s.groups[node/100], NodeSize: pool.Resources{CPUs: 64, MemoryMB: 256000},
 			Submit: submit, Start: start, End: end, Limit: 72 * time.Hour, Outcome: history.Completed, Source: history.Epoch,

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/accounting/billing"
 	"groupshare/accounting/ledger"
 	"groupshare/conf"
 	"groupshare/internal/htcondor/history"
@@ -31,7 +30,7 @@ type whereabouts struct {
 
 type place struct {
 	node, owner, class ledger.Name
-	shares             billing.Shares
+	shares             pool.Shares
 }
 
 func (l *Ledger) newClerk(book *ledger.Book) *clerk {
@@ -68,7 +67,7 @@ func (c *clerk) part(where whereabouts, slot pool.Resources, slots int) ledger.P
 	return ledger.Part{Node: at.node, Owner: at.owner, Class: at.class, Size: slot.Times(slots), Units: at.shares.Price(slot).Times(slots).Units}
 }
 
-func (c *clerk) job(id history.JobID) ledger.Job {
+func (c *clerk) job(id pool.GlobalJobID) ledger.Job {
 	return ledger.Job{Queued: id.Queued, Cluster: id.Cluster, Proc: id.Proc, Schedd: c.name(id.Schedd)}
 }
 
@@ -92,7 +91,7 @@ func (c *clerk) place(key whereabouts, slot pool.Resources) place {
 			owner = c.config.OwnerOf(key.node)
 		}
 		class := c.config.ClassOf(key.node, key.size)
-		at = place{c.name(key.node), c.name(owner), c.name(class.Name), billing.SharesOf(class)}
+		at = place{c.name(key.node), c.name(owner), c.name(class.Name), class.Shares()}
 		c.places[key] = at
 	}
 	return at

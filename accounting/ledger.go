@@ -108,7 +108,7 @@ func (l *Ledger) record(runs []history.Run, collected bool) (receipt Receipt, fr
 }
 
 // inStoreOrder makes a batch touch the fewest pages.
-func inStoreOrder(a, b history.JobID) int {
+func inStoreOrder(a, b pool.GlobalJobID) int {
 	return cmp.Or(cmp.Compare(a.Queued, b.Queued), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Proc, b.Proc))
 }
 
@@ -153,7 +153,7 @@ func possible(run *history.Run, now time.Time) bool {
 // datable reports whether a run has a job, a source and times that can be believed.
 func datable(run *history.Run, now time.Time) bool {
 	const clockSkew = 24 * time.Hour
-	return run.Job != history.JobID{} && len(run.Job.Schedd) <= history.MaxName && run.Source.Trust() > 0 &&
+	return run.Job != pool.GlobalJobID{} && len(run.Job.Schedd) <= history.MaxName && run.Source.Trust() > 0 &&
 		run.Start.Unix() > 0 && run.Seconds() >= 0 && run.Seconds() <= history.LongestRun &&
 		run.End.Unix() < min(now.Add(clockSkew).Unix(), math.MaxUint32)
 }

@@ -88,7 +88,7 @@ func at(text string) time.Time {
 // run makes a one-core run of a job that was queued an hour into the year.
 func run(job uint32, group, node, start, end string) history.Run {
 	return history.Run{
-		Job: history.JobID{Schedd: "ap", Cluster: job, Queued: uint32(at("01-01 01:00").Unix())}, User: "u" + group, Group: group, Tier: "short",
+		Job: pool.GlobalJobID{Schedd: "ap", Cluster: job, Queued: uint32(at("01-01 01:00").Unix())}, User: "u" + group, Group: group, Tier: "short",
 		Node: node, Submit: at(start).Add(-time.Hour), Start: at(start), End: at(end),
 		Size: pool.Resources{CPUs: 1, MemoryMB: 2000}, Outcome: history.Completed, Source: history.Epoch,
 	}
@@ -189,7 +189,7 @@ func TestPastBillsOutliveTheConfig(t *testing.T) {
 func TestWhatNoPoolWritesIsRefused(t *testing.T) {
 	b := newBench(t)
 	for name, spoil := range map[string]func(*history.Run){
-		"no job":        func(r *history.Run) { r.Job = history.JobID{} },
+		"no job":        func(r *history.Run) { r.Job = pool.GlobalJobID{} },
 		"backwards":     func(r *history.Run) { r.Start, r.End = r.End, r.Start },
 		"in the future": func(r *history.Run) { r.End = at("04-01 00:00") },
 		"since 1970":    func(r *history.Run) { r.Start = time.Unix(1, 0) },

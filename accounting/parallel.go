@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"groupshare/internal/htcondor/history"
+	"groupshare/internal/pool"
 )
 
 // gangs gathers the slots that a snapshot shows of each parallel job. HTCondor records such a job as its first proc.
-type gangs map[history.JobID][]arrival
+type gangs map[pool.GlobalJobID][]arrival
 
 func (g gangs) add(slot arrival) {
 	slot.id.Proc = 0

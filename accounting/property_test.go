@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"groupshare/accounting/backup"
-	"groupshare/accounting/billing"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
@@ -108,7 +107,7 @@ func TestLentEqualsBorrowedInAnyPeriod(t *testing.T) {
 				r.Hosts = []history.Host{{Node: r.Node, Slots: 1}}
 			}
 			for _, host := range r.Hosts {
-				price := billing.SharesOf(b.config.ClassOf(host.Node, pool.Resources{GPUs: slot.GPUs})).Price(slot)
+				price := b.config.ClassOf(host.Node, pool.Resources{GPUs: slot.GPUs}).Shares().Price(slot)
 				bill := int64(host.Slots) * price.For(max(0, min(r.End.Unix(), q.Until.Unix())-max(r.Start.Unix(), q.From.Unix())))
 				used[slot.GPUs] += bill
 				if owner := b.config.OwnerOf(host.Node); owner != "" && owner != r.Group {

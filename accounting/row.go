@@ -6,7 +6,7 @@ import (
 
 	"groupshare/accounting/billing"
 	"groupshare/accounting/ledger"
-	"groupshare/internal/stats"
+	"groupshare/internal/pool"
 )
 
 // Row is one line of a report. Its hours are billed hours of runs that have ended, unless a field says otherwise.
@@ -72,7 +72,7 @@ type tally struct {
 	jobs ledger.Totals
 	// traded holds what was lent and borrowed at each price, by the price's place in its list.
 	traded   [][2]int64
-	capacity *stats.Totals
+	capacity *pool.Totals
 }
 
 func (t *tally) row(prices []price) Row {

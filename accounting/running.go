@@ -32,8 +32,8 @@ func (l *Ledger) follow(book *ledger.Book, e ledger.Entry, node string, heard in
 	return s
 }
 
-func jobID(book *ledger.Book, e *ledger.Entry) history.JobID {
-	return history.JobID{Schedd: book.Text(e.Schedd), Cluster: e.Cluster, Proc: e.Proc, Queued: e.Queued}
+func jobID(book *ledger.Book, e *ledger.Entry) pool.GlobalJobID {
+	return pool.GlobalJobID{Schedd: book.Text(e.Schedd), Cluster: e.Cluster, Proc: e.Proc, Queued: e.Queued}
 }
 
 // Observe takes in the nodes of a fresh snapshot. Their jobs accrue, and a job that has left them with no record
@@ -61,7 +61,7 @@ func (l *Ledger) Observe(nodes []pool.Node, at time.Time) error {
 
 // arrival is a run that is new to the snapshots.
 type arrival struct {
-	id   history.JobID
+	id   pool.GlobalJobID
 	node *pool.Node
 	run  *pool.Run
 	// next is a later run of the same job, if the snapshot shows one too.
@@ -81,7 +81,7 @@ func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival)
 		}
 		for j := range node.Runs {
 			run := &node.Runs[j]
-			id, _ := history.ParseJobID(run.ID)
+			id, _ := pool.ParseGlobalJobID(run.ID)
 			switch a := (arrival{id: id, node: node, run: run}); {
 			case run.Size.CPUs == 0: // a slot that holds a cluster's common input, under the name of one of its jobs
 			case run.Parallel:
@@ -145,7 +145,7 @@ func (l *Ledger) departures(at time.Time) (over []ledger.Entry) {
 }
 
 func (l *Ledger) depart(over []ledger.Entry) error {
-	ids := make([]history.JobID, len(over))
+	ids := make([]pool.GlobalJobID, len(over))
 	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
 		for i := range over {
 			book.Finish(over[i])
@@ -162,7 +162,7 @@ func (l *Ledger) depart(over []ledger.Entry) error {
 }
 
 func (l *Ledger) arrive(arrivals []arrival, at time.Time) error {
-	var ids []history.JobID
+	var ids []pool.GlobalJobID
 	var begun []sighting
 	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
 		clerk := l.newClerk(book)

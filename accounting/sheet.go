@@ -104,15 +104,15 @@ func (s *sheet) enter(view ledger.View, first bool, row ledger.DatedRow, totals 
 // addCapacity adds what the groups owned, offered and kept busy.
 func (s *sheet) addCapacity(now time.Time) error {
 	zone := s.config.Location()
-	add := func(at time.Time, group string, figures *stats.Totals, times int64) {
-		if group == stats.Pool || s.group != "" && group != s.group || figures.Owned == 0 {
+	add := func(at time.Time, group string, figures *pool.Totals, times int64) {
+		if group == pool.Whole || s.group != "" && group != s.group || figures.Owned == 0 {
 			return
 		}
 		if s.by == "day" {
 			group = at.In(zone).Format(time.DateOnly)
 		}
 		t := s.at(group)
-		t.capacity = cmp.Or(t.capacity, new(stats.Totals))
+		t.capacity = cmp.Or(t.capacity, new(pool.Totals))
 		t.capacity.Add(figures, times)
 	}
 	whole := func(p stats.Period) error {
@@ -130,7 +130,7 @@ func (s *sheet) addCapacity(now time.Time) error {
 	case !midnight(from) || !midnight(until) && until.Before(now):
 		return stats.Replay(s.tx, from, now, func(start, end time.Time, usage map[string]pool.Usage) {
 			if seconds := min(end.Unix(), until.Unix()) - max(start.Unix(), from.Unix()); seconds > 0 {
-				for group, figures := range stats.Moment(usage) {
+				for group, figures := range pool.FiguresOf(usage) {
 					add(start, group, figures, seconds)
 				}
 			}
@@ -145,7 +145,7 @@ func (s *sheet) addCapacity(now time.Time) error {
 func (s *sheet) report() Report {
 	report := Report{By: s.by, Priced: len(s.prices) > 0, AnyGPU: s.anyGPU, Rows: make([]Row, 0, len(s.tallies))}
 	report.From, report.Until = s.bounds()
-	total := tally{traded: make([][2]int64, len(s.prices)), capacity: new(stats.Totals)}
+	total := tally{traded: make([][2]int64, len(s.prices)), capacity: new(pool.Totals)}
 	for _, label := range slices.Sorted(maps.Keys(s.tallies)) {
 		t := s.tallies[label]
 		total.add(t)

@@ -24,10 +24,10 @@ type sightings struct {
 	all  []sighting
 }
 
-// jobKey is a history.JobID in half the room.
+// jobKey is a pool.GlobalJobID in half the room.
 type jobKey struct{ schedd, cluster, proc, queued uint32 }
 
-func (s *sightings) key(id history.JobID) jobKey {
+func (s *sightings) key(id pool.GlobalJobID) jobKey {
 	schedd, known := s.schedds[id.Schedd]
 	if !known {
 		schedd = uint32(len(s.schedds))
@@ -80,14 +80,14 @@ func (s *sightings) node(name string) *nodeState {
 }
 
 // find returns a job's sighting, or nil. It is valid until the next add.
-func (s *sightings) find(id history.JobID) *sighting {
+func (s *sightings) find(id pool.GlobalJobID) *sighting {
 	if i, found := s.index[s.key(id)]; found {
 		return &s.all[i]
 	}
 	return nil
 }
 
-func (s *sightings) add(id history.JobID, seen sighting) {
+func (s *sightings) add(id pool.GlobalJobID, seen sighting) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := len(s.free) - 1; last >= 0 {
@@ -97,7 +97,7 @@ func (s *sightings) add(id history.JobID, seen sighting) {
 	}
 }
 
-func (s *sightings) remove(id history.JobID) {
+func (s *sightings) remove(id pool.GlobalJobID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if i, found := s.index[s.key(id)]; found {

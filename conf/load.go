@@ -8,17 +8,13 @@ import (
 
 	"groupshare/internal/format/tomlfile"
 	"groupshare/internal/format/when"
+	"groupshare/internal/pool"
 )
 
 const (
 	defaultMinimumShare = 20
 	defaultRatio        = 80
 	defaultGuarantee    = 20 // percent
-
-	// The shares are those of the Ares cluster at ACK Cyfronet.
-	defaultMemPerCPU  = 3850
-	defaultMemPerGPU  = 46000
-	defaultCPUsPerGPU = 4
 )
 
 // Load reads and checks a config file.
@@ -108,9 +104,9 @@ func (c *checker) fillDefaults() {
 				*field = value
 			}
 		}
-		fill("mem_per_cpu", &class.MemPerCPU, defaultMemPerCPU)
-		fill("mem_per_gpu", &class.MemPerGPU, defaultMemPerGPU)
-		fill("cpus_per_gpu", &class.CPUsPerGPU, defaultCPUsPerGPU)
+		fill("mem_per_cpu", &class.MemPerCPU, pool.Ares().MemPerCPU)
+		fill("mem_per_gpu", &class.MemPerGPU, pool.Ares().MemPerGPU)
+		fill("cpus_per_gpu", &class.CPUsPerGPU, pool.Ares().CPUsPerGPU)
 	}
 }
 

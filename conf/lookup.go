@@ -7,6 +7,8 @@ import (
 	"time"
 	_ "time/tzdata" // a node or a container may have no zone files
 
+	"github.com/robfig/cron/v3"
+
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/pool"
 )
@@ -40,34 +42,29 @@ func newIndex(c *Config) *index {
 	return x
 }
 
-// indexed also serves a Config that was built by hand, though slowly.
-func (c *Config) indexed() *index {
-	if c.index == nil {
-		return newIndex(c)
-	}
-	return c.index
-}
-
 // OwnerOf returns the group that owns a node, or "" if none does.
 func (c *Config) OwnerOf(node string) string {
-	x := c.indexed()
-	if i, found := x.nodes.Find(node); found {
-		return x.owners[i]
+	if i, found := c.index.nodes.Find(node); found {
+		return c.index.owners[i]
 	}
 	return ""
 }
 
 // ClassOf returns the first class that suits a node. It is never nil: the last class suits every node.
 func (c *Config) ClassOf(node string, total pool.Resources) *Class {
-	x := c.indexed()
-	for i := range c.Classes {
+	for i := range len(c.Classes) - 1 {
 		class := &c.Classes[i]
 		if total.GPUs >= class.MinGPUs && total.MemoryMB/max(total.CPUs, 1) >= class.MinMemPerCore &&
-			(len(class.Nodes) == 0 || x.classes[i].Match(node)) {
+			(len(class.Nodes) == 0 || c.index.classes[i].Match(node)) {
 			return class
 		}
 	}
-	return &Class{Name: "cpu", MemPerCPU: defaultMemPerCPU, MemPerGPU: defaultMemPerGPU, CPUsPerGPU: defaultCPUsPerGPU}
+	return &c.Classes[len(c.Classes)-1]
+}
+
+// Shares returns the shares by which the class's nodes are billed.
+func (c *Class) Shares() pool.Shares {
+	return pool.Shares{MemPerCPU: c.MemPerCPU, MemPerGPU: c.MemPerGPU, CPUsPerGPU: c.CPUsPerGPU}
 }
 
 // Canonical returns the present name of a group, given that or a former name in any case.
@@ -104,11 +101,20 @@ func (c *Config) Limit(group, tier string) time.Duration {
 func (c *Config) GroupNames() []string { return slices.Sorted(maps.Keys(c.Groups)) }
 
 // Location returns the site's time zone.
-func (c *Config) Location() *time.Location { return c.indexed().zone }
+func (c *Config) Location() *time.Location { return c.index.zone }
 
 // HasUsers reports whether anybody could submit a job as the group.
 func (c *Config) HasUsers(group string) bool {
 	g := c.Groups[group]
 	routed := slices.ContainsFunc(c.Jobs.Rules, func(r JobRule) bool { return r.Group == group })
 	return g != nil && !g.Retired && (len(g.Members) > 0 || len(g.UnixGroups) > 0 || routed)
+}
+
+// Next returns when one of the config's schedules is next due after a time. It is zero for an empty schedule.
+func (c *Config) Next(schedule string, after time.Time) time.Time {
+	parsed, err := cron.ParseStandard(schedule)
+	if err != nil { // the checks have refused any other fault
+		return time.Time{}
+	}
+	return parsed.Next(after.In(c.Location()))
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/accounting/billing"
 	"groupshare/internal/format/when"
 	"groupshare/internal/htcondor"
 	"groupshare/internal/pool"
@@ -76,11 +75,11 @@ func dominantWords(size pool.Resources, class jobsite.Class) string {
 	switch price.SetBy {
 	case price.Unit:
 		return ""
-	case billing.CPU:
+	case pool.CPU:
 		return fmt.Sprintf(". Its cores set the price: %d count as one GPU", class.CPUsPerGPU)
 	}
 	share := class.MemPerCPU
-	if price.Unit == billing.GPU {
+	if price.Unit == pool.GPU {
 		share = class.MemPerGPU
 	}
 	size.MemoryMB = 0

@@ -1,3 +1,4 @@
+// Package billing adds up the bills of runs, with no store: it is `groupshare bill`.
 package billing
 
 import (
@@ -7,11 +8,12 @@ import (
 	"slices"
 
 	"groupshare/internal/htcondor/history"
+	"groupshare/internal/pool"
 )
 
 // Sheet prices the runs of history files at one set of shares, with no store. A run that comes twice counts once.
 type Sheet struct {
-	shares  Shares
+	shares  pool.Shares
 	schedds numbering[string]
 	payers  numbering[payer]
 	items   []item
@@ -54,7 +56,7 @@ func (n *numbering[T]) of(value T) uint32 {
 }
 
 // NewSheet returns an empty sheet.
-func NewSheet(shares Shares) *Sheet {
+func NewSheet(shares pool.Shares) *Sheet {
 	s := &Sheet{shares: shares}
 	s.schedds.numbers, s.payers.numbers = map[string]uint32{}, map[payer]uint32{}
 	s.schedds.of("") // so that the zero job is that of a record with no id
@@ -72,7 +74,7 @@ func (s *Sheet) Add(run *history.Run) {
 	s.items = append(s.items, item{
 		job:   job{s.schedds.of(run.Job.Schedd), run.Job.Cluster, run.Job.Proc, run.Job.Queued},
 		start: uint32(claim.Start), end: uint32(claim.End), before: uint32(claim.Before), source: uint8(slices.Index(sources, run.Source)),
-		payer: s.payers.of(payer{run.User, run.Group}), units: uint32(price.Units), gpu: price.Unit == GPU,
+		payer: s.payers.of(payer{run.User, run.Group}), units: uint32(price.Units), gpu: price.Unit == pool.GPU,
 	})
 }
 
@@ -116,7 +118,7 @@ func (s *Sheet) Repeats() int {
 
 // Line is the bill of a job, a user or a group. The fields that it is not by are empty.
 type Line struct {
-	Job         history.JobID
+	Job         pool.GlobalJobID
 	User, Group string
 	Runs        int
 	// CPU and GPU are billed seconds.
@@ -162,7 +164,7 @@ func (s *Sheet) line(by string, it *item) Line {
 	case "group":
 		return Line{Group: who.group}
 	}
-	id := history.JobID{Schedd: s.schedds.values[it.schedd], Cluster: it.cluster, Proc: it.proc, Queued: it.queued}
+	id := pool.GlobalJobID{Schedd: s.schedds.values[it.schedd], Cluster: it.cluster, Proc: it.proc, Queued: it.queued}
 	return Line{Job: id, User: who.user, Group: who.group}
 }
 
@@ -174,3 +176,6 @@ func (l *Line) add(it *item) {
 		l.CPU += bill
 	}
 }
+
+// Hours turns a bill in seconds into hours. Add first, and convert last.
+func Hours(seconds int64) float64 { return float64(seconds) / 3600 }

@@ -18,7 +18,7 @@ func TestOverlappingFilesCountOnceInEitherOrder(t *testing.T) {
 	// By its epoch records, the pool ran 3, 5, 5, 2, 4 and 9 s on one CPU, and 5 and 12 s with memory for two.
 	want := []Line{{Group: "cms", Runs: 8, CPU: 28 + 2*17}}
 	for _, files := range [][]string{{"epochs-25", "history-25", "epochs-25"}, {"history-25.json.gz", "history-25", "epochs-25"}} {
-		sheet := NewSheet(Ares())
+		sheet := NewSheet(pool.Ares())
 		for _, file := range files {
 			text, err := os.ReadFile("../../internal/htcondor/history/testdata/" + file)
 			if err != nil {
@@ -44,11 +44,11 @@ func TestASheetKeepsTheRunsThatNoOtherCovers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		small := func(name string) int64 { return rapid.Int64Range(1, 5).Draw(t, name) }
 		var runs []history.Run
-		sheet := NewSheet(Ares())
+		sheet := NewSheet(pool.Ares())
 		for range rapid.IntRange(1, 30).Draw(t, "runs") {
 			start := 10 * small("start")
 			run := history.Run{
-				Job: history.JobID{Schedd: "ap", Cluster: uint32(small("job"))}, Source: rapid.SampledFrom(sources).Draw(t, "source"),
+				Job: pool.GlobalJobID{Schedd: "ap", Cluster: uint32(small("job"))}, Source: rapid.SampledFrom(sources).Draw(t, "source"),
 				Start: time.Unix(start, 0), End: time.Unix(start+small("length"), 0), Size: pool.Resources{CPUs: 1},
 			}
 			if run.Source == history.Summed { // a job leaves the queue once, so its sums are alike

@@ -10,7 +10,7 @@ import (
 	"groupshare/internal/pool"
 )
 
-// Job is a history.JobID.
+// Job is a pool.GlobalJobID.
 type Job struct {
 	Queued, Cluster, Proc uint32
 	Schedd                Name

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"groupshare/internal/api"
-	"groupshare/internal/digest"
+	"groupshare/internal/store"
 )
 
 // link lets one owner decide one proposal. It works once, and expires, because its proposal does.
@@ -18,12 +18,12 @@ type link struct {
 
 func (b Book) newLink(proposal uint64, owner string) (url string, err error) {
 	secret := rand.Text()
-	return b.url("/decide/" + secret), links.Put(b.Tx, digest.Of(secret), link{proposal, owner})
+	return b.url("/decide/" + secret), links.Put(b.Tx, store.SecretKey(secret), link{proposal, owner})
 }
 
 // OpenLink returns what a link that still works is for. Who holds it counts, not who is signed in.
 func (b Book) OpenLink(_ api.Caller, in api.LinkSecret) (api.LinkedProposal, error) {
-	l, found, err := links.Get(b.Tx, digest.Of(in.Secret))
+	l, found, err := links.Get(b.Tx, store.SecretKey(in.Secret))
 	if err != nil {
 		return api.LinkedProposal{}, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"groupshare/accounting/billing"
 	"groupshare/internal/format/table"
-	"groupshare/internal/htcondor/history"
+	"groupshare/internal/pool"
 )
 
 func (a *app) billCommand() *cobra.Command {
@@ -20,7 +20,7 @@ A job's group is its GsGroup, else its accounting group. A run that is in severa
 ` + historyFilesHelp,
 		Example: "  groupshare bill $(condor_config_val HISTORY)*\n  condor_history -long alice | groupshare bill --by job -",
 	}
-	shares := billing.Ares()
+	shares := pool.Ares()
 	by := cmd.Flags().String("by", "group", "add up by job, user or group")
 	cmd.Flags().IntVar(&shares.MemPerCPU, "mem-per-cpu", shares.MemPerCPU, "the `MB` of memory that are billed as one CPU")
 	cmd.Flags().IntVar(&shares.MemPerGPU, "mem-per-gpu", shares.MemPerGPU, "the `MB` of memory that are billed as one GPU")
@@ -50,12 +50,12 @@ A job's group is its GsGroup, else its accounting group. A run that is in severa
 
 // billRow has only the keys that the bill is by.
 type billRow struct {
-	Job      *history.JobID `json:"job,omitempty"`
-	User     *string        `json:"user,omitempty"`
-	Group    *string        `json:"group,omitempty"`
-	Runs     int            `json:"runs"`
-	CPUHours float64        `json:"cpu_hours"`
-	GPUHours float64        `json:"gpu_hours"`
+	Job      *pool.GlobalJobID `json:"job,omitempty"`
+	User     *string           `json:"user,omitempty"`
+	Group    *string           `json:"group,omitempty"`
+	Runs     int               `json:"runs"`
+	CPUHours float64           `json:"cpu_hours"`
+	GPUHours float64           `json:"gpu_hours"`
 }
 
 func newBillRow(by string, line *billing.Line) billRow {

@@ -1,7 +1,11 @@
 // Package pool holds the plain values that all parts of groupshare share. It imports nothing of ours.
 package pool
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Resources is an amount of hardware.
 type Resources struct {
@@ -35,6 +39,11 @@ type Snapshot struct {
 	Waiting []Waiting
 	// Stale says that some source failed, so that its part of the snapshot is its last good answer.
 	Stale bool
+}
+
+// Find returns a node's place in Nodes.
+func (s *Snapshot) Find(name string) (i int, found bool) {
+	return slices.BinarySearchFunc(s.Nodes, name, func(n Node, name string) int { return strings.Compare(n.Name, name) })
 }
 
 // Node is one machine, with all its slots.
@@ -79,9 +88,6 @@ const (
 	Left        Trouble = "it has just left the collector"
 	Gone        Trouble = "it is absent from the collector"
 )
-
-// Absent reports whether the collector no longer lists the node.
-func (t Trouble) Absent() bool { return t == Left || t == Gone }
 
 // Job is what a directive judges a job by.
 type Job struct {

@@ -16,7 +16,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/digest"
+	"groupshare/internal/store"
 )
 
 // TestEveryRouteWithEveryRole holds the routes against a table of its own, so that a wrong declaration fails too.
@@ -97,7 +97,7 @@ func TestTokensAreStoredHashed(t *testing.T) {
 		t.Error("the store holds the secret")
 	}
 	f.start(coreConfig, false)
-	if caller, err := f.callerByHash(digest.Of(secret)); err != nil || !caller.Owns("bes") {
+	if caller, err := f.callerByHash(store.SecretKey(secret)); err != nil || !caller.Owns("bes") {
 		t.Errorf("after a restart: %+v, %v", caller, err)
 	}
 }
@@ -112,7 +112,7 @@ func TestAProvisionedTokenFollowsItsFile(t *testing.T) {
 		})
 	}
 	works := func(secret string) bool {
-		_, err := f.callerByHash(digest.Of(secret))
+		_, err := f.callerByHash(store.SecretKey(secret))
 		return err == nil
 	}
 	first, second := strings.Repeat("a", minSecret), strings.Repeat("b", minSecret)

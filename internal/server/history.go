@@ -88,7 +88,7 @@ func (p *lendingPart) history(_ context.Context, _ api.Caller, q api.HistoryQuer
 		return err
 	})
 	// A group that has left the config keeps its history.
-	if err == nil && len(points) == 0 && group != stats.Pool && config.Groups[group] == nil {
+	if err == nil && len(points) == 0 && group != pool.Whole && config.Groups[group] == nil {
 		return nil, api.NotFoundf("there is no group %q", q.Group)
 	}
 	return points, err

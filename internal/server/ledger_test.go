@@ -22,7 +22,7 @@ import (
 func guestRun(job uint32, end time.Time) history.Run {
 	start := end.Add(-10 * time.Hour)
 	return history.Run{
-		Job: history.JobID{Schedd: "ap1", Cluster: job, Queued: uint32(start.Unix())}, User: "carl", Group: "cms", Node: "bes2",
+		Job: pool.GlobalJobID{Schedd: "ap1", Cluster: job, Queued: uint32(start.Unix())}, User: "carl", Group: "cms", Node: "bes2",
 		Start: start, End: end, Size: pool.Resources{CPUs: 2}, Outcome: history.Completed, Source: history.Epoch,
 	}
 }

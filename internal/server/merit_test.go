@@ -78,7 +78,7 @@ func TestWeightsFollowTheLedgerAndTheAwards(t *testing.T) {
 	// All of 3 January, which is a day ago on average, cms ran 365 cores on a node of bes: one core-year.
 	start := time.Date(2027, 1, 3, 0, 0, 0, 0, time.UTC)
 	loan := history.Run{
-		Job: history.JobID{Schedd: "ap1", Cluster: 1, Queued: uint32(start.Unix())}, User: "carl", Group: "cms", Node: "bes2", Owner: "bes",
+		Job: pool.GlobalJobID{Schedd: "ap1", Cluster: 1, Queued: uint32(start.Unix())}, User: "carl", Group: "cms", Node: "bes2", Owner: "bes",
 		Submit: start, Start: start, End: start.AddDate(0, 0, 1), Size: pool.Resources{CPUs: 365}, Outcome: history.Completed, Source: history.Epoch,
 	}
 	_, _, err := f.ledger.books.Record([]history.Run{loan})

@@ -15,7 +15,6 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/digest"
 	"groupshare/internal/store"
 )
 
@@ -37,7 +36,7 @@ type tokens struct {
 
 func newTokens() *tokens {
 	secret := newSecret()
-	return &tokens{local: secret, localHash: digest.Of(secret)}
+	return &tokens{local: secret, localHash: store.SecretKey(secret)}
 }
 
 func newSecret() string { return "gs_" + strings.ToLower(rand.Text()) }
@@ -55,10 +54,10 @@ func readProvisioned(listed []conf.Token) (map[string]api.Token, error) {
 		if len(secret) < minSecret {
 			return nil, fmt.Errorf("token %s: the secret in %s has %d characters, and needs %d", t.Name, t.File, len(secret), minSecret)
 		}
-		if other, taken := byHash[digest.Of(secret)]; taken {
+		if other, taken := byHash[store.SecretKey(secret)]; taken {
 			return nil, fmt.Errorf("tokens %s and %s have the same secret", other.Name, t.Name)
 		}
-		byHash[digest.Of(secret)] = api.Token{TokenRequest: api.TokenRequest{Name: t.Name, Role: api.Role(t.Role), Group: t.Group}, File: t.File}
+		byHash[store.SecretKey(secret)] = api.Token{TokenRequest: api.TokenRequest{Name: t.Name, Role: api.Role(t.Role), Group: t.Group}, File: t.File}
 	}
 	return byHash, nil
 }
@@ -95,7 +94,7 @@ const localAdmin = "local admin"
 type gate struct{ *Server }
 
 func (g gate) Authenticate(secret string) (api.Caller, error) {
-	return g.callerByHash(digest.Of(secret))
+	return g.callerByHash(store.SecretKey(secret))
 }
 func (g gate) AnonymousRead() bool           { return g.config().Server.AnonymousRead }
 func (g gate) Canonical(group string) string { return g.config().Canonical(group) }
@@ -123,7 +122,7 @@ func createToken(db *store.Store, config *conf.Config, now time.Time, who string
 		if hash != "" || slices.ContainsFunc(config.Server.Tokens, func(t conf.Token) bool { return t.Name == in.Name }) {
 			return api.Conflictf("there is a token named %s already: revoke it, or choose another name", in.Name)
 		}
-		return errors.Join(storedTokens.Put(tx, digest.Of(made.Secret), made.Token), tx.Audit(store.Event{
+		return errors.Join(storedTokens.Put(tx, store.SecretKey(made.Secret), made.Token), tx.Audit(store.Event{
 			Time: now, Who: who, Action: "token-create", Group: in.Group, Detail: fmt.Sprintf("%s, role %s", in.Name, in.Role),
 		}))
 	})

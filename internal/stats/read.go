@@ -13,10 +13,10 @@ type Point struct {
 	Start   time.Time `json:"start"`
 	End     time.Time `json:"end"`
 	Seconds int64     `json:"seconds" doc:"How much of the step was recorded; the figures are means over that time"`
-	Means
+	pool.Means
 }
 
-// Series returns the points of a group, or of the Pool, that overlap a period. They are as fine as is kept for
+// Series returns the points of a group, or of pool.Whole, that overlap a period. They are as fine as is kept for
 // the whole of it: each cycle for two hours, five minutes for two days, hours for 35 days, and then days.
 func Series(tx *store.Tx, group string, from, until, now time.Time) ([]Point, error) {
 	ids, err := idsOf(tx, group)
@@ -28,11 +28,11 @@ func Series(tx *store.Tx, group string, from, until, now time.Time) ([]Point, er
 		return nil, err
 	}
 	var points []Point
-	var totals Totals
+	var totals pool.Totals
 	err = l.each(tx, from, until, func(r row) error {
-		totals = Totals{}
+		totals = pool.Totals{}
 		existed := false
-		err := r.addTo(func(id uint64) *Totals {
+		err := r.addTo(func(id uint64) *pool.Totals {
 			if !slices.Contains(ids, id) {
 				return nil
 			}
@@ -40,7 +40,7 @@ func Series(tx *store.Tx, group string, from, until, now time.Time) ([]Point, er
 			return &totals
 		})
 		if existed {
-			points = append(points, Point{utc(r.start), utc(r.end), r.seconds, meansOf(&totals, r.seconds)})
+			points = append(points, Point{utc(r.start), utc(r.end), r.seconds, pool.MeansOf(&totals, r.seconds)})
 		}
 		return err
 	})
@@ -52,8 +52,8 @@ type Period struct {
 	Start, End time.Time
 	// Seconds is how much of it was recorded.
 	Seconds int64
-	// Groups holds the core-seconds of each group, under its present name, and of the Pool.
-	Groups map[string]*Totals
+	// Groups holds the core-seconds of each group, under its present name, and of pool.Whole.
+	Groups map[string]*pool.Totals
 }
 
 // Days visits, in order, the recorded days that overlap a period.
@@ -63,14 +63,14 @@ func Days(tx *store.Tx, from, until time.Time, visit func(Period) error) error {
 
 // Sum adds up the recorded days that overlap a period. It is exact if the period is made of whole days.
 func Sum(tx *store.Tx, from, until time.Time) (Period, error) {
-	sum := Period{Start: from, End: until, Groups: map[string]*Totals{}}
+	sum := Period{Start: from, End: until, Groups: map[string]*pool.Totals{}}
 	names, err := namesByID(tx)
 	if err != nil {
 		return sum, err
 	}
 	err = days.each(tx, from, until, func(r row) error {
 		sum.Seconds += r.seconds
-		return r.addTo(func(id uint64) *Totals { return totalsAt(sum.Groups, names[id]) })
+		return r.addTo(func(id uint64) *pool.Totals { return totalsAt(sum.Groups, names[id]) })
 	})
 	return sum, err
 }
@@ -84,8 +84,8 @@ func Replay(tx *store.Tx, from, now time.Time, observe func(from, until time.Tim
 	return l.periods(tx, from, now, func(p Period) error {
 		usage := make(map[string]pool.Usage, len(p.Groups))
 		for group, totals := range p.Groups {
-			if group != Pool {
-				usage[group] = usageOf(meansOf(totals, p.Seconds))
+			if group != pool.Whole {
+				usage[group] = pool.UsageOf(pool.MeansOf(totals, p.Seconds))
 			}
 		}
 		observe(p.Start, utc(min(p.Start.Unix()+p.Seconds, p.End.Unix(), now.Unix())), usage)
@@ -99,8 +99,8 @@ func (l level) periods(tx *store.Tx, from, until time.Time, visit func(Period) e
 		return err
 	}
 	return l.each(tx, from, until, func(r row) error {
-		p := Period{utc(r.start), utc(r.end), r.seconds, make(map[string]*Totals, len(names))}
-		if err := r.addTo(func(id uint64) *Totals { return totalsAt(p.Groups, names[id]) }); err != nil {
+		p := Period{utc(r.start), utc(r.end), r.seconds, make(map[string]*pool.Totals, len(names))}
+		if err := r.addTo(func(id uint64) *pool.Totals { return totalsAt(p.Groups, names[id]) }); err != nil {
 			return err
 		}
 		return visit(p)
@@ -135,7 +135,7 @@ func (l level) each(tx *store.Tx, from, until time.Time, visit func(row) error) 
 }
 
 func namesByID(tx *store.Tx) (map[uint64]string, error) {
-	names := map[uint64]string{poolID: Pool}
+	names := map[uint64]string{poolID: pool.Whole}
 	return names, groupIDs.Each(tx, "", func(group string, ids []uint64) error {
 		for _, id := range ids {
 			names[id] = group

@@ -1,3 +1,5 @@
+// Package stats keeps each group's usage over time: time-weighted, thinned with age, and by day for ever.
+// Time that was not recorded is a gap, never zero.
 package stats
 
 import (
@@ -61,7 +63,7 @@ func Record(tx *store.Tx, from, until time.Time, usage map[string]pool.Usage, zo
 	if until.Unix() <= from.Unix() {
 		return nil
 	}
-	moment, err := identify(tx, Moment(usage))
+	moment, err := identify(tx, pool.FiguresOf(usage))
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func Record(tx *store.Tx, from, until time.Time, usage map[string]pool.Usage, zo
 	return nil
 }
 
-func (l level) record(tx *store.Tx, from, until int64, moment map[uint64]*Totals, zone *time.Location) error {
+func (l level) record(tx *store.Tx, from, until int64, moment map[uint64]*pool.Totals, zone *time.Location) error {
 	bucket := tx.Bucket(l.bucket)
 	bucket.Fill(1) // rows are only appended
 	oldest := int64(0)
@@ -109,8 +111,8 @@ func (l level) record(tx *store.Tx, from, until int64, moment map[uint64]*Totals
 	return nil
 }
 
-func addToRow(bucket *store.Bucket, start, end, seconds int64, moment map[uint64]*Totals) error {
-	totals := make(map[uint64]*Totals, len(moment))
+func addToRow(bucket *store.Bucket, start, end, seconds int64, moment map[uint64]*pool.Totals) error {
+	totals := make(map[uint64]*pool.Totals, len(moment))
 	for id, figures := range moment {
 		totalsAt(totals, id).Add(figures, seconds)
 	}
@@ -120,7 +122,7 @@ func addToRow(bucket *store.Bucket, start, end, seconds int64, moment map[uint64
 		if err != nil {
 			return err
 		}
-		if err := old.addTo(func(id uint64) *Totals { return totalsAt(totals, id) }); err != nil {
+		if err := old.addTo(func(id uint64) *pool.Totals { return totalsAt(totals, id) }); err != nil {
 			return err
 		}
 		seconds += old.seconds
@@ -129,8 +131,8 @@ func addToRow(bucket *store.Bucket, start, end, seconds int64, moment map[uint64
 }
 
 // identify replaces the groups' names with ids, and gives one to each new group.
-func identify(tx *store.Tx, byName map[string]*Totals) (map[uint64]*Totals, error) {
-	byID := make(map[uint64]*Totals, len(byName))
+func identify(tx *store.Tx, byName map[string]*pool.Totals) (map[uint64]*pool.Totals, error) {
+	byID := make(map[uint64]*pool.Totals, len(byName))
 	for _, group := range slices.Sorted(maps.Keys(byName)) {
 		ids, err := idsOf(tx, group)
 		if err != nil {
@@ -152,7 +154,7 @@ func identify(tx *store.Tx, byName map[string]*Totals) (map[uint64]*Totals, erro
 }
 
 func idsOf(tx *store.Tx, group string) ([]uint64, error) {
-	if group == Pool {
+	if group == pool.Whole {
 		return []uint64{poolID}, nil
 	}
 	ids, _, err := groupIDs.Get(tx, group)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )
 
@@ -21,12 +22,12 @@ var errBadRow = fmt.Errorf("statistics: %w", store.ErrDamaged)
 
 func rowKey(start int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(max(start, 0))) }
 
-func encodeRow(length, seconds int64, totals map[uint64]*Totals) []byte {
+func encodeRow(length, seconds int64, totals map[uint64]*pool.Totals) []byte {
 	data := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(length)), uint64(seconds))
 	var entry []byte
 	for _, id := range slices.Sorted(maps.Keys(totals)) {
 		entry = entry[:0]
-		for _, field := range totals[id].fields() {
+		for _, field := range totals[id].Fields() {
 			entry = binary.AppendUvarint(entry, uint64(*field))
 		}
 		data = binary.AppendUvarint(binary.AppendUvarint(data, id), uint64(len(entry)))
@@ -45,7 +46,7 @@ func decodeRow(key, data []byte) (row, error) {
 }
 
 // addTo adds each group's totals to what target returns for its id, and skips those for which that is nil.
-func (r row) addTo(target func(id uint64) *Totals) error {
+func (r row) addTo(target func(id uint64) *pool.Totals) error {
 	for rest := r.entries; len(rest) > 0; {
 		id, size, after, ok := cutPair(rest)
 		if !ok || size > uint64(len(after)) {
@@ -60,8 +61,8 @@ func (r row) addTo(target func(id uint64) *Totals) error {
 }
 
 // addEntry takes fields that an entry lacks as zero, and ignores those that a later version added.
-func addEntry(totals *Totals, entry []byte) bool {
-	for _, field := range totals.fields() {
+func addEntry(totals *pool.Totals, entry []byte) bool {
+	for _, field := range totals.Fields() {
 		value, n := binary.Uvarint(entry)
 		if n <= 0 {
 			return len(entry) == 0
@@ -85,10 +86,10 @@ func cutPair(data []byte) (first, second uint64, rest []byte, ok bool) {
 }
 
 // totalsAt returns the totals at key, which it adds if they are missing.
-func totalsAt[K comparable](all map[K]*Totals, key K) *Totals {
+func totalsAt[K comparable](all map[K]*pool.Totals, key K) *pool.Totals {
 	totals := all[key]
 	if totals == nil {
-		totals = new(Totals)
+		totals = new(pool.Totals)
 		all[key] = totals
 	}
 	return totals

@@ -44,16 +44,16 @@ func scratch(db *store.Store, body func(*store.Tx)) {
 }
 
 func TestMoment(t *testing.T) {
-	got := Moment(usage{
+	got := pool.FiguresOf(usage{
 		"bes":  {Reserved: 10, IdleReserved: 10},
 		"cms":  {Shared: 4, IdleShared: 1, Lent: 3, Waiting: 2},
 		"juno": {Borrowed: 3, Running: 3, Waiting: 5},
 	})
-	want := map[string]*Totals{
-		"bes":  {Reserved: 10, IdleReserved: 10, Stranded: 7},
-		"cms":  {Shared: 4, IdleShared: 1, Lent: 3, Waiting: 2, Stranded: 1, Denied: 2},
-		"juno": {Borrowed: 3, Running: 3, Waiting: 5},
-		Pool:   {Reserved: 10, Shared: 4, IdleReserved: 10, IdleShared: 1, Lent: 3, Borrowed: 3, Running: 3, Waiting: 7, Stranded: 7, Denied: 2},
+	want := map[string]*pool.Totals{
+		"bes":      {Reserved: 10, IdleReserved: 10, Stranded: 7},
+		"cms":      {Shared: 4, IdleShared: 1, Lent: 3, Waiting: 2, Stranded: 1, Denied: 2},
+		"juno":     {Borrowed: 3, Running: 3, Waiting: 5},
+		pool.Whole: {Reserved: 10, Shared: 4, IdleReserved: 10, IdleShared: 1, Lent: 3, Borrowed: 3, Running: 3, Waiting: 7, Stranded: 7, Denied: 2},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -67,7 +67,7 @@ func TestSeriesIsTimeWeightedAndKeepsGaps(t *testing.T) {
 		must(t, Record(tx, at(1*m), at(4*m), usage{"bes": {Lent: 2}}, time.UTC))
 		must(t, Record(tx, at(20*m), at(21*m), usage{"bes": {Lent: 9}, "juno": {Lent: 1}}, time.UTC))
 		point := func(start, end, recorded time.Duration, lent float64) Point {
-			return Point{at(start), at(end), int64(recorded.Seconds()), Means{Lent: lent}}
+			return Point{at(start), at(end), int64(recorded.Seconds()), pool.Means{Lent: lent}}
 		}
 		for name, test := range map[string]struct {
 			group     string
@@ -79,7 +79,7 @@ func TestSeriesIsTimeWeightedAndKeepsGaps(t *testing.T) {
 			"from after the last": {"bes", 22 * m, 30 * m, nil},
 			"a day":               {"bes", 0, when.Day, []Point{point(0, 5*m, 4*m, 4), point(20*m, 25*m, m, 9)}},
 			"a month":             {"bes", 0, 31 * when.Day, []Point{point(0, 60*m, 5*m, 5)}},
-			"the pool's year":     {Pool, 0, 365 * when.Day, []Point{point(0, when.Day, 5*m, 5.2)}},
+			"the pool's year":     {pool.Whole, 0, 365 * when.Day, []Point{point(0, when.Day, 5*m, 5.2)}},
 			"a group added later": {"juno", 0, when.Day, []Point{point(20*m, 25*m, m, 1)}},
 			"an unknown group":    {"cms", 0, when.Day, nil},
 		} {
@@ -119,7 +119,7 @@ func TestRenamingKeepsHistory(t *testing.T) {
 		must(t, Record(tx, at(time.Second), at(2*time.Second), usage{"bes3": {Lent: 100}, "bes": {Lent: 1000}}, time.UTC))
 		got, err := Sum(tx, at(0), at(when.Day))
 		must(t, err)
-		if diff := cmp.Diff(map[string]*Totals{"bes3": {Lent: 111}, "bes": {Lent: 1000}, Pool: {Lent: 1111}}, got.Groups); diff != "" {
+		if diff := cmp.Diff(map[string]*pool.Totals{"bes3": {Lent: 111}, "bes": {Lent: 1000}, pool.Whole: {Lent: 1111}}, got.Groups); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -151,14 +151,17 @@ func TestThinningLosesNoSecond(t *testing.T) {
 	})
 }
 
+// usageWith sets every field that a usage has, whether or not it is recorded.
+func usageWith(value func(field int) int) (u pool.Usage) {
+	fields := reflect.ValueOf(&u).Elem()
+	for i := range fields.NumField() {
+		fields.Field(i).SetInt(int64(value(i)))
+	}
+	return u
+}
+
 func TestReplayGivesBackEveryField(t *testing.T) {
-	var u pool.Usage
-	for i, field := range fieldsOf(&u) {
-		*field = i + 1
-	}
-	if fields := reflect.TypeFor[pool.Usage]().NumField(); fields != usageFields {
-		t.Errorf("pool.Usage has %d fields, of which %d are recorded", fields, usageFields)
-	}
+	u := usageWith(func(field int) int { return field + 1 })
 	scratch(openStore(t), func(tx *store.Tx) {
 		must(t, Record(tx, at(0), at(90*time.Minute), usage{"bes": u}, time.UTC))
 		var got []any
@@ -171,12 +174,12 @@ func TestReplayGivesBackEveryField(t *testing.T) {
 }
 
 func FuzzRow(f *testing.F) {
-	f.Add(encodeRow(300, 30, map[uint64]*Totals{0: {Owned: 1 << 40}, 7: {Denied: 3}}))
+	f.Add(encodeRow(300, 30, map[uint64]*pool.Totals{0: {Owned: 1 << 40}, 7: {Denied: 3}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		decode := func(data []byte) (map[uint64]*Totals, error) {
-			totals := map[uint64]*Totals{}
+		decode := func(data []byte) (map[uint64]*pool.Totals, error) {
+			totals := map[uint64]*pool.Totals{}
 			r, err := decodeRow(rowKey(0), data)
-			return totals, errors.Join(err, r.addTo(func(id uint64) *Totals { return totalsAt(totals, id) }))
+			return totals, errors.Join(err, r.addTo(func(id uint64) *pool.Totals { return totalsAt(totals, id) }))
 		}
 		first, err := decode(data)
 		if err != nil {
@@ -192,11 +195,7 @@ func FuzzRow(f *testing.F) {
 func BenchmarkStats(b *testing.B) {
 	busy := usage{}
 	for i := range 200 {
-		var u pool.Usage
-		for _, field := range fieldsOf(&u) {
-			*field = 10 * i
-		}
-		busy[fmt.Sprint("group", i)] = u
+		busy[fmt.Sprint("group", i)] = usageWith(func(int) int { return 10 * i })
 	}
 	db, now, end := openStore(b), epoch, at(365*when.Day)
 	record := func(step time.Duration) {
@@ -215,7 +214,7 @@ func BenchmarkStats(b *testing.B) {
 		})
 	}
 	for _, span := range []time.Duration{1, 7, 31, 365} {
-		for name, group := range map[string]string{"pool": Pool, "group": "group99"} {
+		for name, group := range map[string]string{"pool": pool.Whole, "group": "group99"} {
 			view(fmt.Sprintf("%s/%dd", name, span), func(tx *store.Tx) error {
 				_, err := Series(tx, group, end.Add(-span*when.Day), end, end)
 				return err

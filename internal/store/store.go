@@ -103,6 +103,15 @@ func (s *Store) View(read func(*Tx) error) error {
 	return s.transact((*bolt.DB).View, func(tx *bolt.Tx) error { return run(tx, read) })
 }
 
+// Read is View for a function that returns a value.
+func Read[T any](s *Store, read func(*Tx) (T, error)) (value T, err error) {
+	err = s.View(func(tx *Tx) error {
+		value, err = read(tx)
+		return err
+	})
+	return value, err
+}
+
 // Update runs change and stores all that it did, or nothing if it fails. Updates run one at a time.
 func (s *Store) Update(change func(*Tx) error) error {
 	s.updates.begin()

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 )
@@ -83,11 +84,32 @@ func (t Table[V]) All(tx *Tx) (map[string]V, error) {
 	})
 }
 
+// Values returns the table's values in key order.
+func (t Table[V]) Values(tx *Tx) (values []V, err error) {
+	err = t.Each(tx, "", func(_ string, value V) error {
+		values = append(values, value)
+		return nil
+	})
+	return values, err
+}
+
+// Append stores value under the IDKey of the next ID.
+func (t Table[V]) Append(tx *Tx, value V) error {
+	id, err := t.NextID(tx)
+	if err != nil {
+		return err
+	}
+	return t.Put(tx, IDKey(id), value)
+}
+
 // NextID returns a number that the table has never given out, counting from 1.
 func (t Table[V]) NextID(tx *Tx) (uint64, error) { return t.in(tx).NextID() }
 
 // IDKey is a key for id that sorts as the number does.
 func IDKey(id uint64) string { return fmt.Sprintf("%016x", id) }
+
+// SecretKey is the key for a token, a cookie or a mailed link, which are never stored themselves. Its form must never change.
+func SecretKey(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
 
 func (t Table[V]) decode(key, data []byte) (value V, err error) {
 	if err := json.Unmarshal(data, &value); err != nil {
@@ -95,3 +117,24 @@ func (t Table[V]) decode(key, data []byte) (value V, err error) {
 	}
 	return value, nil
 }
+
+// Entry is the one value that a table holds at a fixed key.
+type Entry[V any] struct {
+	table Table[V]
+	key   string
+}
+
+// At names an entry of the table.
+func (t Table[V]) At(key string) Entry[V] { return Entry[V]{t, key} }
+
+// Get returns the value, or zero if there is none.
+func (e Entry[V]) Get(tx *Tx) (V, error) {
+	value, _, err := e.table.Get(tx, e.key)
+	return value, err
+}
+
+// Put stores the value.
+func (e Entry[V]) Put(tx *Tx, value V) error { return e.table.Put(tx, e.key, value) }
+
+// Delete removes the value, if there is one.
+func (e Entry[V]) Delete(tx *Tx) error { return e.table.Delete(tx, e.key) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +18,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/atomicfile"
-	secrets "groupshare/internal/digest"
 	"groupshare/recovery/cordon"
 )
 
@@ -36,7 +36,7 @@ type Spool struct{ dir string }
 
 // OpenSpool returns this user's spool for a server, in a directory that outlasts a reboot.
 func OpenSpool(server api.ClientSettings) (Spool, error) {
-	name := fmt.Sprintf("groupshare-hook-%d-%.12s", os.Getuid(), secrets.Of(server.URL+" "+server.TokenFile))
+	name := fmt.Sprintf("groupshare-hook-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(server.URL+" "+server.TokenFile)))
 	dir := filepath.Join(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), name)
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return Spool{}, err

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/accounting/billing"
 	"groupshare/conf"
 	"groupshare/internal/pool"
 )
@@ -85,8 +84,8 @@ type Class struct {
 }
 
 // Price is what a job of this size costs on the class's nodes.
-func (c Class) Price(size pool.Resources) billing.Price {
-	return billing.Shares{MemPerCPU: c.MemPerCPU, MemPerGPU: c.MemPerGPU, CPUsPerGPU: c.CPUsPerGPU}.Price(size)
+func (c Class) Price(size pool.Resources) pool.Price {
+	return pool.Shares{MemPerCPU: c.MemPerCPU, MemPerGPU: c.MemPerGPU, CPUsPerGPU: c.CPUsPerGPU}.Price(size)
 }
 
 // System is what a name of an operating system means.

@@ -181,8 +181,8 @@ func (a *ad) describe(source Source) Run {
 	return run
 }
 
-func (a *ad) jobID() JobID {
-	id, named := ParseJobID(string(a.unquoted(globalJobID)))
+func (a *ad) jobID() pool.GlobalJobID {
+	id, named := pool.ParseGlobalJobID(string(a.unquoted(globalJobID)))
 	id.Schedd = a.name([]byte(id.Schedd))
 	if !named {
 		id.Queued = uint32(a.positive(qDate))
@@ -224,8 +224,7 @@ func groupBefore(whole string, users ...string) string {
 			return strings.TrimSuffix(group, ".")
 		}
 	}
-	group, _, _ := cutLast(whole, '.')
-	return group
+	return whole[:max(0, strings.LastIndexByte(whole, '.'))]
 }
 
 func (a *ad) outcome(source Source, start int64) (Outcome, int) {

@@ -3,10 +3,7 @@
 package history
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"groupshare/internal/pool"
@@ -14,8 +11,8 @@ import (
 
 // Run is one stay of a job on a node.
 type Run struct {
-	Job  JobID  `json:"job" doc:"The GlobalJobId"`
-	User string `json:"user"`
+	Job  pool.GlobalJobID `json:"job" doc:"The GlobalJobId"`
+	User string           `json:"user"`
 	// Group is GsGroup, else the accounting group without its user.
 	Group string `json:"group"`
 	Tier  string `json:"tier"`
@@ -118,55 +115,6 @@ func (r *Run) Broke() bool {
 		return slices.Contains([]int{6, 7, 8, 9, 10, 12, 13, 14, 19, 1002, 1007, 1020, 1021, 1024}, r.Code)
 	}
 	return false
-}
-
-// JobID names a job across schedds and across a schedd's re-installation. As text it is a GlobalJobId.
-type JobID struct {
-	Schedd        string
-	Cluster, Proc uint32
-	// Queued is in Unix seconds.
-	Queued uint32
-}
-
-// ParseJobID reads "schedd#12.0#1700000000", and the older "schedd#1700000000#12.0".
-func ParseJobID(text string) (JobID, bool) {
-	rest, queued, _ := cutLast(text, '#')
-	schedd, job, found := cutLast(rest, '#')
-	if strings.Contains(queued, ".") {
-		job, queued = queued, job
-	}
-	cluster, proc, _ := strings.Cut(job, ".")
-	number := func(s string) uint32 {
-		n, err := strconv.ParseUint(s, 10, 32)
-		found = found && err == nil
-		return uint32(n)
-	}
-	id := JobID{schedd, number(cluster), number(proc), number(queued)}
-	if !found {
-		return JobID{}, false
-	}
-	return id, true
-}
-
-func cutLast(s string, sep byte) (before, after string, found bool) {
-	i := strings.LastIndexByte(s, sep)
-	return s[:max(i, 0)], s[i+1:], i >= 0
-}
-
-func (id JobID) String() string {
-	return fmt.Sprintf("%s#%d.%d#%d", id.Schedd, id.Cluster, id.Proc, id.Queued)
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (id JobID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (id *JobID) UnmarshalText(text []byte) error {
-	var ok bool
-	if *id, ok = ParseJobID(string(text)); !ok {
-		return fmt.Errorf("%.80q is not a GlobalJobId", text)
-	}
-	return nil
 }
 
 // Record is one job ad of a file.

@@ -7,6 +7,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/htcondor/history"
+	"groupshare/internal/pool"
 )
 
 // histories gathers the jobs of HTCondor history files. A job may have several runs, in several files;
@@ -14,7 +15,7 @@ import (
 type histories struct {
 	config *conf.Config
 	trace  *Trace
-	seen   map[history.JobID]lastRun
+	seen   map[pool.GlobalJobID]lastRun
 	hosts  map[string]bool
 }
 
@@ -25,7 +26,7 @@ type lastRun struct {
 }
 
 func newHistories(config *conf.Config, trace *Trace) *histories {
-	return &histories{config: config, trace: trace, seen: map[history.JobID]lastRun{}, hosts: map[string]bool{}}
+	return &histories{config: config, trace: trace, seen: map[pool.GlobalJobID]lastRun{}, hosts: map[string]bool{}}
 }
 
 func (h *histories) read(path string, text io.Reader) error {
@@ -45,7 +46,7 @@ func (h *histories) add(run *history.Run) {
 	j := Job{Group: h.groupOf(run.Group), Submit: run.Submit.Unix(), RunTime: run.End.Sub(run.Start), Requested: run.Limit, Size: run.Size}
 	last, known := h.seen[run.Job]
 	switch {
-	case !known || run.Job == history.JobID{}:
+	case !known || run.Job == pool.GlobalJobID{}:
 		last.index, h.trace.Jobs = len(h.trace.Jobs), append(h.trace.Jobs, j)
 	case run.End.Unix() > last.end:
 		h.trace.Jobs[last.index] = j

@@ -34,7 +34,7 @@ type world struct {
 	// hosted lists each node's jobs, in the order of its Runs, and owner gives its group.
 	hosted [][]int32
 	owner  []int
-	shares []billing.Shares
+	shares []pool.Shares
 	// queues holds each kind's waiting jobs, oldest first.
 	queues []queue
 	fates  []fate
@@ -138,7 +138,7 @@ func newWorld(m *Model, options Options) *world {
 	}
 	for i := range m.nodes {
 		w.owner[i] = m.groupIndex(m.nodes[i].Owner)
-		w.shares = append(w.shares, billing.SharesOf(m.config.ClassOf(m.nodes[i].Name, m.nodes[i].Total)))
+		w.shares = append(w.shares, m.config.ClassOf(m.nodes[i].Name, m.nodes[i].Total).Shares())
 		w.tallies[w.owner[i]].owned += m.nodes[i].Total.CPUs
 	}
 	for i := range w.fates {

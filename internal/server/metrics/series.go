@@ -5,7 +5,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
-	"groupshare/internal/stats"
 	"groupshare/recovery/cordon"
 )
 
@@ -53,25 +52,25 @@ func (s *scrape) groups(status *api.Status) {
 		weight(g.Weight, g.Group)
 	}
 
-	figures := stats.Moment(status.Usage())
-	each := func(name, help string, value func(*stats.Totals) int64) {
+	figures := pool.FiguresOf(status.Usage())
+	each := func(name, help string, value func(*pool.Totals) int64) {
 		send := s.gauge(name, help, "group")
 		for _, g := range groups {
 			send(float64(value(figures[g.Group])), g.Group)
 		}
 	}
-	each("group_owned_cores", "The cores of its nodes.", func(f *stats.Totals) int64 { return f.Owned })
-	each("group_guaranteed_cores", "The reserved cores that meet its guarantee.", func(f *stats.Totals) int64 { return f.Guaranteed })
-	each("group_recalled_cores", "The reserved cores that it has recalled.", func(f *stats.Totals) int64 { return f.Recalled })
-	each("group_running_cores", "The cores that its jobs use, on any node.", func(f *stats.Totals) int64 { return f.Running })
-	each("group_borrowed_cores", "The cores that its jobs use on other groups' nodes.", func(f *stats.Totals) int64 { return f.Borrowed })
-	each("group_waiting_cores", "The cores that its waiting jobs ask for.", func(f *stats.Totals) int64 { return f.Waiting })
-	each("group_waiting_jobs", "Its waiting jobs that some node could run.", func(f *stats.Totals) int64 { return f.WaitingJobs })
-	s.gauge("unrunnable_jobs", "Idle jobs that no node could run.")(float64(figures[stats.Pool].UnrunnableJobs))
+	each("group_owned_cores", "The cores of its nodes.", func(f *pool.Totals) int64 { return f.Owned })
+	each("group_guaranteed_cores", "The reserved cores that meet its guarantee.", func(f *pool.Totals) int64 { return f.Guaranteed })
+	each("group_recalled_cores", "The reserved cores that it has recalled.", func(f *pool.Totals) int64 { return f.Recalled })
+	each("group_running_cores", "The cores that its jobs use, on any node.", func(f *pool.Totals) int64 { return f.Running })
+	each("group_borrowed_cores", "The cores that its jobs use on other groups' nodes.", func(f *pool.Totals) int64 { return f.Borrowed })
+	each("group_waiting_cores", "The cores that its waiting jobs ask for.", func(f *pool.Totals) int64 { return f.Waiting })
+	each("group_waiting_jobs", "Its waiting jobs that some node could run.", func(f *pool.Totals) int64 { return f.WaitingJobs })
+	s.gauge("unrunnable_jobs", "Idle jobs that no node could run.")(float64(figures[pool.Whole].UnrunnableJobs))
 	s.gauge("no_group_running_cores", "The cores that jobs with no group use, on any node.")(float64(status.NoGroup.Running))
 	s.gauge("no_group_waiting_cores", "The cores that waiting jobs with no group ask for.")(float64(status.NoGroup.Waiting))
 	s.gauge("no_group_waiting_jobs", "Waiting jobs with no group that some node could run.")(float64(status.NoGroup.WaitingJobs))
-	s.gauge("stranded_cores", "The pool's cores that idle while jobs wait.")(float64(figures[stats.Pool].Stranded))
+	s.gauge("stranded_cores", "The pool's cores that idle while jobs wait.")(float64(figures[pool.Whole].Stranded))
 }
 
 func (s *scrape) nodes() error {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/digest"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
 )
@@ -53,7 +52,7 @@ func (k *Keeper) MailLink(address, page string) error {
 		if len(held) >= maxLinks {
 			return ErrEnoughLinks
 		}
-		return errors.Join(links.Put(tx, digest.Of(secret), link), notice.Queue(tx, config, now, notice.Notice{
+		return errors.Join(links.Put(tx, store.SecretKey(secret), link), notice.Queue(tx, config, now, notice.Notice{
 			To: caller.Name, Subject: "Sign in to the dashboard", Expires: link.Expires,
 			Body: fmt.Sprintf("Open this link to sign in. It works once, within %.0f minutes.\n\n%s/signin/%s\n\nIf you did not ask for it, you need do nothing.\n",
 				LinkLifetime.Minutes(), strings.TrimRight(config.Server.PublicURL, "/"), secret),
@@ -68,7 +67,7 @@ func (k *Keeper) countStranger(address string, now time.Time) error {
 	if k.strangers == nil || len(k.strangers) >= maxStrangers {
 		k.strangers = map[string][]time.Time{}
 	}
-	key := digest.Of(strings.ToLower(strings.TrimSpace(address)))
+	key := store.SecretKey(strings.ToLower(strings.TrimSpace(address)))
 	k.strangers[key] = slices.DeleteFunc(k.strangers[key], func(asked time.Time) bool { return now.Sub(asked) >= LinkLifetime })
 	if len(k.strangers[key]) >= maxLinks {
 		return ErrEnoughLinks
@@ -87,7 +86,7 @@ func (k *Keeper) BeginWithLink(link string) (secret, page string, err error) {
 		return "", "", err
 	}
 	err = k.Store.Update(func(tx *store.Tx) error {
-		g, unused, err := links.Get(tx, digest.Of(link))
+		g, unused, err := links.Get(tx, store.SecretKey(link))
 		if err != nil {
 			return err
 		}
@@ -98,7 +97,7 @@ func (k *Keeper) BeginWithLink(link string) (secret, page string, err error) {
 			return err
 		}
 		page = g.Page
-		return links.Delete(tx, digest.Of(link))
+		return links.Delete(tx, store.SecretKey(link))
 	})
 	return secret, page, err
 }

@@ -15,7 +15,6 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/digest"
 	"groupshare/internal/store"
 )
 
@@ -67,7 +66,7 @@ type Keeper struct {
 
 // BeginWithToken returns the secret of a new session.
 func (k *Keeper) BeginWithToken(token string) (secret string, err error) {
-	who := holder{TokenHash: digest.Of(strings.TrimSpace(token))}
+	who := holder{TokenHash: store.SecretKey(strings.TrimSpace(token))}
 	caller, err := k.callerOf(who, ErrBadToken)
 	if err != nil {
 		return "", err
@@ -99,7 +98,7 @@ func (k *Keeper) begin(tx *store.Tx, who holder, caller api.Caller) (string, err
 	}
 	secret := rand.Text()
 	return secret, errors.Join(
-		sessions.Put(tx, digest.Of(secret), grant{holder: who, Expires: now.Add(Lifetime).UTC()}),
+		sessions.Put(tx, store.SecretKey(secret), grant{holder: who, Expires: now.Add(Lifetime).UTC()}),
 		tx.Audit(store.Event{Time: now, Who: caller.Name, Action: "sign-in", Detail: how}))
 }
 
@@ -123,14 +122,14 @@ func (k *Keeper) Caller(secret string) (api.Caller, error) { return k.find(sessi
 
 // End signs out.
 func (k *Keeper) End(secret string) error {
-	return k.Store.Update(func(tx *store.Tx) error { return sessions.Delete(tx, digest.Of(secret)) })
+	return k.Store.Update(func(tx *store.Tx) error { return sessions.Delete(tx, store.SecretKey(secret)) })
 }
 
 // find returns the holder of a grant that is in force, or else the refusal.
 func (k *Keeper) find(table store.Table[grant], secret string, refusal error) (api.Caller, error) {
 	var g grant
 	err := k.Store.View(func(tx *store.Tx) (err error) {
-		g, _, err = table.Get(tx, digest.Of(secret))
+		g, _, err = table.Get(tx, store.SecretKey(secret))
 		return err
 	})
 	if err != nil {

@@ -16,7 +16,6 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/digest"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
 )
@@ -43,7 +42,7 @@ groups.cms.owners = ["ann@example.org"]`))
 	f.Keeper = &Keeper{
 		Store: db, Config: func() *conf.Config { return f.config }, Now: func() time.Time { return f.now },
 		TokenHolder: func(h string) (api.Caller, error) {
-			if h != digest.Of("gs_viewer") {
+			if h != store.SecretKey("gs_viewer") {
 				return api.Caller{}, api.Errorf(http.StatusUnauthorized, "unknown")
 			}
 			return api.Caller{Name: "eve", Role: api.Viewer}, nil

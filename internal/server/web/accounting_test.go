@@ -15,7 +15,7 @@ func TestAccountingHasTheSameTotalsOnEveryTabAndCountsOneUnit(t *testing.T) {
 	start := time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)
 	guest := func(job uint32, size pool.Resources, waited time.Duration) history.Run {
 		return history.Run{
-			Job: history.JobID{Schedd: "ap", Cluster: job}, User: "carl", Group: "cms", Node: "bes1", Owner: "bes", Size: size,
+			Job: pool.GlobalJobID{Schedd: "ap", Cluster: job}, User: "carl", Group: "cms", Node: "bes1", Owner: "bes", Size: size,
 			Submit: start.Add(-waited), Start: start, End: start.Add(2 * time.Hour), Source: history.Epoch,
 		}
 	}

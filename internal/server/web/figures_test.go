@@ -11,11 +11,16 @@ import (
 
 	"groupshare/accounting"
 	"groupshare/conf"
+	"groupshare/internal/pool"
 	"groupshare/internal/stats"
 )
 
 func TestFormats(t *testing.T) {
-	v := &visit{config: &conf.Config{Groups: map[string]*conf.Group{"bes": {}}}}
+	config, err := conf.Parse("test.toml", []byte("[groups.bes]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := &visit{config: config}
 	for _, test := range [][2]string{
 		{percent(0, 10), "0%"}, {percent(1, 1000), "<1%"}, {percent(999, 1000), "99%"}, {percent(2, 3), "67%"}, {percent(5, 5.0), "100%"}, {percent(0, 0), "–"},
 		{number(-1234), "−1,234"}, {number((*float64)(nil)), "–"}, {count(1, "core"), "1 core"}, {brief(12_345), "12.3k"}, {brief(999_999), "1M"},
@@ -44,7 +49,7 @@ func TestThinningKeepsTheSumsAndTheGaps(t *testing.T) {
 			if n%97 == 0 {
 				at = at.Add(time.Minute)
 			}
-			points = append(points, stats.Point{Start: at, End: at.Add(5 * time.Minute), Seconds: int64(n), Means: stats.Means{Lent: float64(n % 7)}})
+			points = append(points, stats.Point{Start: at, End: at.Add(5 * time.Minute), Seconds: int64(n), Means: pool.Means{Lent: float64(n % 7)}})
 			at = at.Add(5 * time.Minute)
 		}
 		want, wantGaps := summary(points)

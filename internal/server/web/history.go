@@ -8,6 +8,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/format/chart"
 	"groupshare/internal/format/when"
+	"groupshare/internal/pool"
 	"groupshare/internal/stats"
 )
 
@@ -51,7 +52,7 @@ type history struct {
 	points []stats.Point
 	zone   *time.Location
 	// Hours holds the core-hours of the whole series.
-	Hours stats.Means
+	Hours pool.Means
 	// Recorded is how much time they cover.
 	Recorded time.Duration
 }
@@ -99,7 +100,7 @@ func thin(points []stats.Point) []stats.Point {
 }
 
 // series draws each step's mean at its middle, and carries it out to the edges of a gap.
-func (h *history) series(name string, kind chart.Kind, colour chart.Colour, value func(*stats.Means) float64) chart.Series {
+func (h *history) series(name string, kind chart.Kind, colour chart.Colour, value func(*pool.Means) float64) chart.Series {
 	s := chart.Series{Name: name, Kind: kind, Colour: colour}
 	for i := range h.points {
 		p := &h.points[i]
@@ -126,42 +127,42 @@ func (h *history) titled(title string, series ...chart.Series) template.HTML {
 // Utilisation stacks the pool's cores by their use.
 func (h *history) Utilisation() template.HTML {
 	series := []chart.Series{
-		h.series("Own use", chart.Area, ownColour, func(m *stats.Means) float64 { return m.OwnUse }),
-		h.series("Borrowed", chart.Area, borrowedColour, func(m *stats.Means) float64 { return m.Lent }),
+		h.series("Own use", chart.Area, ownColour, func(m *pool.Means) float64 { return m.OwnUse }),
+		h.series("Borrowed", chart.Area, borrowedColour, func(m *pool.Means) float64 { return m.Lent }),
 	}
 	if h.Hours.NoGroupUse > 0 {
-		series = append(series, h.series("Jobs with no group", chart.Area, noGroupColour, func(m *stats.Means) float64 { return m.NoGroupUse }))
+		series = append(series, h.series("Jobs with no group", chart.Area, noGroupColour, func(m *pool.Means) float64 { return m.NoGroupUse }))
 	}
 	return h.plot(262, append(series,
-		h.series("Idle", chart.Area, idleColour, func(m *stats.Means) float64 { return m.IdleReserved + m.IdleShared }),
-		h.series("Out", chart.Area, outColour, func(m *stats.Means) float64 {
+		h.series("Idle", chart.Area, idleColour, func(m *pool.Means) float64 { return m.IdleReserved + m.IdleShared }),
+		h.series("Out", chart.Area, outColour, func(m *pool.Means) float64 {
 			return max(0, m.Owned-m.Busy()-m.IdleReserved-m.IdleShared)
 		}))...)
 }
 
 // Stranded shows the cores that idle while jobs wait.
 func (h *history) Stranded() template.HTML {
-	return h.plot(104, h.series("Idle while jobs wait", chart.Area, chart.Red, func(m *stats.Means) float64 { return m.Stranded }))
+	return h.plot(104, h.series("Idle while jobs wait", chart.Area, chart.Red, func(m *pool.Means) float64 { return m.Stranded }))
 }
 
 // Waiting shows the cores that waiting jobs ask for.
 func (h *history) Waiting() template.HTML {
-	return h.plot(104, h.series("Waiting", chart.Area, waitingColour, func(m *stats.Means) float64 { return m.Waiting }))
+	return h.plot(104, h.series("Waiting", chart.Area, waitingColour, func(m *pool.Means) float64 { return m.Waiting }))
 }
 
 // Demand stacks a group's running and waiting work against what it owns.
 func (h *history) Demand() template.HTML {
 	return h.plot(200,
-		h.series("On its own nodes", chart.Area, ownColour, func(m *stats.Means) float64 { return max(0, m.Running-m.Borrowed) }),
-		h.series("Borrowed", chart.Area, borrowedColour, func(m *stats.Means) float64 { return m.Borrowed }),
-		h.series("Waiting", chart.Area, waitingColour, func(m *stats.Means) float64 { return m.Waiting }),
-		h.series("Owned", chart.Dashed, outColour, func(m *stats.Means) float64 { return m.Owned }))
+		h.series("On its own nodes", chart.Area, ownColour, func(m *pool.Means) float64 { return max(0, m.Running-m.Borrowed) }),
+		h.series("Borrowed", chart.Area, borrowedColour, func(m *pool.Means) float64 { return m.Borrowed }),
+		h.series("Waiting", chart.Area, waitingColour, func(m *pool.Means) float64 { return m.Waiting }),
+		h.series("Owned", chart.Dashed, outColour, func(m *pool.Means) float64 { return m.Owned }))
 }
 
 // Exchange sets what a group lent against what it borrowed.
 func (h *history) Exchange() template.HTML {
 	return h.plot(200,
-		h.series("Offered", chart.Area, idleColour, func(m *stats.Means) float64 { return m.Shared }),
-		h.series("Lent", chart.Line, lentColour, func(m *stats.Means) float64 { return m.Lent }),
-		h.series("Borrowed", chart.Line, borrowedColour, func(m *stats.Means) float64 { return m.Borrowed }))
+		h.series("Offered", chart.Area, idleColour, func(m *pool.Means) float64 { return m.Shared }),
+		h.series("Lent", chart.Line, lentColour, func(m *pool.Means) float64 { return m.Lent }),
+		h.series("Borrowed", chart.Line, borrowedColour, func(m *pool.Means) float64 { return m.Borrowed }))
 }

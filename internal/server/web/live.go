@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
 	"groupshare/internal/api"
 )
 
@@ -58,11 +56,9 @@ func (v *visit) Stale() string {
 		return ""
 	}
 	var causes []string
-	if schedule, err := cron.ParseStandard(v.config.Server.Schedule); err == nil {
-		// A cycle may take as long as its queries may, twice over: the collector's, then the schedds'.
-		if due := schedule.Next(v.Status.Cycle.In(v.config.Location())); v.now.Sub(due) > 2*v.config.Server.QueryTimeout.Duration {
-			causes = append(causes, "the last cycle ran "+v.Relative(v.Status.Cycle))
-		}
+	// A cycle may take as long as its queries may, twice over: the collector's, then the schedds'.
+	if due := v.config.Next(v.config.Server.Schedule, v.Status.Cycle); v.now.Sub(due) > 2*v.config.Server.QueryTimeout.Duration {
+		causes = append(causes, "the last cycle ran "+v.Relative(v.Status.Cycle))
 	}
 	for _, source := range v.Status.Sources {
 		name := "the " + source.Kind

@@ -9,7 +9,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
-	"groupshare/internal/stats"
 )
 
 const (
@@ -66,7 +65,7 @@ func showPool(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.History, err = v.history(stats.Pool, v.now.Add(-page.Span.length), v.now); err != nil {
+	if page.History, err = v.history(pool.Whole, v.now.Add(-page.Span.length), v.now); err != nil {
 		return err
 	}
 	page.Map, page.groupTable = v.nodeMap(nodes.Nodes), newGroupTable(v.Status, proposals)
@@ -123,7 +122,7 @@ func (t groupTable) sortBy(column string) {
 
 // sumUsage returns the whole pool's figures, and the cores that idle while jobs wait.
 func sumUsage(byGroup map[string]pool.Usage) (whole usage, stranded int64) {
-	f := stats.Moment(byGroup)[stats.Pool]
+	f := pool.FiguresOf(byGroup)[pool.Whole]
 	return usage{pool.Usage{
 		Owned: int(f.Owned), Shared: int(f.Shared), OwnUse: int(f.OwnUse), Lent: int(f.Lent), NoGroupUse: int(f.NoGroupUse), UnrunnableJobs: int(f.UnrunnableJobs),
 		IdleReserved: int(f.IdleReserved), IdleShared: int(f.IdleShared), Waiting: int(f.Waiting), WaitingJobs: int(f.WaitingJobs),

@@ -8,7 +8,7 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/chart"
-	"groupshare/internal/stats"
+	"groupshare/internal/pool"
 )
 
 // maxWaiters is how many waiting groups a proposal's chart names.
@@ -37,13 +37,13 @@ func (v *visit) viewProposal(p api.Proposal) (*proposalView, error) {
 		return nil, err
 	case p.To > p.From:
 		view.Charts = append(view.Charts, h.titled("Cores of "+p.Group+" that were reserved",
-			h.series("In use", chart.Area, ownColour, func(m *stats.Means) float64 { return m.Reserved - m.IdleReserved }),
-			h.series("Idle", chart.Area, idleColour, func(m *stats.Means) float64 { return m.IdleReserved }),
-			h.series("Guarantee", chart.Dashed, chart.Indigo, func(m *stats.Means) float64 { return m.Guaranteed })))
+			h.series("In use", chart.Area, ownColour, func(m *pool.Means) float64 { return m.Reserved - m.IdleReserved }),
+			h.series("Idle", chart.Area, idleColour, func(m *pool.Means) float64 { return m.IdleReserved }),
+			h.series("Guarantee", chart.Dashed, chart.Indigo, func(m *pool.Means) float64 { return m.Guaranteed })))
 	default:
 		view.Charts = append(view.Charts, h.titled("Cores of "+p.Group+" that were recalled",
-			h.series("Recalled", chart.Area, chart.Sky, func(m *stats.Means) float64 { return m.Recalled }),
-			h.series("Still shared", chart.Area, lentColour, func(m *stats.Means) float64 { return m.Shared })))
+			h.series("Recalled", chart.Area, chart.Sky, func(m *pool.Means) float64 { return m.Recalled }),
+			h.series("Still shared", chart.Area, lentColour, func(m *pool.Means) float64 { return m.Shared })))
 	}
 	view.Charts = append(view.Charts, evidenceBars(p))
 	return view, nil

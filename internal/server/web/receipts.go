@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"groupshare/internal/digest"
+	"groupshare/internal/store"
 )
 
 // The receipts are bounded and do not outlast the server. A form that comes again without one is stale.
@@ -48,7 +48,7 @@ type receipts struct {
 func (rs *receipts) once(v *visit, act func() (receipt, error)) (receipt, error) {
 	rs.acting.Lock()
 	defer rs.acting.Unlock()
-	id := digest.Of(v.Here() + " " + v.r.PostForm.Encode())[:32]
+	id := store.SecretKey(v.Here() + " " + v.r.PostForm.Encode())[:32]
 	if first, found := rs.find(id, v.now); found && first.refusal == nil && v.drawing().Ticket != "" {
 		return first, nil
 	}

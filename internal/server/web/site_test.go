@@ -148,7 +148,7 @@ func (s *site) importRuns(groups []modelGroup, days int) {
 				}
 				if cores > 0 {
 					runs = append(runs, history.Run{
-						Job:  history.JobID{Schedd: "ap1", Cluster: uint32(len(runs) + 1), Queued: uint32(start.Unix())},
+						Job:  pool.GlobalJobID{Schedd: "ap1", Cluster: uint32(len(runs) + 1), Queued: uint32(start.Unix())},
 						User: fmt.Sprint("user", (i*7+step)%900), Group: g.name, Tier: "short", Node: owner.node(day % owner.nodes), Owner: owner.name,
 						Submit: start.Add(-time.Duration(1+u.Waiting/20) * time.Minute), Start: start, End: start.Add(23 * time.Hour),
 						Size: pool.Resources{CPUs: cores, MemoryMB: 2000}, Outcome: history.Completed, Source: history.Epoch,

@@ -1,23 +1,14 @@
-// Package billing prices a job by its dominant resource, after the rule of ACK Cyfronet's Ares cluster.
-package billing
+package pool
 
 import (
 	"fmt"
-
-	"groupshare/conf"
-	"groupshare/internal/pool"
 )
 
 // Shares say how much of a node goes with one CPU or one GPU. Each is at least 1, and memory is in MB.
 type Shares struct{ MemPerCPU, MemPerGPU, CPUsPerGPU int }
 
-// Ares returns the shares that Ares publishes.
+// Ares returns the shares that ACK Cyfronet's Ares cluster publishes, whose rule of prices this is.
 func Ares() Shares { return Shares{MemPerCPU: 3850, MemPerGPU: 46000, CPUsPerGPU: 4} }
-
-// SharesOf returns the shares of a class of nodes.
-func SharesOf(class *conf.Class) Shares {
-	return Shares{class.MemPerCPU, class.MemPerGPU, class.CPUsPerGPU}
-}
 
 // Resource is what a price is counted in, or set by.
 type Resource string
@@ -38,8 +29,8 @@ type Price struct {
 	SetBy Resource
 }
 
-// Price returns the hourly price of a job of the given size.
-func (s Shares) Price(size pool.Resources) Price {
+// Price returns the hourly price of a job of the given size, which its dominant resource sets.
+func (s Shares) Price(size Resources) Price {
 	if size.GPUs > 0 {
 		return Price{size.GPUs, GPU, GPU}.
 			atLeast(size.CPUs, s.CPUsPerGPU, CPU).
@@ -74,6 +65,3 @@ func (p Price) String() string {
 	}
 	return fmt.Sprintf("%d %s-hours an hour", p.Units, p.Unit)
 }
-
-// Hours turns a bill in seconds into hours. Add first, and convert last.
-func Hours(seconds int64) float64 { return float64(seconds) / 3600 }

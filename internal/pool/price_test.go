@@ -1,11 +1,9 @@
-package billing
+package pool
 
 import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"groupshare/internal/pool"
 )
 
 func TestWorkedBills(t *testing.T) {
@@ -24,8 +22,8 @@ func TestWorkedBills(t *testing.T) {
 		"one CPU over costs a third GPU":  {Ares(), 2, 9, 92000, 10800, 9, GPU, CPU},
 		"one MB over counts as four GPUs": {Ares(), 1, 4, 138001, 1800, 2, GPU, Memory},
 	} {
-		p := c.shares.Price(pool.Resources{CPUs: c.cpus, MemoryMB: c.mb, GPUs: c.gpus})
-		if got := Hours(p.For(c.seconds)); got != c.hours || p.Unit != c.unit || p.SetBy != c.setBy {
+		p := c.shares.Price(Resources{CPUs: c.cpus, MemoryMB: c.mb, GPUs: c.gpus})
+		if got := float64(p.For(c.seconds)) / 3600; got != c.hours || p.Unit != c.unit || p.SetBy != c.setBy {
 			t.Errorf("%s: %v %s-hours set by %s, want %v %s-hours set by %s", name, got, p.Unit, p.SetBy, c.hours, c.unit, c.setBy)
 		}
 	}
@@ -35,12 +33,12 @@ func TestPriceIsTheFewestSharesThatCoverTheJob(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(least, most int) int { return rapid.IntRange(least, most).Draw(t, "") }
 		s := Shares{draw(1, 10000), draw(1, 100000), draw(1, 16)}
-		size := pool.Resources{CPUs: draw(1, 256), MemoryMB: draw(0, 1<<22), GPUs: draw(0, 8)}
-		bought := func(n int) pool.Resources {
+		size := Resources{CPUs: draw(1, 256), MemoryMB: draw(0, 1<<22), GPUs: draw(0, 8)}
+		bought := func(n int) Resources {
 			if size.GPUs > 0 {
-				return pool.Resources{CPUs: n * s.CPUsPerGPU, MemoryMB: n * s.MemPerGPU, GPUs: n}
+				return Resources{CPUs: n * s.CPUsPerGPU, MemoryMB: n * s.MemPerGPU, GPUs: n}
 			}
-			return pool.Resources{CPUs: n, MemoryMB: n * s.MemPerCPU}
+			return Resources{CPUs: n, MemoryMB: n * s.MemPerCPU}
 		}
 		if n := s.Price(size).Units; !bought(n).Covers(size) || bought(n-1).Covers(size) {
 			t.Fatalf("%+v at %+v costs %d", size, s, n)

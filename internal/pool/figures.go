@@ -1,14 +1,10 @@
-// Package stats keeps each group's usage over time: time-weighted, thinned with age, and by day for ever.
-// Time that was not recorded is a gap, never zero.
-package stats
+package pool
 
 import (
 	"math"
-
-	"groupshare/internal/pool"
 )
 
-// Figures are those of pool.Usage, and two that compare groups. Their unit depends on where they stand.
+// Figures are those of Usage, and two that compare groups. Their unit depends on where they stand.
 type Figures[N int64 | float64] struct {
 	Owned           N `json:"owned_cores"`
 	Reserved        N `json:"reserved_cores"`
@@ -38,13 +34,10 @@ type Totals = Figures[int64]
 // Means are figures averaged over the time that was recorded.
 type Means = Figures[float64]
 
-const (
-	usageFields = 18
-	allFields   = usageFields + 2
-)
+const allFields = 20
 
-// fields gives the order in the store: a new field goes last.
-func (f *Figures[N]) fields() [allFields]*N {
+// Fields lists the figures in the order in which they are stored: a new one goes last.
+func (f *Figures[N]) Fields() [allFields]*N {
 	return [...]*N{
 		&f.Owned, &f.Reserved, &f.Shared, &f.Unavailable, &f.Guaranteed, &f.Recalled,
 		&f.OwnUse, &f.Lent, &f.IdleReserved, &f.IdleShared,
@@ -54,7 +47,7 @@ func (f *Figures[N]) fields() [allFields]*N {
 }
 
 // fieldsOf has the same order. What a Usage lacks reads as zero.
-func fieldsOf(u *pool.Usage) [allFields]*int {
+func fieldsOf(u *Usage) [allFields]*int {
 	return [...]*int{
 		&u.Owned, &u.Reserved, &u.Shared, &u.Unavailable, &u.Guaranteed, &u.Recalled,
 		&u.OwnUse, &u.Lent, &u.IdleReserved, &u.IdleShared,
@@ -65,8 +58,8 @@ func fieldsOf(u *pool.Usage) [allFields]*int {
 
 // Add adds o, the given number of times.
 func (f *Figures[N]) Add(o *Figures[N], times N) {
-	theirs := o.fields()
-	for i, field := range f.fields() {
+	theirs := o.Fields()
+	for i, field := range f.Fields() {
 		*field += *theirs[i] * times
 	}
 }
@@ -74,22 +67,22 @@ func (f *Figures[N]) Add(o *Figures[N], times N) {
 // Busy counts the cores in use.
 func (f *Figures[N]) Busy() N { return f.OwnUse + f.Lent + f.NoGroupUse }
 
-// Pool stands for the whole pool where a group is named.
-const Pool = ""
+// Whole stands for the whole pool where a group is named.
+const Whole = ""
 
-// Moment returns each group's figures, and the Pool's, at one moment. Jobs with no group count for the Pool alone.
-func Moment(usage map[string]pool.Usage) map[string]*Figures[int64] {
+// FiguresOf returns each group's figures at one moment, and those of the Whole, for which alone jobs with no group count.
+func FiguresOf(usage map[string]Usage) map[string]*Totals {
 	whole := new(Totals)
-	moment := map[string]*Totals{Pool: whole}
+	moment := map[string]*Totals{Whole: whole}
 	for group, u := range usage {
 		f := new(Totals)
-		fields := f.fields()
+		fields := f.Fields()
 		for i, value := range fieldsOf(&u) {
 			*fields[i] = int64(*value)
 		}
 		f.Denied = max(0, min(f.Waiting, f.Reserved+f.Shared-f.Running))
 		whole.Add(f, 1)
-		if group != pool.NoGroup {
+		if group != NoGroup {
 			moment[group] = f
 		}
 	}
@@ -99,16 +92,18 @@ func Moment(usage map[string]pool.Usage) map[string]*Figures[int64] {
 	return moment
 }
 
-func meansOf(t *Totals, seconds int64) (m Means) {
-	totals := t.fields()
-	for i, field := range m.fields() {
+// MeansOf averages totals over the time that they cover.
+func MeansOf(t *Totals, seconds int64) (m Means) {
+	totals := t.Fields()
+	for i, field := range m.Fields() {
 		*field = math.Round(1000*float64(*totals[i])/float64(seconds)) / 1000
 	}
 	return m
 }
 
-func usageOf(m Means) (u pool.Usage) {
-	means := m.fields()
+// UsageOf rounds means to whole cores.
+func UsageOf(m Means) (u Usage) {
+	means := m.Fields()
 	for i, field := range fieldsOf(&u) {
 		*field = int(math.Round(*means[i]))
 	}
