@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 )
@@ -94,7 +95,7 @@ func BenchmarkTenMillion(b *testing.B) {
 	books, s := newSite(b)
 	reportFilling := s.fill(b, books, runsAYear)
 	// The ragged year is the worst case: two months of it must come from the daily totals.
-	for name, q := range map[string]Query{"year": {From: at("01-01 00:00"), Until: at("12-31 00:00").Add(24 * time.Hour)}, "ragged": {From: at("01-02 00:00"), Until: at("12-31 00:00")}} {
+	for name, q := range map[string]api.LedgerQuery{"year": {From: at("01-01 00:00"), Until: at("12-31 00:00").Add(24 * time.Hour)}, "ragged": {From: at("01-02 00:00"), Until: at("12-31 00:00")}} {
 		for _, by := range []string{"group", "user"} {
 			b.Run(name+"-by-"+by, func(b *testing.B) {
 				for b.Loop() {

@@ -11,6 +11,7 @@ import (
 
 	"groupshare/accounting/ledger"
 	"groupshare/conf"
+	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
@@ -40,32 +41,22 @@ func (l *Ledger) update(change func(*store.Tx, *ledger.Book) error) error {
 	})
 }
 
-// Receipt says what became of some runs. Each counts in one field.
-type Receipt struct {
-	Added    int `json:"added"`
-	Replaced int `json:"replaced" doc:"Took the place of an estimate, or of a poorer record"`
-	Repeated int `json:"repeated" doc:"Were in the ledger already"`
-	Sealed   int `json:"sealed" doc:"Refused, since their days are pruned and sealed"`
-	Trimmed  int `json:"trimmed" doc:"Added, but for their part on sealed days"`
-	Invalid  int `json:"invalid" doc:"Refused for having no job id, an impossible size, or an end in the future"`
-}
-
 // runsAtOnce bounds a transaction, so that an import holds up no cycle for long.
 const runsAtOnce = 10_000
 
 // Record enters collected runs, each once however often it comes, and returns those that were new along with the
 // starts that never ran. After an error some may be stored: send them all again.
-func (l *Ledger) Record(runs []history.Run) (receipt Receipt, fresh []*history.Run, err error) {
+func (l *Ledger) Record(runs []history.Run) (receipt api.ImportReceipt, fresh []*history.Run, err error) {
 	return l.record(runs, true)
 }
 
 // Import enters runs as Record does. They may be any part of a history, so what they leave out is not missing.
-func (l *Ledger) Import(runs []history.Run) (Receipt, error) {
+func (l *Ledger) Import(runs []history.Run) (api.ImportReceipt, error) {
 	receipt, _, err := l.record(runs, false)
 	return receipt, err
 }
 
-func (l *Ledger) record(runs []history.Run, collected bool) (receipt Receipt, fresh []*history.Run, err error) {
+func (l *Ledger) record(runs []history.Run, collected bool) (receipt api.ImportReceipt, fresh []*history.Run, err error) {
 	valid, now := make([]*history.Run, 0, len(runs)), l.now()
 	var falseStarts []*history.Run
 	for i := range runs {
@@ -82,7 +73,7 @@ func (l *Ledger) record(runs []history.Run, collected bool) (receipt Receipt, fr
 	}
 	for batch := range slices.Chunk(falseStarts, runsAtOnce) {
 		if err := l.recordFalseStarts(batch); err != nil {
-			return Receipt{}, nil, err
+			return api.ImportReceipt{}, nil, err
 		}
 	}
 	slices.SortFunc(valid, func(a, b *history.Run) int { return cmp.Or(inStoreOrder(a.Job, b.Job), a.Start.Compare(b.Start)) })
@@ -93,7 +84,7 @@ func (l *Ledger) record(runs []history.Run, collected bool) (receipt Receipt, fr
 	for len(valid) > 0 {
 		verdicts, err := l.recordSome(valid[:min(len(valid), runsAtOnce)], collected)
 		if err != nil {
-			return Receipt{}, nil, err
+			return api.ImportReceipt{}, nil, err
 		}
 		for i, verdict := range verdicts {
 			if *counts[verdict]++; verdict != ledger.Repeated && verdict != ledger.Sealed {
@@ -158,15 +149,9 @@ func datable(run *history.Run, now time.Time) bool {
 		run.End.Unix() < min(now.Add(clockSkew).Unix(), math.MaxUint32)
 }
 
-// Pruned says what pruning did.
-type Pruned struct {
-	Days int `json:"days" doc:"Days that were sealed"`
-	Runs int `json:"runs" doc:"Runs that were deleted"`
-}
-
 // Prune seals the days that are, as of now, older than the config keeps runs for, and deletes their runs.
 // It spares a day that has changed within the quiet time, so that old history can be imported in parts.
-func (l *Ledger) Prune(ctx context.Context, now time.Time, quiet time.Duration) (pruned Pruned, err error) {
+func (l *Ledger) Prune(ctx context.Context, now time.Time, quiet time.Duration) (pruned api.Pruned, err error) {
 	err = l.update(func(_ *store.Tx, book *ledger.Book) error {
 		pruned.Days = book.Seal(now.Add(-l.config().Accounting.KeepRuns.Duration).Unix(), now.Add(-quiet).Unix())
 		return nil

@@ -12,6 +12,7 @@ import (
 
 	"groupshare/accounting/backup"
 	"groupshare/conf"
+	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/stats"
@@ -94,17 +95,19 @@ func run(job uint32, group, node, start, end string) history.Run {
 	}
 }
 
-func (b *bench) record(runs ...history.Run) Receipt {
+func (b *bench) record(runs ...history.Run) api.ImportReceipt {
 	b.t.Helper()
 	receipt, _, err := b.Record(runs)
 	must(b.t, err)
 	return receipt
 }
 
-func year() Query { return Query{From: at("01-01 00:00"), Until: at("12-31 00:00")} }
+func year() api.LedgerQuery {
+	return api.LedgerQuery{From: at("01-01 00:00"), Until: at("12-31 00:00")}
+}
 
 // expect holds a report against lines of "name used own lent borrowed", in CPU-hours, and verifies the books.
-func (b *bench) expect(q Query, by string, want ...string) Report {
+func (b *bench) expect(q api.LedgerQuery, by string, want ...string) api.Report {
 	b.t.Helper()
 	report, err := b.Report(q, by)
 	must(b.t, err)
@@ -131,16 +134,16 @@ func TestEachOwnerIsCreditedWithItsOwnRun(t *testing.T) {
 	b.record(run(1, "juno", "b1", "03-02 00:00", "03-02 03:00"), second, sold,
 		run(3, "group_cms.higgs", "c1", "03-03 00:00", "03-03 02:00"), run(4, "", "x1", "03-03 00:00", "03-03 04:00"))
 
-	report := b.expect(Query{}, "group", "(none) 4 0 0 0", "bes 1 0 3 1", "cms 2 2 6 0", "juno 8 0 0 8")
+	report := b.expect(api.LedgerQuery{}, "group", "(none) 4 0 0 0", "bes 1 0 3 1", "cms 2 2 6 0", "juno 8 0 0 8")
 	if juno := report.Rows[3]; juno.Runs != 2 || juno.NetCPUHours != -8 || *juno.MeanWaitHours != 1 || juno.BorrowedCost != 0.4 || juno.BorrowedKWh != 0.08 {
 		t.Errorf("juno: %+v", juno)
 	}
-	b.expect(Query{}, "node", "b1 3 0 3 0", "b2 1 0 1 0", "c1 7 2 5 0", "x1 4 0 0 0")
-	b.expect(Query{Group: "cms"}, "tier", "short 2 2 6 0")
-	b.expect(Query{Group: "juno"}, "user", "ujuno 8 0 0 8")
-	loans, err := b.Loans(Query{Group: "bes"})
+	b.expect(api.LedgerQuery{}, "node", "b1 3 0 3 0", "b2 1 0 1 0", "c1 7 2 5 0", "x1 4 0 0 0")
+	b.expect(api.LedgerQuery{Group: "cms"}, "tier", "short 2 2 6 0")
+	b.expect(api.LedgerQuery{Group: "juno"}, "user", "ujuno 8 0 0 8")
+	loans, err := b.Loans(api.LedgerQuery{Group: "bes"})
 	must(t, err)
-	if diff := cmp.Diff([]Loan{{"bes", "juno", 1, 3, 0}, {"cms", "bes", 1, 1, 0}}, loans); diff != "" {
+	if diff := cmp.Diff([]api.Loan{{Lender: "bes", Borrower: "juno", Runs: 1, CPUHours: 3, GPUHours: 0}, {Lender: "cms", Borrower: "bes", Runs: 1, CPUHours: 1, GPUHours: 0}}, loans); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -149,9 +152,9 @@ func TestARunIsSplitAtTheSitesMidnights(t *testing.T) {
 	b := newBench(t)
 	b.record(run(1, "bes", "c1", "01-31 22:00", "02-02 03:00"))
 	b.expect(year(), "day", "2026-01-31 2 0 2 2", "2026-02-01 24 0 24 24", "2026-02-02 3 0 3 3")
-	b.expect(Query{Until: at("02-01 00:00")}, "user", "ubes 2 0 0 2")
-	b.expect(Query{From: at("02-01 00:00"), Until: at("03-01 00:00")}, "user", "ubes 27 0 0 27")
-	b.expect(Query{From: at("01-31 23:30"), Until: at("02-02 01:00")}, "user", "ubes 25.5 0 0 25.5")
+	b.expect(api.LedgerQuery{Until: at("02-01 00:00")}, "user", "ubes 2 0 0 2")
+	b.expect(api.LedgerQuery{From: at("02-01 00:00"), Until: at("03-01 00:00")}, "user", "ubes 27 0 0 27")
+	b.expect(api.LedgerQuery{From: at("01-31 23:30"), Until: at("02-02 01:00")}, "user", "ubes 25.5 0 0 25.5")
 
 	// Days that have runs keep their bounds in another zone, and the next day meets them.
 	b.configure(strings.Replace(siteConfig, "Asia/Shanghai", "UTC", 1))
@@ -166,7 +169,7 @@ func TestGPUHoursStayApart(t *testing.T) {
 	withGPU.NodeSize, without.NodeSize = pool.Resources{CPUs: 32, GPUs: 8}, pool.Resources{CPUs: 32, GPUs: 8}
 	b.record(withGPU, without)
 	// 9 GPU-hours at 2, and 2 CPU-hours at a quarter of that.
-	if total := b.expect(Query{}, "user", "ubes 2 0 0 2").Total; total.BorrowedGPUHours != 9 || total.BorrowedCost != 19 {
+	if total := b.expect(api.LedgerQuery{}, "user", "ubes 2 0 0 2").Total; total.BorrowedGPUHours != 9 || total.BorrowedCost != 19 {
 		t.Errorf("%+v", total)
 	}
 }
@@ -179,11 +182,11 @@ func TestPastBillsOutliveTheConfig(t *testing.T) {
 	renamed := strings.Replace(siteConfig, "[groups.bes]", "[groups.bes3]\nformer_names = [\"bes\"]", 1)
 	b.configure(strings.Replace(renamed, "mem_per_cpu = 4000", "mem_per_cpu = 500", 1))
 	old.Source = history.Epoch
-	if got := b.record(old, old, run(2, "bes", "c1", "03-02 00:00", "03-02 01:00")); got != (Receipt{Added: 1, Replaced: 1, Repeated: 1}) {
+	if got := b.record(old, old, run(2, "bes", "c1", "03-02 00:00", "03-02 01:00")); got != (api.ImportReceipt{Added: 1, Replaced: 1, Repeated: 1}) {
 		t.Errorf("%+v", got)
 	}
-	b.expect(Query{}, "group", "bes3 5 0 0 5", "cms 0 0 5 0") // 1 at the old shares, and 4 at the new
-	b.expect(Query{Group: "bes"}, "day", "2026-03-01 1 0 0 1", "2026-03-02 4 0 0 4")
+	b.expect(api.LedgerQuery{}, "group", "bes3 5 0 0 5", "cms 0 0 5 0") // 1 at the old shares, and 4 at the new
+	b.expect(api.LedgerQuery{Group: "bes"}, "day", "2026-03-01 1 0 0 1", "2026-03-02 4 0 0 4")
 }
 
 func TestWhatNoPoolWritesIsRefused(t *testing.T) {
@@ -198,16 +201,16 @@ func TestWhatNoPoolWritesIsRefused(t *testing.T) {
 		"no source":     func(r *history.Run) { r.Source = "" },
 	} {
 		r := run(1, "bes", "c1", "03-01 00:00", "03-01 01:00")
-		if spoil(&r); b.record(r) != (Receipt{Invalid: 1}) {
+		if spoil(&r); b.record(r) != (api.ImportReceipt{Invalid: 1}) {
 			t.Errorf("%s: was taken", name)
 		}
 	}
-	for _, q := range []Query{{Group: "nobody"}, {From: at("03-02 00:00"), Until: at("03-01 00:00")}} {
+	for _, q := range []api.LedgerQuery{{Group: "nobody"}, {From: at("03-02 00:00"), Until: at("03-01 00:00")}} {
 		if _, err := b.Report(q, "group"); !errors.Is(err, ErrBadQuery) {
 			t.Errorf("%+v: %v", q, err)
 		}
 	}
-	b.expect(Query{From: time.Unix(-1e10, 0), Until: time.Unix(1e12, 0)}, "day")
+	b.expect(api.LedgerQuery{From: time.Unix(-1e10, 0), Until: time.Unix(1e12, 0)}, "day")
 }
 
 func TestPruningSealsDaysAndKeepsTheirTotals(t *testing.T) {
@@ -215,18 +218,18 @@ func TestPruningSealsDaysAndKeepsTheirTotals(t *testing.T) {
 	b.configure(siteConfig + "[accounting]\nkeep_runs = \"30d\"")
 	old, across := run(1, "bes", "c1", "01-10 00:00", "01-10 02:00"), run(2, "bes", "c1", "02-12 23:00", "02-13 02:00")
 	b.record(old, across)
-	if pruned, err := b.Prune(t.Context(), b.now, time.Hour); err != nil || pruned != (Pruned{}) {
+	if pruned, err := b.Prune(t.Context(), b.now, time.Hour); err != nil || pruned != (api.Pruned{}) {
 		t.Fatalf("a day that was imported just now: %+v, %v", pruned, err)
 	}
-	if pruned, err := b.Prune(t.Context(), b.now, 0); err != nil || pruned != (Pruned{Days: 2, Runs: 1}) {
+	if pruned, err := b.Prune(t.Context(), b.now, 0); err != nil || pruned != (api.Pruned{Days: 2, Runs: 1}) {
 		t.Fatalf("%+v, %v", pruned, err)
 	}
 	got := b.record(old, across, run(3, "bes", "c1", "02-12 20:00", "02-13 01:00"), run(4, "bes", "c1", "01-05 00:00", "01-05 01:00"))
-	if got != (Receipt{Sealed: 1, Repeated: 1, Trimmed: 1, Added: 1}) {
+	if got != (api.ImportReceipt{Sealed: 1, Repeated: 1, Trimmed: 1, Added: 1}) {
 		t.Errorf("%+v", got)
 	}
 	b.expect(year(), "day", "2026-01-05 1 0 1 1", "2026-01-10 2 0 2 2", "2026-02-12 1 0 1 1", "2026-02-13 3 0 3 3")
-	if r := b.expect(Query{From: at("01-10 01:00"), Until: at("01-10 01:30")}, "user", "ubes 2 0 0 2"); !r.From.Equal(at("01-10 00:00")) {
+	if r := b.expect(api.LedgerQuery{From: at("01-10 01:00"), Until: at("01-10 01:30")}, "user", "ubes 2 0 0 2"); !r.From.Equal(at("01-10 00:00")) {
 		t.Errorf("a part of a sealed day is reported from %s", r.From)
 	}
 }
@@ -238,7 +241,7 @@ func TestOfferedTimeComesFromTheStatistics(t *testing.T) {
 	must(t, b.store.Update(func(tx *store.Tx) error {
 		return stats.Record(tx, at("03-15 09:00"), at("03-15 11:00"), usage, b.config.Location())
 	}))
-	for hours, q := range map[float64]Query{2: {}, 1: {From: at("03-15 10:00")}} {
+	for hours, q := range map[float64]api.LedgerQuery{2: {}, 1: {From: at("03-15 10:00")}} {
 		for _, by := range []string{"group", "day"} {
 			report, err := b.Report(q, by)
 			must(t, err)
@@ -257,7 +260,7 @@ func TestRunsComeInPages(t *testing.T) {
 	}
 	var jobs []string
 	for after, more := "", true; more; more = after != "" {
-		page, next, err := b.Runs(Query{From: at("03-02 00:30"), Until: at("03-06 00:00"), Group: "cms"}, after, 3)
+		page, next, err := b.Runs(api.LedgerQuery{From: at("03-02 00:30"), Until: at("03-06 00:00"), Group: "cms"}, after, 3)
 		must(t, err)
 		for _, e := range page {
 			jobs = append(jobs, strings.Split(e.Job, "#")[1])
@@ -282,7 +285,7 @@ func TestRunsThatTakeSeveralTransactionsCountOnce(t *testing.T) {
 	}
 	first, err := b.recordSome(all, false)
 	must(t, err)
-	if got := b.record(runs...); len(first) > 200 || got != (Receipt{Added: 400 - len(first), Repeated: len(first)}) {
+	if got := b.record(runs...); len(first) > 200 || got != (api.ImportReceipt{Added: 400 - len(first), Repeated: len(first)}) {
 		t.Errorf("one transaction took %d, and then %+v", len(first), got)
 	}
 	b.expect(year(), "group", "bes 576000 0 0 576000", "cms 0 0 576000 0") // 400 runs of 60 days

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"groupshare/accounting/backup"
+	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
@@ -97,7 +98,7 @@ func TestLentEqualsBorrowedInAnyPeriod(t *testing.T) {
 		step := func(least int) time.Duration {
 			return 6 * time.Hour * time.Duration(rapid.IntRange(least, 200).Draw(t, "steps"))
 		}
-		q := Query{From: at("01-01 00:00").Add(step(0) - 30*time.Hour)}
+		q := api.LedgerQuery{From: at("01-01 00:00").Add(step(0) - 30*time.Hour)}
 		q.Until = q.From.Add(step(1))
 
 		var used, guests [2]int64

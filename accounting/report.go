@@ -9,31 +9,13 @@ import (
 
 	"groupshare/accounting/ledger"
 	"groupshare/conf"
+	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/store"
 )
 
-// Query picks what to report on.
-type Query struct {
-	From  time.Time `json:"-" query:"from" doc:"The start of the month of until by default"`
-	Until time.Time `json:"-" query:"until" doc:"The end of today by default"`
-	Group string    `json:"-" query:"group" doc:"Only this group's jobs, and the use of its nodes"`
-}
-
 // ErrBadQuery marks a query that is wrong in itself.
 var ErrBadQuery = errors.New("cannot report")
-
-// Report is the books of a period.
-type Report struct {
-	From  time.Time `json:"from" doc:"Moved to midnight if it fell within a sealed day, as is until"`
-	Until time.Time `json:"until"`
-	By    string    `json:"by"`
-	// Priced says that some class of nodes has a cost or a wattage.
-	Priced bool  `json:"priced"`
-	AnyGPU bool  `json:"any_gpu" doc:"Some run of the period had a GPU, whichever unit was asked for"`
-	Rows   []Row `json:"rows"`
-	Total  Row   `json:"total"`
-}
 
 // noName stands in reports for the group, tier or node of runs that have none.
 const noName = "(none)"
@@ -48,7 +30,7 @@ type reader struct {
 	groups map[ledger.Name]string
 }
 
-func (l *Ledger) read(tx *store.Tx, q Query, daily bool, answer func(*reader) error) error {
+func (l *Ledger) read(tx *store.Tx, q api.LedgerQuery, daily bool, answer func(*reader) error) error {
 	config, now := l.config(), l.now()
 	zone := config.Location()
 	if q.Until.IsZero() {
@@ -73,7 +55,7 @@ func (l *Ledger) read(tx *store.Tx, q Query, daily bool, answer func(*reader) er
 	})
 }
 
-func (l *Ledger) view(q Query, daily bool, answer func(*reader) error) error {
+func (l *Ledger) view(q api.LedgerQuery, daily bool, answer func(*reader) error) error {
 	return l.store.View(func(tx *store.Tx) error { return l.read(tx, q, daily, answer) })
 }
 
@@ -109,10 +91,12 @@ var viewsBy = map[string][]ledger.View{
 }
 
 // Report adds up a period by "group", "user", "tier", "node" or "day". A run counts for its part within the period.
-func (l *Ledger) Report(q Query, by string) (Report, error) { return l.ReportIn("", q, by) }
+func (l *Ledger) Report(q api.LedgerQuery, by string) (api.Report, error) {
+	return l.ReportIn("", q, by)
+}
 
 // ReportIn is Report of only the runs that are billed in one unit, "cpu" or "gpu". An empty unit stands for both.
-func (l *Ledger) ReportIn(unit string, q Query, by string) (report Report, err error) {
+func (l *Ledger) ReportIn(unit string, q api.LedgerQuery, by string) (report api.Report, err error) {
 	if unit != "" && unit != "cpu" && unit != "gpu" {
 		return report, fmt.Errorf("%w in the unit %q: choose cpu or gpu", ErrBadQuery, unit)
 	}
@@ -126,7 +110,7 @@ func (l *Ledger) ReportIn(unit string, q Query, by string) (report Report, err e
 	return report, err
 }
 
-func (l *Ledger) report(r *reader, by, only string) (Report, error) {
+func (l *Ledger) report(r *reader, by, only string) (api.Report, error) {
 	sheet := sheet{reader: r, by: by, unit: only, tallies: map[string]*tally{}, prices: pricesOf(r.config)}
 	for name, group := range r.config.Groups {
 		if by == "group" && (r.group == name || r.group == "" && !group.Retired) {
@@ -145,23 +129,14 @@ func (l *Ledger) report(r *reader, by, only string) (Report, error) {
 	}
 	if (by == "group" || by == "day") && only != "gpu" { // capacity is counted in cores
 		if err := sheet.addCapacity(l.now()); err != nil {
-			return Report{}, err
+			return api.Report{}, err
 		}
 	}
 	return sheet.report(), nil
 }
 
-// Loan is what one group's jobs used of another group's nodes.
-type Loan struct {
-	Lender   string  `json:"lender"`
-	Borrower string  `json:"borrower"`
-	Runs     int64   `json:"runs"`
-	CPUHours float64 `json:"cpu_hours"`
-	GPUHours float64 `json:"gpu_hours"`
-}
-
 // Loans returns the cells of the lender-by-borrower matrix that are not empty, by lender and then by borrower.
-func (l *Ledger) Loans(q Query) (loans []Loan, err error) {
+func (l *Ledger) Loans(q api.LedgerQuery) (loans []api.Loan, err error) {
 	err = l.view(q, false, func(r *reader) error {
 		loans = r.loans()
 		return nil
@@ -169,7 +144,7 @@ func (l *Ledger) Loans(q Query) (loans []Loan, err error) {
 	return loans, err
 }
 
-func (r *reader) loans() []Loan {
+func (r *reader) loans() []api.Loan {
 	type cell struct {
 		runs   int64
 		billed [2]int64
@@ -185,11 +160,11 @@ func (r *reader) loans() []Loan {
 		c.billed[unit(row.GPU)] += totals.Billed
 		cells[pair] = c
 	}
-	loans := make([]Loan, 0, len(cells))
+	loans := make([]api.Loan, 0, len(cells))
 	for pair, c := range cells {
-		loans = append(loans, Loan{pair[0], pair[1], c.runs, hours(c.billed[cpu]), hours(c.billed[gpu])})
+		loans = append(loans, api.Loan{Lender: pair[0], Borrower: pair[1], Runs: c.runs, CPUHours: hours(c.billed[cpu]), GPUHours: hours(c.billed[gpu])})
 	}
-	slices.SortFunc(loans, func(a, b Loan) int {
+	slices.SortFunc(loans, func(a, b api.Loan) int {
 		return cmp.Or(cmp.Compare(a.Lender, b.Lender), cmp.Compare(a.Borrower, b.Borrower))
 	})
 	return loans
@@ -197,7 +172,7 @@ func (r *reader) loans() []Loan {
 
 // Days visits what each group lent and borrowed on each day of a period, in core-seconds and with the jobs that
 // still run. The order is not set, and a day of a group may come in several parts.
-func (l *Ledger) Days(tx *store.Tx, q Query, visit func(day time.Time, group string, lent, borrowed int64)) error {
+func (l *Ledger) Days(tx *store.Tx, q api.LedgerQuery, visit func(day time.Time, group string, lent, borrowed int64)) error {
 	return l.read(tx, q, true, func(r *reader) error {
 		keep := func(row ledger.Row) bool { return row.Use == ledger.Guest && r.keep(row) }
 		for _, view := range viewsBy["day"] {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
@@ -25,7 +26,7 @@ func (b *bench) observe(now, heard string, runs ...history.Run) {
 
 func (b *bench) expectHours(ended, estimated, accruing float64) {
 	b.t.Helper()
-	report, err := b.Report(Query{}, "group")
+	report, err := b.Report(api.LedgerQuery{}, "group")
 	must(b.t, err)
 	if r := report.Total; r.CPUHours != ended || r.EstimatedCPUHours != estimated || r.AccruingCPUHours != accruing {
 		b.t.Errorf("ended %v, estimated %v, accruing %v; want %v, %v, %v", r.CPUHours, r.EstimatedCPUHours, r.AccruingCPUHours, ended, estimated, accruing)
@@ -38,7 +39,7 @@ func TestARunAccruesUntilItsRecordComes(t *testing.T) {
 	b.expectHours(0, 0, 2)
 	var lent, borrowed int64
 	must(t, b.store.View(func(tx *store.Tx) error {
-		return b.Days(tx, Query{}, func(_ time.Time, _ string, l, b int64) { lent, borrowed = lent+l, borrowed+b })
+		return b.Days(tx, api.LedgerQuery{}, func(_ time.Time, _ string, l, b int64) { lent, borrowed = lent+l, borrowed+b })
 	}))
 	if lent != 7200 || borrowed != 7200 {
 		t.Errorf("lent %d and borrowed %d core-seconds", lent, borrowed)
@@ -65,11 +66,11 @@ func TestARunWithNoRecordIsEstimated(t *testing.T) {
 	// The job's next run is another one.
 	b.record(run(1, "bes", "c1", "03-15 12:45", "03-15 13:45"))
 	b.expectHours(2.5, 1.5, 0)
-	if got := b.record(job); got != (Receipt{Replaced: 1}) {
+	if got := b.record(job); got != (api.ImportReceipt{Replaced: 1}) {
 		t.Errorf("the late record: %+v", got)
 	}
 	b.expectHours(3.5, 0, 0)
-	b.expect(Query{}, "node", "c1 3.5 0 3.5 0")
+	b.expect(api.LedgerQuery{}, "node", "c1 3.5 0 3.5 0")
 }
 
 func TestARunOnADeadNodeEndsAtItsLastSignOfLife(t *testing.T) {
@@ -118,7 +119,7 @@ func TestReportsRunBesideSnapshotsAndRecords(t *testing.T) {
 		r := run(job+1, "bes", "c1", "03-15 10:00", "03-15 11:00")
 		node := pool.Node{Name: "c1", Runs: []pool.Run{{ID: r.Job.String(), Start: r.Start, Job: pool.Job{Group: r.Group, Size: r.Size}}}}
 		work.Go(func() {
-			_, reportErr := b.Report(Query{}, "group")
+			_, reportErr := b.Report(api.LedgerQuery{}, "group")
 			observeErr := b.Observe([]pool.Node{node}, r.End)
 			if _, _, err := b.Record([]history.Run{r}); errors.Join(reportErr, observeErr, err) != nil {
 				t.Error(reportErr, observeErr, err)
@@ -149,12 +150,12 @@ func TestAParallelJobAccruesOnAllItsNodes(t *testing.T) {
 	observe("03-15 12:00", "c1", "b1")
 	b.expectHours(0, 0, 6)
 	observe("03-15 12:01")
-	b.expect(Query{}, "node", "b1 4 0 4 0", "c1 2 0 2 0")
+	b.expect(api.LedgerQuery{}, "node", "b1 4 0 4 0", "c1 2 0 2 0")
 
 	job.Hosts, job.Size = []history.Host{{Node: "c1", Slots: 1}, {Node: "b1", Slots: 2}}, job.Size.Times(3)
 	b.record(job)
-	report := b.expect(Query{}, "group", "bes 0 0 6 0", "cms 0 0 3 0", "juno 9 0 0 9")
-	guests, _, err := b.Runs(Query{Group: "bes"}, "", 10)
+	report := b.expect(api.LedgerQuery{}, "group", "bes 0 0 6 0", "cms 0 0 3 0", "juno 9 0 0 9")
+	guests, _, err := b.Runs(api.LedgerQuery{Group: "bes"}, "", 10)
 	if report.Total.Runs != 1 || err != nil || len(guests) != 1 || guests[0].Node != "b1" || guests[0].CPUHours != 6 {
 		t.Errorf("%d runs; on bes's nodes %+v, %v", report.Total.Runs, guests, err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"groupshare/accounting/ledger"
 	"groupshare/conf"
+	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/stats"
@@ -142,8 +143,8 @@ func (s *sheet) addCapacity(now time.Time) error {
 	return cmp.Or(err, whole(sum))
 }
 
-func (s *sheet) report() Report {
-	report := Report{By: s.by, Priced: len(s.prices) > 0, AnyGPU: s.anyGPU, Rows: make([]Row, 0, len(s.tallies))}
+func (s *sheet) report() api.Report {
+	report := api.Report{By: s.by, Priced: len(s.prices) > 0, AnyGPU: s.anyGPU, Rows: make([]api.ReportRow, 0, len(s.tallies))}
 	report.From, report.Until = s.bounds()
 	total := tally{traded: make([][2]int64, len(s.prices)), capacity: new(pool.Totals)}
 	for _, label := range slices.Sorted(maps.Keys(s.tallies)) {

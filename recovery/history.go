@@ -52,7 +52,7 @@ func joinNonEmpty(separator string, texts ...string) string {
 }
 
 // History returns the events that the query picks, newest first.
-func (k *Keeper) History(query api.NodeEventQuery) ([]cordon.Event, error) {
+func (k *Keeper) History(query api.NodeEventQuery) ([]api.NodeEvent, error) {
 	limit := cmp.Or(query.Limit, 100)
 	if limit < 0 || limit > 100_000 {
 		return nil, api.Invalidf("the limit is %d, want 1 to 100000", limit)
@@ -61,7 +61,7 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]cordon.Event, error) {
 	if err != nil {
 		return nil, api.Invalidf("%v", err)
 	}
-	list := []cordon.Event{}
+	list := []api.NodeEvent{}
 	err = k.db.View(func(tx *store.Tx) error {
 		wanted := func(key string) bool {
 			return len(query.Nodes) == 0 || len(key) >= idLength && nodes.Match(key[idLength:])
@@ -70,7 +70,7 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]cordon.Event, error) {
 			if e.Time.Before(query.Since) {
 				return false
 			}
-			list = append(list, e)
+			list = append(list, api.NodeEvent(e))
 			return len(list) < limit
 		})
 	})

@@ -12,6 +12,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/controller/plan"
+	"groupshare/internal/api"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 	"groupshare/recovery/cordon"
@@ -151,9 +152,9 @@ func (k *Keeper) Cycle(r Reading, now time.Time) (map[string]plan.Restriction, t
 }
 
 // Report takes in a monitor's alerts.
-func (k *Keeper) Report(alerts []cordon.Alert, by string, now time.Time) (receipt cordon.Receipt, err error) {
+func (k *Keeper) Report(alerts []cordon.Alert, by string, now time.Time) (receipt api.HookReceipt, err error) {
 	err = k.request(now, func() error {
-		receipt = k.book.Report(alerts, by, now)
+		receipt = api.HookReceipt(k.book.Report(alerts, by, now))
 		return nil
 	})
 	return receipt, err

@@ -111,7 +111,7 @@ func alertsFor(t testing.TB, status string, nodes ...string) []cordon.Alert {
 	return alerts
 }
 
-func (s *site) report(status string, nodes ...string) cordon.Receipt {
+func (s *site) report(status string, nodes ...string) api.HookReceipt {
 	s.Helper()
 	receipt, err := s.Report(alertsFor(s, status, nodes...), "prom", s.now)
 	s.must(err)
@@ -138,7 +138,7 @@ func (s *site) mails() (list []string) {
 
 func TestAlertForEachOfTenThousandNodesStopsAtTheCap(t *testing.T) {
 	s := newSite(t, 10_000)
-	s.equal(cordon.Receipt{Cordoned: 2000, Waiting: 8000}, s.report("firing", s.names()...))
+	s.equal(api.HookReceipt{Cordoned: 2000, Waiting: 8000}, s.report("firing", s.names()...))
 	s.restart()
 	restrictions, _ := s.cycleAfter(time.Minute)
 	s.equal(2000, len(restrictions))
@@ -164,7 +164,7 @@ func TestAlertsThatArriveAtOnceStopAtTheCap(t *testing.T) {
 	}
 	s.must(requests.Wait())
 	s.restart()
-	s.equal(cordon.Limit{Nodes: 40, Limit: 8, Removed: 8, Waiting: 32}, s.Summary(noon).Pool)
+	s.equal(api.RemovalLimit{Nodes: 40, Limit: 8, Removed: 8, Waiting: 32}, s.Summary(noon).Pool)
 }
 
 func TestBurstIsToldOnceEvenAcrossARestart(t *testing.T) {
@@ -188,7 +188,7 @@ func TestBurstIsToldOnceEvenAcrossARestart(t *testing.T) {
 
 	history, err := s.History(api.NodeEventQuery{Nodes: []string{"b*"}})
 	s.must(err)
-	_, body := digest(history, true)
+	_, body := digest(api.List(history, func(e api.NodeEvent) cordon.Event { return cordon.Event(e) }), true)
 	s.equal("3 nodes taken out:\n  b[0001-0003]\n    alertmanager DiskDead: sda is gone; failure 1", strings.Split(body, "\n\n")[0])
 }
 
@@ -219,7 +219,7 @@ func TestOnlyNewsWakesTheCycle(t *testing.T) {
 
 func TestWhatCannotBeStoredIsRefusedAndUndoneButDeadlinesHold(t *testing.T) {
 	s := newSite(t, 10)
-	_, err := s.Cordon(api.CordonOrder{Nodes: []string{"b0001"}, Action: cordon.Drain, DeadlineSeconds: 60, Why: "kernel"}, "ann", s.now)
+	_, err := s.Cordon(api.CordonOrder{Nodes: []string{"b0001"}, Action: api.CordonDrain, DeadlineSeconds: 60, Why: "kernel"}, "ann", s.now)
 	s.must(err)
 	s.must(s.db.Close())
 	s.db, err = store.OpenReadOnly(s.db.Path())
@@ -255,7 +255,7 @@ func TestDrainSaysWhatItWaitsFor(t *testing.T) {
 	} {
 		s := newSite(t, 2)
 		s.reading.Nodes[0].Runs = c.runs
-		c.order.Nodes, c.order.Action, c.order.Why = []string{"b0001"}, cordon.Drain, "kernel"
+		c.order.Nodes, c.order.Action, c.order.Why = []string{"b0001"}, api.CordonDrain, "kernel"
 		outcomes, err := s.Cordon(c.order, "ann", s.now)
 		s.must(err)
 		s.equal(c.want, outcomes[0].Emptying.Summary)
@@ -269,7 +269,7 @@ func TestDowntime(t *testing.T) {
 	s := newSite(t, 20)
 	s.reading.Nodes[1].Owner = "bes2"
 	s.cycleAfter(0)
-	_, err := s.Cordon(api.CordonOrder{Nodes: []string{"b[0001-0002]"}, Action: cordon.Out, Until: noon.Add(2 * time.Hour), Why: "disks"}, "ann", s.now)
+	_, err := s.Cordon(api.CordonOrder{Nodes: []string{"b[0001-0002]"}, Action: api.CordonOut, Until: noon.Add(2 * time.Hour), Why: "disks"}, "ann", s.now)
 	s.must(err)
 	s.cycleAfter(2 * time.Hour)
 	s.report("firing", "b0001", "j0001")
@@ -298,7 +298,7 @@ func TestDowntime(t *testing.T) {
 func TestOldHistoryIsDropped(t *testing.T) {
 	s := newSite(t, 10)
 	for _, node := range []string{"b0001", "b0002"} {
-		_, err := s.Cordon(api.CordonOrder{Nodes: []string{node}, Action: cordon.Out, Until: s.now.Add(time.Hour), Why: "x"}, "ann", s.now)
+		_, err := s.Cordon(api.CordonOrder{Nodes: []string{node}, Action: api.CordonOut, Until: s.now.Add(time.Hour), Why: "x"}, "ann", s.now)
 		s.must(err)
 		s.cycleAfter(time.Hour)
 		s.cycleAfter(250 * 24 * time.Hour)

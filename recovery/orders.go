@@ -16,7 +16,7 @@ import (
 func (k *Keeper) Cordon(order api.CordonOrder, by string, now time.Time) ([]api.NodeOutcome, error) {
 	return k.order(order.Nodes, order.Seen, now, func(nodes []string) ([]string, error) {
 		return nodes, k.book.Impose(nodes, cordon.Order{
-			Action: order.Action, Barred: order.Barred, Grace: time.Duration(order.DeadlineSeconds) * time.Second,
+			Action: cordon.Action(order.Action), Barred: order.Barred, Grace: time.Duration(order.DeadlineSeconds) * time.Second,
 			From: order.From, Until: order.Until, Why: order.Why, By: by,
 		}, now)
 	})

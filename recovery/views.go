@@ -27,18 +27,23 @@ func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, er
 	if err != nil {
 		return nil, err
 	}
-	states := []cordon.State{"", cordon.Planned, cordon.Waiting, cordon.Active, cordon.Recovering, cordon.Locked}
-	if !slices.Contains(states, query.State) {
+	state, states := cordon.State(query.State), []cordon.State{"", cordon.Planned, cordon.Waiting, cordon.Active, cordon.Recovering, cordon.Locked}
+	if !slices.Contains(states, state) {
 		return nil, api.Invalidf("the state %.40q is not one of %v", query.State, states[1:])
 	}
 	effects := k.book.Effects()
 	list := []api.Cordon{}
 	for _, c := range k.book.Cordons(now) {
-		inState := cmp.Or(query.State, c.State) == c.State || query.State == cordon.Waiting && c.WaitsFor != ""
+		inState := cmp.Or(state, c.State) == c.State || state == cordon.Waiting && c.WaitsFor != ""
 		if !inState || cmp.Or(group, c.Group) != c.Group || len(query.Nodes) > 0 && !nodes.Match(c.Node) {
 			continue
 		}
-		row := api.Cordon{Cordon: c}
+		row := api.Cordon{
+			Node: c.Node, Group: c.Group, Source: c.Source, Check: c.Check, Action: api.CordonAction(c.Action), Barred: c.Barred,
+			State: api.CordonState(c.State), Why: c.Why, By: c.By, Order: c.Order, WaitsFor: c.WaitsFor,
+			Since: c.Since, Heard: c.Heard, Starts: c.Starts, Deadline: c.Deadline, Expires: c.Expires, Returns: c.Returns,
+			Stale: c.Stale, Confirmed: c.Confirmed, Failures: c.Failures,
+		}
 		switch effect := effects[c.Node]; {
 		case c.State == cordon.Planned && effect.Action == "" && c.Starts.Equal(effect.FinishBy),
 			c.State != cordon.Planned && c.State != cordon.Waiting && c.Action == cordon.Drain && effect.Action == cordon.Drain:
@@ -53,7 +58,13 @@ func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, er
 func (k *Keeper) Summary(now time.Time) api.Recovery {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.book.Overview(now)
+	o := k.book.Overview(now)
+	return api.Recovery{
+		Pause: api.Pause(o.Pause), Pool: api.RemovalLimit(o.Pool), Waiting: o.Waiting, Locked: o.Locked, Stale: o.Stale,
+		Groups:    api.List(o.Groups, func(l cordon.Limit) api.RemovalLimit { return api.RemovalLimit(l) }),
+		Unknown:   api.List(o.Unknown, func(n cordon.UnknownNode) api.UnknownNode { return api.UnknownNode(n) }),
+		Truncated: api.List(o.Truncated, func(t cordon.Truncation) api.Truncation { return api.Truncation(t) }),
+	}
 }
 
 // Warnings words what in a summary needs an admin.

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
 )
@@ -44,8 +43,8 @@ func TestLedgerOnAFullDisk(t *testing.T) {
 	}
 	file := filepath.Join(s.Work, "history")
 	check(t, s.WriteFile(file, ads.String(), 0o644))
-	stored := func() accounting.Row {
-		return ask(s, api.GetReport, api.ReportQuery{Query: accounting.Query{From: time.Unix(1600000000, 0)}}).Total
+	stored := func() api.ReportRow {
+		return ask(s, api.GetReport, api.ReportQuery{LedgerQuery: api.LedgerQuery{From: time.Unix(1600000000, 0)}}).Total
 	}
 	limitFiles := func(bytes string) {
 		_, err := s.Run(t.Context(), lab.Admin, "/usr/bin/prlimit", "--pid", strconv.Itoa(s.ControllerPID()), "--fsize="+bytes+":")

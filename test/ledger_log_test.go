@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/accounting"
+	"groupshare/internal/api"
 )
 
 // loggedRun is a run as the job's own event log tells it.
@@ -57,10 +57,10 @@ func readEventLog(path, schedd string, runs map[string][]*loggedRun) error {
 }
 
 // matchEventLogs holds the ledger against the logs, run for run.
-func matchEventLogs(entries []accounting.Entry, logged map[string][]*loggedRun) error {
+func matchEventLogs(entries []api.Entry, logged map[string][]*loggedRun) error {
 	// The shadow writes the record and the event one after the other, and starts the job some time after itself.
 	const slack = 10 * time.Second
-	booked := map[string][]accounting.Entry{}
+	booked := map[string][]api.Entry{}
 	for _, e := range entries {
 		job := e.Job[:strings.LastIndexByte(e.Job, '#')]
 		booked[job] = append(booked[job], e)

@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
 )
@@ -114,12 +113,12 @@ func (s ledgerSite) loseARun() {
 	s.awaitRunning(map[string]int{})
 }
 
-func (s ledgerSite) entriesOf(part string) []accounting.Entry {
-	return slices.DeleteFunc(s.entries(), func(e accounting.Entry) bool { return !strings.HasPrefix(e.Job, s.jobs[part]+"#") })
+func (s ledgerSite) entriesOf(part string) []api.Entry {
+	return slices.DeleteFunc(s.entries(), func(e api.Entry) bool { return !strings.HasPrefix(e.Job, s.jobs[part]+"#") })
 }
 
 // checkGap expects the run before an entry to be the only gap, after all the restarts and reconnects.
-func (s ledgerSite) checkGap(next accounting.Entry) {
+func (s ledgerSite) checkGap(next api.Entry) {
 	var gaps []api.Gap
 	check(s.t, json.Unmarshal([]byte(s.admin("report", "gaps", "--format", "json")), &gaps))
 	lost := s.logged()[s.jobs["unseen"]][0]
@@ -159,12 +158,12 @@ func (s ledgerSite) awaitStarts(part string, n int) {
 	s.await(fmt.Sprintf("start %d of the %s job", n, part), func() error { return differs(n, len(s.logged()[s.jobs[part]])) })
 }
 
-func (s ledgerSite) period() accounting.Query {
-	return accounting.Query{From: s.began.Add(-time.Hour), Until: s.began.Add(time.Hour)}
+func (s ledgerSite) period() api.LedgerQuery {
+	return api.LedgerQuery{From: s.began.Add(-time.Hour), Until: s.began.Add(time.Hour)}
 }
 
-func (s ledgerSite) entries() []accounting.Entry {
-	return ask(s.site, api.ListEntries, api.EntryQuery{Query: s.period()}).Runs
+func (s ledgerSite) entries() []api.Entry {
+	return ask(s.site, api.ListEntries, api.EntryQuery{LedgerQuery: s.period()}).Runs
 }
 
 func (s ledgerSite) startLongJobs() {
@@ -178,7 +177,7 @@ func (s ledgerSite) startLongJobs() {
 	s.awaitRunning(map[string]int{"juno on bes1": 5, "juno on cms2": 1, "bes on bes1": 1})
 	s.awaitCyclesFor(4 * time.Second)
 	s.await("the jobs to accrue", func() error {
-		total := ask(s.site, api.GetReport, api.ReportQuery{Query: s.period()}).Total
+		total := ask(s.site, api.GetReport, api.ReportQuery{LedgerQuery: s.period()}).Total
 		return differs([]bool{true, false}, []bool{total.AccruingCPUHours > 0, total.CPUHours > 0})
 	})
 }
@@ -237,7 +236,7 @@ func (s ledgerSite) rotateWithAgentAndControllerKilled() {
 	check(s.t, s.StartController(s.t.Context()))
 }
 
-func (s ledgerSite) awaitBooks() (entries []accounting.Entry) {
+func (s ledgerSite) awaitBooks() (entries []api.Entry) {
 	s.t.Helper()
 	for _, host := range []string{"ap1", "ap2"} {
 		s.await(host+"'s queue to empty", func() error {
@@ -247,8 +246,8 @@ func (s ledgerSite) awaitBooks() (entries []accounting.Entry) {
 	}
 	s.await("the ledger to match the event logs", func() error {
 		entries = s.entries()
-		accruing := ask(s.site, api.GetReport, api.ReportQuery{Query: s.period()}).Total.AccruingCPUHours
-		estimates := slices.DeleteFunc(slices.Clone(entries), func(e accounting.Entry) bool { return !e.Estimated })
+		accruing := ask(s.site, api.GetReport, api.ReportQuery{LedgerQuery: s.period()}).Total.AccruingCPUHours
+		estimates := slices.DeleteFunc(slices.Clone(entries), func(e api.Entry) bool { return !e.Estimated })
 		logged := s.logged()
 		if job, lost := s.jobs["unseen"]; lost {
 			logged[job] = logged[job][1:]
@@ -258,7 +257,7 @@ func (s ledgerSite) awaitBooks() (entries []accounting.Entry) {
 	return entries
 }
 
-func (s ledgerSite) checkBills(entries []accounting.Entry) {
+func (s ledgerSite) checkBills(entries []api.Entry) {
 	if _, err := s.Run(s.t.Context(), lab.Admin, "/bin/grep", "-rqx", "--include=epoch_history*", "MemoryProvisioned = 1", s.Host("ap1").Dir); err != nil {
 		s.t.Errorf("the forgery did not reach the epoch history, so it proves nothing: %v", err)
 	}
@@ -292,7 +291,7 @@ func (s ledgerSite) checkBills(entries []accounting.Entry) {
 	}, got))
 }
 
-func (s ledgerSite) checkReports(entries []accounting.Entry) {
+func (s ledgerSite) checkReports(entries []api.Entry) {
 	want := map[string]float64{}
 	for _, e := range entries {
 		if e.Group != e.Owner {
@@ -300,7 +299,7 @@ func (s ledgerSite) checkReports(entries []accounting.Entry) {
 			want[e.Group] -= math.Round(e.CPUHours * 3600)
 		}
 	}
-	var rows []accounting.Row
+	var rows []api.ReportRow
 	check(s.t, json.Unmarshal([]byte(s.admin("report", "--from", "-2d", "--format", "json")), &rows))
 	got := map[string]float64{}
 	for _, row := range rows {

@@ -12,7 +12,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/lab/mailbox"
-	"groupshare/internal/store"
 )
 
 func (s lendingSite) crash() {
@@ -128,7 +127,7 @@ func lendingDeadline(s lendingSite) {
 	s.crash()
 	s.says(true, `bes +0 `)(s.Groupshare(s.t.Context(), "terms", "bes"))
 	events := ask(s.site, api.ListAudit, api.AuditQuery{Group: "bes"})
-	if events = slices.DeleteFunc(events, func(e store.Event) bool { return e.Detail != "ratio from 40% to 0%" }); len(events) != 1 {
+	if events = slices.DeleteFunc(events, func(e api.AuditEvent) bool { return e.Detail != "ratio from 40% to 0%" }); len(events) != 1 {
 		s.t.Errorf("the old ratio returned in %+v", events)
 	}
 	s.awaitProposal()

@@ -15,7 +15,6 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
 	"groupshare/internal/lab/mailbox"
-	"groupshare/recovery/cordon"
 )
 
 // recoverySite has one guaranteed node, bes1, and two that are lent.
@@ -192,7 +191,7 @@ func recoveryRefusals(m monitors) {
 	check(m.t, differs(before, ask(m.site, api.ListNodeEvents, api.NodeEventQuery{})))
 
 	receipt, err := api.JSONHook.Call(m.t.Context(), m.Connect(m.secret), api.HookMessage{Body: []byte(strings.Replace(alert, "bes1", "printer", 1))})
-	check(m.t, errors.Join(err, differs(cordon.Receipt{Unknown: 1}, receipt)))
+	check(m.t, errors.Join(err, differs(api.HookReceipt{Unknown: 1}, receipt)))
 	m.awaitStatusSays("1 unknown node")
 	m.recoverySays("printer", "node", "unknown")
 }
@@ -265,11 +264,11 @@ func TestCordonsByHand(t *testing.T) {
 	s.awaitRunning(map[string]int{"bes on bes2": 1, "bes on bes3": 1})
 
 	t.Log("one order is cancelled alone, and a wide release spares another admin's narrow one")
-	window := ask(s, api.ListCordons, api.CordonQuery{State: cordon.Planned})[0].Order
+	window := ask(s, api.ListCordons, api.CordonQuery{State: api.CordonPlanned})[0].Order
 	s.admin("node", "out", "bes3", "--from", "+9h", "--why", "new switch")
 	s.recoverySays(window, "node", "cordons")
 	s.recoverySays("new switch", "node", "in", "--order", window)
-	_, err = api.CordonNodes.Call(t.Context(), s.Connect(s.token("colleague", api.Admin, "")), api.CordonOrder{Nodes: []string{"bes1"}, Action: cordon.Out, Why: "bad memory"})
+	_, err = api.CordonNodes.Call(t.Context(), s.Connect(s.token("colleague", api.Admin, "")), api.CordonOrder{Nodes: []string{"bes1"}, Action: api.CordonOut, Why: "bad memory"})
 	check(t, err)
 	s.await("the controller to see the job", func() error { return differs(1, len(ask(s, api.GetNode, api.NodeName{Node: "bes2"}).Jobs)) })
 	s.recoverySays("evicts 1 job", "node", "out", "bes[1-2]", "--until", "+1h", "--why", "flood")

@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/lab"
 )
@@ -172,8 +171,8 @@ func (s *soak) checkPlan() {
 
 // completedAsRun lets a job complete only as often as it ran to its end. That can be more than once: if a fast
 // shutdown ends its shadow between the job's exit and the report to the schedd, HTCondor runs it again.
-func completedAsRun(entries []accounting.Entry, finishes map[string]int) error {
-	slices.SortFunc(entries, func(a, b accounting.Entry) int { return a.Start.Compare(b.Start) })
+func completedAsRun(entries []api.Entry, finishes map[string]int) error {
+	slices.SortFunc(entries, func(a, b api.Entry) int { return a.Start.Compare(b.Start) })
 	completed, ended := map[string]int{}, map[string]time.Time{}
 	for _, e := range entries {
 		if e.Outcome != "completed" {
@@ -206,11 +205,11 @@ func (s *soak) checkBooks() {
 		}
 	}
 
-	period := accounting.Query{From: time.Now().Add(-72 * time.Hour), Until: time.Now().Add(72 * time.Hour)}
+	period := api.LedgerQuery{From: time.Now().Add(-72 * time.Hour), Until: time.Now().Add(72 * time.Hour)}
 	s.await("each job to be in the ledger, with no run twice", func() error {
-		return completedAsRun(ask(s.site, api.ListEntries, api.EntryQuery{Query: period}).Runs, finishes)
+		return completedAsRun(ask(s.site, api.ListEntries, api.EntryQuery{LedgerQuery: period}).Runs, finishes)
 	})
-	total := ask(s.site, api.GetReport, api.ReportQuery{Query: period}).Total
+	total := ask(s.site, api.GetReport, api.ReportQuery{LedgerQuery: period}).Total
 	check(s.t, errors.Join(differs(total.LentCPUHours, total.BorrowedCPUHours), differs(true, total.LentCPUHours > 0)))
 	s.admin("verify")
 

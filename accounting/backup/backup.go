@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"groupshare/accounting/ledger"
+	"groupshare/internal/api"
 	"groupshare/internal/atomicfile"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
@@ -45,24 +46,24 @@ func (w watched) Write(p []byte) (int, error) {
 }
 
 // Verify reads all of a store, which may be in use, and recomputes its ledger.
-func Verify(s *store.Store) (ledger.Audit, error) {
+func Verify(s *store.Store) (api.Verification, error) {
 	if err := s.Check(); err != nil {
-		return ledger.Audit{}, err
+		return api.Verification{}, err
 	}
 	return recompute(s)
 }
 
 // VerifyFile is Verify on a file that no server has open.
-func VerifyFile(path string) (ledger.Audit, error) {
+func VerifyFile(path string) (api.Verification, error) {
 	s, err := store.OpenReadOnly(path)
 	if err != nil {
-		return ledger.Audit{}, err
+		return api.Verification{}, err
 	}
 	defer s.Close()
 	return recompute(s)
 }
 
-func recompute(s *store.Store) (audit ledger.Audit, err error) {
+func recompute(s *store.Store) (audit api.Verification, err error) {
 	err = s.View(func(tx *store.Tx) error {
 		// Every day that has a run has its bounds stored, so the zone plays no part.
 		return ledger.Read(tx, time.UTC, func(book *ledger.Book) error {
@@ -74,7 +75,7 @@ func recompute(s *store.Store) (audit ledger.Audit, err error) {
 }
 
 // Save writes a copy to a file. An earlier file of that name gives way only to a copy that is whole and agrees with itself.
-func Save(copied io.Reader, path string) (ledger.Audit, error) {
+func Save(copied io.Reader, path string) (api.Verification, error) {
 	return install(copied, path, func(temporary string, _ *os.File) error { return scrub(temporary) })
 }
 
@@ -119,7 +120,7 @@ func Pass(copied io.Reader, out io.Writer) error {
 }
 
 // install lets prepare change the copy, and look at the file that it will replace. That may be nil.
-func install(copied io.Reader, path string, prepare func(temporary string, old *os.File) error) (audit ledger.Audit, err error) {
+func install(copied io.Reader, path string, prepare func(temporary string, old *os.File) error) (audit api.Verification, err error) {
 	old, err := claim(path)
 	if err != nil {
 		return audit, err

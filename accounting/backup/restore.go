@@ -9,13 +9,13 @@ import (
 	"syscall"
 	"time"
 
-	"groupshare/accounting/ledger"
+	"groupshare/internal/api"
 	"groupshare/internal/store"
 )
 
 // Restored tells what a restore did.
 type Restored struct {
-	ledger.Audit
+	api.Verification
 	// Kept is the new name of the file that was there, if any.
 	Kept string
 	Outcome
@@ -40,7 +40,7 @@ func Restore(backup, path, who string, now time.Time) (r Restored, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	r.Audit, err = install(source, path, func(temporary string, old *os.File) (err error) {
+	r.Verification, err = install(source, path, func(temporary string, old *os.File) (err error) {
 		event := store.Event{Time: now, Who: who, Action: "store-restore", Detail: "from " + backup}
 		if r.Outcome, err = update(temporary, old, event); err != nil {
 			return err

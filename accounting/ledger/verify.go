@@ -5,22 +5,15 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
-)
 
-// Audit is the result of recomputing the totals.
-type Audit struct {
-	Runs       int `json:"runs"`
-	Days       int `json:"days"`
-	SealedDays int `json:"sealed_days" doc:"Their runs are pruned, so their totals are held only against each other"`
-	// Faults is empty if all agrees.
-	Faults []string `json:"faults"`
-}
+	"groupshare/internal/api"
+)
 
 // Verify recomputes every total from the runs. To need little memory it compares digests: each field of each row
 // is weighted by a random hash of the row, which makes the digest of a sum the sum of the digests.
-func (b *Book) Verify() Audit {
+func (b *Book) Verify() api.Verification {
 	v := verifier{seed: maphash.MakeSeed(), balance: map[rowKey]uint64{}, billed: map[Date]*[viewCount][2]int64{}}
-	audit := Audit{Faults: []string{}}
+	audit := api.Verification{Faults: []string{}}
 	var e Entry
 	for key, value := range b.runs.From(nil) {
 		if !b.decodeEntry(key, value, &e) {

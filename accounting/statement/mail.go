@@ -16,14 +16,14 @@ import (
 )
 
 // MonthBefore returns the last whole month before a time, in that time's zone.
-func MonthBefore(t time.Time) accounting.Query {
+func MonthBefore(t time.Time) api.LedgerQuery {
 	year, month, _ := t.Date()
-	return accounting.Query{From: when.StartOfDay(year, month-1, 1, t.Location()), Until: when.StartOfDay(year, month, 1, t.Location())}
+	return api.LedgerQuery{From: when.StartOfDay(year, month-1, 1, t.Location()), Until: when.StartOfDay(year, month, 1, t.Location())}
 }
 
 // Compose writes the statement of one group for one month. It is not worth sending if the group neither ran
 // nor lent nor had a node.
-func Compose(books *accounting.Ledger, month accounting.Query, gaps []api.Gap) (n notice.Notice, worthSending bool, err error) {
+func Compose(books *accounting.Ledger, month api.LedgerQuery, gaps []api.Gap) (n notice.Notice, worthSending bool, err error) {
 	whole, wholeErr := books.Report(month, "group")
 	users, usersErr := books.Report(month, "user")
 	loans, loansErr := books.Loans(month)
@@ -56,7 +56,7 @@ func Compose(books *accounting.Ledger, month accounting.Query, gaps []api.Gap) (
 	}, t.OfferedCoreHours != nil || len(loans) > 0 || t.CPUHours+t.GPUHours+t.AccruingCPUHours+t.AccruingGPUHours > 0, err
 }
 
-func summarise(body *strings.Builder, report *accounting.Report) {
+func summarise(body *strings.Builder, report *api.Report) {
 	t := &report.Total
 	line(body, "Used in all", t.CPUHours, t.GPUHours)
 	line(body, "Own use, of your own nodes", t.OwnCPUHours, t.OwnGPUHours)

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"slices"
 
-	"groupshare/accounting"
+	"groupshare/internal/api"
 	"groupshare/internal/format/table"
 )
 
-type row = accounting.Row
+type row = api.ReportRow
 
 // figure is a column of a report. A table has room only for short headings, and for one unit.
 type figure struct {
@@ -62,7 +62,7 @@ func (f figure) column(name string) table.Column[row] {
 
 // WriteReport prints a report. CSV and JSON have every figure of every row. For people there is a table of
 // CPU-hours with a total, and, if there is anything to put in them, one of GPU-hours and one of money and energy.
-func WriteReport(w io.Writer, format table.Format, report accounting.Report) error {
+func WriteReport(w io.Writer, format table.Format, report api.Report) error {
 	label := table.Col(report.By, func(r row) any { return cmp.Or(r.Name(), "(total)") })
 	columns := []table.Column[row]{label, table.Col("runs", func(r row) any { return r.Runs })}
 	if format != table.Text {
@@ -102,8 +102,8 @@ func telling(figures []figure, rows []row) (columns []table.Column[row]) {
 const widestMatrix = 16
 
 // WriteLoans prints the lender-by-borrower matrix: for people as a grid for each unit, and otherwise a row for each pair.
-func WriteLoans(w io.Writer, format table.Format, loans []accounting.Loan) error {
-	type loan = accounting.Loan
+func WriteLoans(w io.Writer, format table.Format, loans []api.Loan) error {
+	type loan = api.Loan
 	borrowers := map[string]bool{}
 	for _, l := range loans {
 		borrowers[l.Borrower] = true
@@ -124,7 +124,7 @@ func WriteLoans(w io.Writer, format table.Format, loans []accounting.Loan) error
 	return cmp.Or(err, writeGrid(w, "GPU-hours", loans, func(l loan) float64 { return l.GPUHours }))
 }
 
-func writeGrid(w io.Writer, unit string, loans []accounting.Loan, hours func(accounting.Loan) float64) error {
+func writeGrid(w io.Writer, unit string, loans []api.Loan, hours func(api.Loan) float64) error {
 	cells := map[[2]string]any{}
 	lenders, borrowers := map[string]bool{}, map[string]bool{}
 	for _, l := range loans {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"groupshare/controller/merit"
+	"groupshare/internal/api"
 	"groupshare/internal/store"
 )
 
@@ -36,16 +37,16 @@ func Record(tx *store.Tx, a merit.Award, zone *time.Location, act store.Event) e
 		if other.From.Equal(a.From) && other.Until.Equal(a.Until) {
 			old = other
 		} else if a.Overlaps(other) && a.CoreYears > 0 {
-			return fmt.Errorf("%s already has %s: %w", a.Group, other.Summary(zone), ErrOverlap)
+			return fmt.Errorf("%s already has %s: %w", a.Group, summarize(api.Award(other), zone), ErrOverlap)
 		}
 		return nil
 	})
 	if err != nil || old.CoreYears == a.CoreYears {
 		return err
 	}
-	act.Group, act.Action, act.Detail = a.Group, "award", a.Summary(zone)
+	act.Group, act.Action, act.Detail = a.Group, "award", summarize(api.Award(a), zone)
 	if a.CoreYears == 0 {
-		act.Action, act.Detail = "award-withdraw", old.Summary(zone)
+		act.Action, act.Detail = "award-withdraw", summarize(api.Award(old), zone)
 		return cmp.Or(stored.Delete(tx, key(a)), tx.Audit(act))
 	}
 	if old.CoreYears > 0 {
@@ -71,4 +72,28 @@ func Rename(tx *store.Tx, from, to string) error {
 		}
 	}
 	return nil
+}
+
+func summarize(a api.Award, zone *time.Location) string {
+	return fmt.Sprintf("%v core-years from %s until %s", a.CoreYears, a.From.In(zone).Format(time.DateOnly), a.Until.In(zone).Format(time.DateOnly))
+}
+
+// Describe says in a sentence how an award stands.
+func Describe(p api.AwardProgress, zone *time.Location) string {
+	text := fmt.Sprintf("%s has an award of %s, and has used %.1f%% of it", p.Group, summarize(p.Award, zone), p.UsedPercent)
+	day := p.RunsOut.In(zone).Format(time.DateOnly)
+	switch {
+	case p.State == merit.UsedUp:
+		return text + "; it ran out on " + day + "."
+	case p.State != merit.Active:
+		return text + "."
+	case p.RunsOut.IsZero():
+		return text + "; at the present rate it lasts."
+	}
+	return text + "; at the present rate it runs out on " + day + "."
+}
+
+// Show returns an award's progress as the API gives it.
+func Show(p merit.Progress) api.AwardProgress {
+	return api.AwardProgress{Award: api.Award(p.Award), State: p.State, Used: p.Used, UsedPercent: p.UsedPercent, Rate: p.Rate, RunsOut: p.RunsOut}
 }

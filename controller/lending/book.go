@@ -37,7 +37,6 @@ type terms struct {
 
 var (
 	groupTerms = store.Table[terms]("terms")
-	proposals  = store.Table[api.Proposal]("proposals")
 	links      = store.Table[link]("proposal-links")
 	returns    = store.Table[plannedReturn]("returns")
 )

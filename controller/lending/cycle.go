@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"groupshare/controller/plan"
-	"groupshare/internal/api"
 	"groupshare/internal/store"
 )
 
@@ -83,7 +82,7 @@ func (b Book) lapse(group string, t terms) (err error) {
 		return nil
 	case t.Proposal != 0:
 		detail := fmt.Sprintf("proposal %d expired, the ratio stays at %d%%", t.Proposal, old.Ratio)
-		_, err = b.conclude(&t, api.ProposalExpired, change{itself, group, "expire", detail, "nobody decided it in time"})
+		_, err = b.conclude(&t, stateExpired, change{itself, group, "expire", detail, "nobody decided it in time"})
 	default:
 		err = b.announce(change{itself, group, "ratio", describeRatio(old.Ratio, t.Agreement.Ratio), "it was approved until " + b.moment(old.Until)})
 	}

@@ -16,9 +16,9 @@ type link struct {
 	Owner    string `json:"owner"`
 }
 
-func (b Book) newLink(proposal uint64, owner string) (url string, err error) {
+func (b Book) newLink(id uint64, owner string) (url string, err error) {
 	secret := rand.Text()
-	return b.url("/decide/" + secret), links.Put(b.Tx, store.SecretKey(secret), link{proposal, owner})
+	return b.url("/decide/" + secret), links.Put(b.Tx, store.SecretKey(secret), link{id, owner})
 }
 
 // OpenLink returns what a link that still works is for. Who holds it counts, not who is signed in.
@@ -41,7 +41,7 @@ func (b Book) OpenLink(_ api.Caller, in api.LinkSecret) (api.LinkedProposal, err
 	if !b.isOpen(p) {
 		return api.LinkedProposal{}, api.NotFoundf("this link no longer works: %s", b.describeEnd(p))
 	}
-	return api.LinkedProposal{Owner: l.Owner, Proposal: p}, nil
+	return api.LinkedProposal{Owner: l.Owner, Proposal: p.show()}, nil
 }
 
 // ApproveByLink approves as the owner whom the link was mailed to.

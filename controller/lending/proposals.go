@@ -5,10 +5,54 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/store"
 )
+
+// proposal is what is stored of a proposal. It stays once it is closed.
+type proposal struct {
+	ID            uint64          `json:"id"`
+	Group         string          `json:"group"`
+	State         string          `json:"state"`
+	From          int             `json:"from_ratio"`
+	To            int             `json:"to_ratio"`
+	Made          time.Time       `json:"made"`
+	Expires       time.Time       `json:"expires"`
+	Reason        string          `json:"reason"`
+	Evidence      tuning.Evidence `json:"evidence"`
+	Nodes         []string        `json:"nodes"`
+	ReturnSeconds int64           `json:"return_seconds"`
+	Decision      *decision       `json:"decision,omitempty"`
+}
+
+// The states of a proposal.
+const stateOpen, stateApproved, stateRejected, stateExpired, stateWithdrawn = "open", "approved", "rejected", "expired", "withdrawn"
+
+type decision struct {
+	Time     time.Time `json:"time"`
+	Who      string    `json:"who"`
+	Override bool      `json:"override"`
+	Why      string    `json:"why"`
+	Ratio    int       `json:"ratio"`
+	Until    time.Time `json:"until,omitzero"`
+}
+
+var proposals = store.Table[proposal]("proposals")
+
+func (p proposal) show() api.Proposal {
+	e := p.Evidence
+	return api.Proposal{
+		ID: p.ID, Group: p.Group, State: api.ProposalState(p.State), From: p.From, To: p.To, Made: p.Made, Expires: p.Expires,
+		Reason: p.Reason, Nodes: p.Nodes, ReturnSeconds: p.ReturnSeconds, Decision: (*api.Decision)(p.Decision),
+		Evidence: api.Evidence{
+			From: e.From, Until: e.Until, IdleCoreHours: e.IdleCoreHours, WantedCoreHours: e.WantedCoreHours, RecalledCoreHours: e.RecalledCoreHours,
+			Waited: api.List(e.Waited, func(w tuning.Wait) api.Wait { return api.Wait(w) }),
+		},
+	}
+}
 
 // Proposals lists proposals, newest first.
 func (b Book) Proposals(_ api.Caller, in api.ProposalQuery) (list []api.Proposal, err error) {
@@ -17,13 +61,13 @@ func (b Book) Proposals(_ api.Caller, in api.ProposalQuery) (list []api.Proposal
 			return nil, err
 		}
 	}
-	add := func(p api.Proposal) {
+	add := func(p proposal) {
 		if (in.Group == "" || p.Group == in.Group) && (in.All || b.isOpen(p)) {
-			list = append(list, p)
+			list = append(list, p.show())
 		}
 	}
 	if in.All {
-		err = proposals.Each(b.Tx, "", func(_ string, p api.Proposal) error { add(p); return nil })
+		err = proposals.Each(b.Tx, "", func(_ string, p proposal) error { add(p); return nil })
 	} else {
 		// The open ones are found through their groups, so that years of closed ones cost nothing.
 		err = groupTerms.Each(b.Tx, in.Group, func(_ string, t terms) error {
@@ -40,9 +84,12 @@ func (b Book) Proposals(_ api.Caller, in api.ProposalQuery) (list []api.Proposal
 }
 
 // Proposal returns one proposal.
-func (b Book) Proposal(_ api.Caller, in api.Numbered) (api.Proposal, error) { return b.proposal(in.ID) }
+func (b Book) Proposal(_ api.Caller, in api.Numbered) (api.Proposal, error) {
+	p, err := b.proposal(in.ID)
+	return p.show(), err
+}
 
-func (b Book) proposal(id uint64) (api.Proposal, error) {
+func (b Book) proposal(id uint64) (proposal, error) {
 	p, found, err := proposals.Get(b.Tx, store.IDKey(id))
 	if err == nil && !found {
 		err = api.NotFoundf("there is no proposal %d", id)
@@ -51,12 +98,12 @@ func (b Book) proposal(id uint64) (api.Proposal, error) {
 }
 
 // isOpen does not wait for the cycle that marks a proposal as expired.
-func (b Book) isOpen(p api.Proposal) bool {
-	return p.State == api.ProposalOpen && b.Now.Before(p.Expires)
+func (b Book) isOpen(p proposal) bool {
+	return p.State == stateOpen && b.Now.Before(p.Expires)
 }
 
 // undecided returns a proposal that the caller may decide now, and its group's terms.
-func (b Book) undecided(by api.Caller, id uint64, why string) (p api.Proposal, t terms, err error) {
+func (b Book) undecided(by api.Caller, id uint64, why string) (p proposal, t terms, err error) {
 	if p, err = b.proposal(id); err != nil {
 		return p, t, err
 	}
@@ -77,20 +124,20 @@ func (b Book) undecided(by api.Caller, id uint64, why string) (p api.Proposal, t
 func (b Book) Approve(by api.Caller, in api.ProposalApproval) (api.Proposal, error) {
 	p, t, err := b.undecided(by, in.ID, in.Why)
 	if err != nil {
-		return p, err
+		return api.Proposal{}, err
 	}
 	ratio := *cmp.Or(in.Ratio, &p.To)
 	if err := cmp.Or(checkPercent("ratio", &ratio), b.checkLimits(p.Group, ratio)); err != nil {
-		return p, err
+		return api.Proposal{}, err
 	}
 	if t.Agreement, err = t.Agreement.Approve(ratio, in.Until.UTC(), b.Now); err != nil {
-		return p, api.Invalidf("%v", err)
+		return api.Proposal{}, api.Invalidf("%v", err)
 	}
 	detail := fmt.Sprintf("proposal %d approved, %s", p.ID, describeRatio(p.From, ratio))
 	if !in.Until.IsZero() {
 		detail += " until " + b.moment(in.Until)
 	}
-	return b.decide(t, api.ProposalApproved, change{by, p.Group, "approve", detail, in.Why})
+	return b.decide(t, stateApproved, change{by, p.Group, "approve", detail, in.Why})
 }
 
 func (b Book) checkLimits(group string, ratio int) error {
@@ -114,19 +161,19 @@ func (b Book) checkLimits(group string, ratio int) error {
 func (b Book) Reject(by api.Caller, in api.ProposalRejection) (api.Proposal, error) {
 	p, t, err := b.undecided(by, in.ID, in.Why)
 	if err != nil {
-		return p, err
+		return api.Proposal{}, err
 	}
 	if strings.TrimSpace(in.Why) == "" {
-		return p, api.Invalidf("a rejection needs a reason")
+		return api.Proposal{}, api.Invalidf("a rejection needs a reason")
 	}
 	if t.Agreement, err = t.Agreement.Reject(b.Now); err != nil {
-		return p, err
+		return api.Proposal{}, err
 	}
 	detail := fmt.Sprintf("proposal %d rejected, the ratio stays at %d%%", p.ID, p.From)
-	return b.decide(t, api.ProposalRejected, change{by, p.Group, "reject", detail, in.Why})
+	return b.decide(t, stateRejected, change{by, p.Group, "reject", detail, in.Why})
 }
 
-func (b Book) decide(t terms, state api.ProposalState, c change) (api.Proposal, error) {
+func (b Book) decide(t terms, state string, c change) (api.Proposal, error) {
 	p, err := b.conclude(&t, state, c)
 	return p, cmp.Or(err, groupTerms.Put(b.Tx, c.group, t))
 }
@@ -137,20 +184,20 @@ func (b Book) withdraw(t *terms, why string) error {
 		return nil
 	}
 	detail := fmt.Sprintf("proposal %d withdrawn", t.Proposal)
-	_, err := b.conclude(t, api.ProposalWithdrawn, change{by: itself, action: "withdraw", detail: detail, why: why})
+	_, err := b.conclude(t, stateWithdrawn, change{by: itself, action: "withdraw", detail: detail, why: why})
 	return err
 }
 
 // conclude closes the proposal of t, whose agreement already holds the outcome. The caller stores t.
-func (b Book) conclude(t *terms, state api.ProposalState, c change) (api.Proposal, error) {
+func (b Book) conclude(t *terms, state string, c change) (api.Proposal, error) {
 	p, err := b.proposal(t.Proposal)
 	if err != nil {
-		return p, err
+		return api.Proposal{}, err
 	}
 	t.Proposal, t.LastProposal, t.Agreement.Open, c.group = 0, p.ID, nil, p.Group
-	p.State, p.Decision = state, &api.Decision{
+	p.State, p.Decision = state, &decision{
 		Time: b.Now, Who: c.by.Name, Override: c.by.Role == api.Admin, Why: c.why,
 		Ratio: t.Agreement.Ratio, Until: t.Agreement.Until,
 	}
-	return p, cmp.Or(proposals.Put(b.Tx, store.IDKey(p.ID), p), b.announce(c))
+	return p.show(), cmp.Or(proposals.Put(b.Tx, store.IDKey(p.ID), p), b.announce(c))
 }

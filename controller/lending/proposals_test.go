@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 )
@@ -31,7 +30,7 @@ func TestAProposalHasItsEvidence(t *testing.T) {
 	s.equal([]api.Proposal{{
 		ID: 1, Group: "bes", State: api.ProposalOpen, From: 20, To: 80, Made: made, Expires: made.Add(7 * when.Day),
 		Nodes: []string{"bes2", "bes3", "bes4"}, ReturnSeconds: 3 * 86400,
-		Evidence: tuning.Evidence{From: epoch, Until: made, IdleCoreHours: 864, WantedCoreHours: 864, Waited: []tuning.Wait{{Group: "juno", CoreHours: 7200}}},
+		Evidence: api.Evidence{From: epoch, Until: made, IdleCoreHours: 864, WantedCoreHours: 864, Waited: []api.Wait{{Group: "juno", CoreHours: 7200}}},
 	}}, open)
 	s.equal([]string{`In the last 3d, 864 core-hours stood idle on the nodes that bes reserves
 beyond its guarantee, and others were waiting for 864 of them. Who waited,

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"groupshare/controller/tuning"
-	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
@@ -77,9 +76,9 @@ func (b Book) judge(tuner *tuning.Tuner) (verdicts []verdict, err error) {
 	return verdicts, nil
 }
 
-func (b Book) draft(v *verdict, nodes []string) api.Proposal {
-	p := api.Proposal{
-		Group: v.group, State: api.ProposalOpen, From: v.change.From, To: v.change.To, Made: b.Now, Expires: v.change.Expires,
+func (b Book) draft(v *verdict, nodes []string) proposal {
+	p := proposal{
+		Group: v.group, State: stateOpen, From: v.change.From, To: v.change.To, Made: b.Now, Expires: v.change.Expires,
 		Evidence: v.change.Evidence, Nodes: nodes, ReturnSeconds: int64(b.longestLoan(v.group) / time.Second),
 	}
 	p.Reason = explain(p)
@@ -116,7 +115,7 @@ func (b Book) propose(v *verdict, nodes []string) (err error) {
 }
 
 // ask sends each owner a link of their own. The webhook, and the admins of a group with no owners, get none.
-func (b Book) ask(p api.Proposal) error {
+func (b Book) ask(p proposal) error {
 	owners := b.Config.Groups[p.Group].Owners
 	for _, owner := range owners {
 		url, err := b.newLink(p.ID, owner)
@@ -134,7 +133,7 @@ func (b Book) ask(p api.Proposal) error {
 	return b.queue(n)
 }
 
-func (b Book) question(p api.Proposal, invitation, url string) notice.Notice {
+func (b Book) question(p proposal, invitation, url string) notice.Notice {
 	return notice.Notice{
 		Subject: fmt.Sprintf("%s: lend %d%% in place of %d%%? (proposal %d)", p.Group, p.To, p.From, p.ID),
 		Body: fmt.Sprintf(`%s

@@ -37,7 +37,7 @@ func (b Book) Terms(_ api.Caller, in api.TermsGroup) (api.Terms, error) {
 func (b Book) show(group string, t terms, c ceilings) api.Terms {
 	shown := api.Terms{
 		Group: group, Ratio: t.Agreement.Ratio, Floor: b.Config.Site.MinimumShare, Ceiling: c.of(group),
-		Until: t.Agreement.Until, Standing: t.Agreement.Standing, Filler: t.Filler, Caution: b.caution(t),
+		Until: t.Agreement.Until, Standing: (*api.Band)(t.Agreement.Standing), Filler: t.Filler, Caution: b.caution(t),
 		Proposal: t.Proposal, LastProposal: t.LastProposal,
 	}
 	if !shown.Until.IsZero() {

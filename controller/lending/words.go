@@ -15,7 +15,7 @@ import (
 )
 
 // explain puts the evidence of a proposal in words.
-func explain(p api.Proposal) string {
+func explain(p proposal) string {
 	e := p.Evidence
 	span, back := when.Roughly(e.Until.Sub(e.From).Round(time.Second)), when.Roughly(time.Duration(p.ReturnSeconds)*time.Second)
 	nodes := fmt.Sprintf("%s (%s)", prose.Count(len(p.Nodes), "node"), abbreviate(p.Nodes))
@@ -69,11 +69,11 @@ func describeCaller(c api.Caller) string {
 }
 
 // describeEnd says why a proposal can no longer be decided.
-func (b Book) describeEnd(p api.Proposal) string {
+func (b Book) describeEnd(p proposal) string {
 	switch p.State {
-	case api.ProposalOpen, api.ProposalExpired:
+	case stateOpen, stateExpired:
 		return fmt.Sprintf("proposal %d expired at %s", p.ID, b.moment(p.Expires))
-	case api.ProposalWithdrawn:
+	case stateWithdrawn:
 		return fmt.Sprintf("proposal %d was withdrawn at %s: %s", p.ID, b.moment(p.Decision.Time), p.Decision.Why)
 	}
 	return fmt.Sprintf("proposal %d was already %s by %s at %s", p.ID, p.State, p.Decision.Who, b.moment(p.Decision.Time))

@@ -1,7 +1,6 @@
 package merit
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -21,9 +20,10 @@ const (
 
 // Award is core-time on other groups' nodes, granted for a period. Borrowing uses it up.
 type Award struct {
-	Group     string    `json:"group"`
-	From      time.Time `json:"from"`
-	Until     time.Time `json:"until" doc:"The first moment that is not in the period"`
+	Group string    `json:"group"`
+	From  time.Time `json:"from"`
+	// Until is the first moment that is not in the period.
+	Until     time.Time `json:"until"`
 	CoreYears float64   `json:"core_years"`
 }
 
@@ -65,11 +65,11 @@ const (
 // Progress is an award with its use so far.
 type Progress struct {
 	Award
-	State       string    `json:"state" doc:"pending, active, used-up or ended"`
-	Used        float64   `json:"used_core_years" doc:"What the group has borrowed in the period, which may exceed the award"`
-	UsedPercent float64   `json:"used_percent"`
-	Rate        float64   `json:"rate_cores" doc:"The mean cores borrowed in the last seven days of the period so far"`
-	RunsOut     time.Time `json:"runs_out,omitzero" doc:"When it runs out at that rate, or ran out; absent if it lasts to its end"`
+	State string
+	// Used is in core-years, and Rate in cores.
+	Used, UsedPercent, Rate float64
+	// RunsOut is zero if the award lasts to its end.
+	RunsOut time.Time
 }
 
 // Progress measures the award against its group's days, which are in order.
@@ -120,24 +120,4 @@ func (p Progress) Cores(now time.Time) float64 {
 	}
 	even := p.CoreYears * HoursPerYear / p.Until.Sub(p.From).Hours()
 	return min((p.CoreYears-p.Used)*HoursPerYear/p.Until.Sub(now).Hours(), catchUp*even)
-}
-
-// Summary gives the amount and the period.
-func (a Award) Summary(zone *time.Location) string {
-	return fmt.Sprintf("%v core-years from %s until %s", a.CoreYears, a.From.In(zone).Format(time.DateOnly), a.Until.In(zone).Format(time.DateOnly))
-}
-
-// Describe says in a sentence how an award stands.
-func (p Progress) Describe(zone *time.Location) string {
-	text := fmt.Sprintf("%s has an award of %s, and has used %.1f%% of it", p.Group, p.Summary(zone), p.UsedPercent)
-	day := p.RunsOut.In(zone).Format(time.DateOnly)
-	switch {
-	case p.State == UsedUp:
-		return text + "; it ran out on " + day + "."
-	case p.State != Active:
-		return text + "."
-	case p.RunsOut.IsZero():
-		return text + "; at the present rate it lasts."
-	}
-	return text + "; at the present rate it runs out on " + day + "."
 }

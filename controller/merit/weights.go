@@ -18,10 +18,10 @@ type Merit struct {
 
 // Weight is a group's claim on contended shared nodes. All its fields are in cores, and Total is the sum of the others.
 type Weight struct {
-	Total   float64 `json:"total"`
-	Floor   float64 `json:"floor"`
-	Award   float64 `json:"award"`
-	Lending float64 `json:"lending"`
+	Total   float64
+	Floor   float64
+	Award   float64
+	Lending float64
 }
 
 // Fade returns what an amount of lending counts for at the given age. Fading twice equals fading once by the

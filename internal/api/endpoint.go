@@ -4,6 +4,8 @@
 // A field of a request tagged `path:"name"` or `query:"name"` travels in the URL, and a []byte tagged
 // `body:"raw"` is the unparsed body; tag these `json:"-"` too. The other fields are the JSON body.
 // A `doc:"..."` tag describes a field in the OpenAPI file.
+//
+// The types here are promised to clients. A feature stores types of its own, so that either can change alone.
 package api
 
 import (
@@ -63,4 +65,16 @@ func (e Endpoint[In, Out]) Call(ctx context.Context, conn Conn, in In) (Out, err
 	var out Out
 	err := conn.Do(ctx, e.Route, in, &out)
 	return out, err
+}
+
+// List converts each of a feature's values to its wire type, or back. Nil stays nil.
+func List[From, To any](values []From, convert func(From) To) []To {
+	if values == nil {
+		return nil
+	}
+	list := make([]To, len(values))
+	for i, value := range values {
+		list[i] = convert(value)
+	}
+	return list
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding"
 	"fmt"
-	"path"
 	"reflect"
 	"regexp"
 	"strings"
@@ -19,7 +18,7 @@ var GetOpenAPI = Declare[None, object]("GET", "/openapi.json", Anyone, "This API
 
 // OpenAPI describes routes.
 func OpenAPI(routes []*Route, version string) map[string]any {
-	d := describer{schemas: object{}, names: map[reflect.Type]string{}}
+	d := describer{schemas: object{}}
 	paths := object{}
 	for _, route := range routes {
 		if paths[route.Path] == nil {
@@ -47,10 +46,7 @@ func (a Access) String() string {
 	}[a]
 }
 
-type describer struct {
-	schemas object
-	names   map[reflect.Type]string
-}
+type describer struct{ schemas object }
 
 var notAWord = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
@@ -138,19 +134,27 @@ func (d describer) schema(t reflect.Type) object {
 	}
 }
 
+// schemaNames holds the names that were published for some types. Generated clients depend on them.
+var schemaNames = map[string]string{
+	"Entry": "accounting.Entry", "Loan": "accounting.Loan", "Pruned": "accounting.Pruned", "ImportReceipt": "accounting.Receipt",
+	"Report": "accounting.Report", "ReportRow": "accounting.Row", "Verification": "ledger.Audit", "Run": "history.Run", "RunHost": "history.Host",
+	"Award": "allocation.Award", "AwardProgress": "allocation.Progress",
+	"Band": "controller.Band", "Evidence": "controller.Evidence", "Wait": "controller.Wait",
+	"NodeEvent": "recovery.Event", "RemovalLimit": "recovery.Limit", "Recovery": "recovery.Overview", "Pause": "recovery.Pause",
+	"HookReceipt": "recovery.Receipt", "Truncation": "recovery.Truncation", "UnknownNode": "recovery.UnknownNode",
+	"Notice": "notice.Delivery", "Point": "stats.Point", "AuditEvent": "store.Event",
+}
+
 // reference describes a struct once, under its Go name, and with its package's name too if it is not ours.
 func (d describer) reference(t reflect.Type) object {
-	name, known := d.names[t]
-	if !known {
-		name = t.Name()
-		if generic, argument, isGeneric := strings.Cut(name, "["); isGeneric {
-			name = generic + "." + strings.TrimSuffix(argument[strings.LastIndex(argument, ".")+1:], "]")
-		}
-		if t.PkgPath() != reflect.TypeFor[Route]().PkgPath() {
-			pkg := path.Base(t.PkgPath())
-			name = cmp.Or(map[string]string{"tuning": "controller", "merit": "allocation", "cordon": "recovery"}[pkg], pkg) + "." + name
-		}
-		d.names[t] = name
+	name := cmp.Or(schemaNames[t.Name()], t.Name())
+	if generic, argument, isGeneric := strings.Cut(name, "["); isGeneric {
+		name = generic + "." + strings.TrimSuffix(argument[strings.LastIndex(argument, ".")+1:], "]")
+	}
+	if t.PkgPath() != reflect.TypeFor[Route]().PkgPath() {
+		name = t.String()
+	}
+	if d.schemas[name] == nil {
 		d.schemas[name] = object{"type": "object", "properties": d.properties(t)}
 	}
 	return object{"$ref": "#/components/schemas/" + name}

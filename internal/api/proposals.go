@@ -3,8 +3,6 @@ package api
 import (
 	"net/http"
 	"time"
-
-	"groupshare/controller/tuning"
 )
 
 // The routes of proposals. Those under /links serve the one-time link of a proposal's mail, whose secret stands
@@ -53,13 +51,29 @@ type Proposal struct {
 	Made    time.Time     `json:"made"`
 	Expires time.Time     `json:"expires"`
 
-	Reason   string          `json:"reason" doc:"The evidence in words"`
-	Evidence tuning.Evidence `json:"evidence"`
-	Nodes    []string        `json:"nodes" doc:"The nodes that would change, as things stood when it was made"`
+	Reason   string   `json:"reason" doc:"The evidence in words"`
+	Evidence Evidence `json:"evidence"`
+	Nodes    []string `json:"nodes" doc:"The nodes that would change, as things stood when it was made"`
 	// ReturnSeconds is the longest limit that a guest can have.
 	ReturnSeconds int64 `json:"return_seconds" doc:"The longest time that it can take to get a lent node back"`
 
 	Decision *Decision `json:"decision,omitempty" doc:"Absent while it is open"`
+}
+
+// Evidence is the recorded demand behind a proposal.
+type Evidence struct {
+	From              time.Time `json:"from"`
+	Until             time.Time `json:"until"`
+	IdleCoreHours     float64   `json:"idle_core_hours"`
+	WantedCoreHours   float64   `json:"wanted_core_hours"`
+	RecalledCoreHours float64   `json:"recalled_core_hours"`
+	Waited            []Wait    `json:"waited"`
+}
+
+// Wait is one group's waiting: cores asked for, times hours.
+type Wait struct {
+	Group     string  `json:"group"`
+	CoreHours float64 `json:"core_hours"`
 }
 
 // Decision is how a proposal was closed.

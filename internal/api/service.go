@@ -3,14 +3,12 @@ package api
 import (
 	"net/http"
 	"time"
-
-	"groupshare/internal/store"
 )
 
 // The routes for running the service.
 var (
 	WhoAmI       = Declare[None, Caller](http.MethodGet, "/whoami", Anyone, "The name and role of the token in use")
-	ListAudit    = Declare[AuditQuery, []store.Event](http.MethodGet, "/audit", SignedIn, "The audit log, newest first")
+	ListAudit    = Declare[AuditQuery, []AuditEvent](http.MethodGet, "/audit", SignedIn, "The audit log, newest first")
 	ListTokens   = Declare[None, []Token](http.MethodGet, "/tokens", Admins, "The tokens, without their secrets")
 	CreateToken  = Declare[TokenRequest, NewToken](http.MethodPost, "/tokens", Admins, "Make a token; its secret is shown only here")
 	RevokeToken  = Declare[TokenName, None](http.MethodDelete, "/tokens/{name}", Admins, "Revoke a token")
@@ -31,6 +29,18 @@ type AuditQuery struct {
 	Until  time.Time `json:"-" query:"until"`
 	Before uint64    `json:"-" query:"before" doc:"Only events with a lower id: for the next page"`
 	Limit  int       `json:"-" query:"limit" doc:"100 by default, 100000 at most"`
+}
+
+// AuditEvent is one entry of the audit log.
+type AuditEvent struct {
+	ID     uint64    `json:"id"`
+	Time   time.Time `json:"time"`
+	Who    string    `json:"who"`
+	Action string    `json:"action"`
+	Group  string    `json:"group"`
+	Node   string    `json:"node"`
+	Detail string    `json:"detail"`
+	Why    string    `json:"why"`
 }
 
 // TokenRequest asks for a token.

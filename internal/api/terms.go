@@ -3,8 +3,6 @@ package api
 import (
 	"net/http"
 	"time"
-
-	"groupshare/controller/tuning"
 )
 
 // The routes of the terms on which groups lend.
@@ -32,17 +30,23 @@ type Terms struct {
 	Group string `json:"group"`
 	Ratio int    `json:"ratio" doc:"The percentage that the owners have approved"`
 	// Floor and Ceiling bound what is lent, whatever the ratio.
-	Floor    int          `json:"floor" doc:"The site's minimum share"`
-	Ceiling  int          `json:"ceiling" doc:"The ratio that lends all that the guarantee leaves now; a higher one lends no more"`
-	Until    time.Time    `json:"until,omitzero" doc:"When the ratio gives way to fallback"`
-	Fallback *int         `json:"fallback,omitempty"`
-	Standing *tuning.Band `json:"auto,omitempty" doc:"The band of the standing approval"`
-	Filler   bool         `json:"filler"`
-	Caution  int          `json:"caution"`
-	Proposal uint64       `json:"proposal,omitempty" doc:"The id of the open proposal"`
+	Floor    int       `json:"floor" doc:"The site's minimum share"`
+	Ceiling  int       `json:"ceiling" doc:"The ratio that lends all that the guarantee leaves now; a higher one lends no more"`
+	Until    time.Time `json:"until,omitzero" doc:"When the ratio gives way to fallback"`
+	Fallback *int      `json:"fallback,omitempty"`
+	Standing *Band     `json:"auto,omitempty" doc:"The band of the standing approval"`
+	Filler   bool      `json:"filler"`
+	Caution  int       `json:"caution"`
+	Proposal uint64    `json:"proposal,omitempty" doc:"The id of the open proposal"`
 	// LastProposal lets an owner see what a co-owner decided.
 	LastProposal uint64 `json:"last_proposal,omitempty" doc:"The id of the proposal that ended last"`
 	Warning      string `json:"warning,omitempty" doc:"In the answer to a change: what else it did, and what it did not"`
+}
+
+// Band is a range of ratios, both ends included.
+type Band struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
 }
 
 // The values of these requests are pointers, so that one left out is refused and not taken for zero.

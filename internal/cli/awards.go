@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"groupshare/controller/merit"
+	"groupshare/controller/awards"
 	"groupshare/internal/api"
 	"groupshare/internal/format/table"
 )
@@ -40,7 +40,7 @@ nodes does not. The present rate is that of the last seven days. An award with n
 			}
 			return t.In(zone).Format(time.DateOnly)
 		}
-		type row = merit.Progress
+		type row = api.AwardProgress
 		return table.Write(a.stdout, *format, awards,
 			table.Col("group", func(r row) any { return r.Group }),
 			table.Col("from", func(r row) any { return day(r.From) }),
@@ -57,7 +57,7 @@ nodes does not. The present rate is that of the last seven days. An award with n
 }
 
 // fetchAwards also returns the site's time zone, in which their days begin.
-func fetchAwards(ctx context.Context, conn api.Conn, query api.AwardQuery) ([]merit.Progress, *time.Location, error) {
+func fetchAwards(ctx context.Context, conn api.Conn, query api.AwardQuery) ([]api.AwardProgress, *time.Location, error) {
 	awards, err := api.ListAwards.Call(ctx, conn, query)
 	if err != nil || len(awards) == 0 {
 		return nil, nil, err
@@ -72,12 +72,12 @@ func fetchAwards(ctx context.Context, conn api.Conn, query api.AwardQuery) ([]me
 
 // noteAwards says how the awards of a group, or of all, stand.
 func (a *app) noteAwards(ctx context.Context, conn api.Conn, group string) error {
-	awards, zone, err := fetchAwards(ctx, conn, api.AwardQuery{Group: group})
+	list, zone, err := fetchAwards(ctx, conn, api.AwardQuery{Group: group})
 	if err != nil {
 		return err
 	}
-	for _, award := range awards {
-		a.notef("%s", award.Describe(zone))
+	for _, award := range list {
+		a.notef("%s", awards.Describe(award, zone))
 	}
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/accounting/backup"
-	"groupshare/accounting/ledger"
 	"groupshare/conf"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
@@ -116,7 +115,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use: "verify [FILE]", Short: "Check every record of the store, and recompute the ledger's totals", Args: cobra.MaximumNArgs(1),
 		Long: "Checks the running server's store, or FILE: a backup, or a store that no server has open.",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var audit ledger.Audit
+			var audit api.Verification
 			if len(args) == 0 {
 				audit, err = call(a, cmd, api.VerifyLedger, api.None{})
 			} else {

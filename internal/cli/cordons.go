@@ -12,7 +12,6 @@ import (
 	"groupshare/internal/format/table"
 	"groupshare/internal/format/when"
 	"groupshare/internal/store"
-	"groupshare/recovery/cordon"
 )
 
 func (a *app) cordonsCommand() *cobra.Command {
@@ -49,7 +48,7 @@ func cordonOutlook(c api.Cordon, now time.Time) string {
 	if c.WaitsFor != "" {
 		notes = append(notes, "kept back: "+c.WaitsFor)
 	}
-	if c.State == cordon.Locked {
+	if c.State == api.CordonLocked {
 		notes = append(notes, "needs `groupshare node in`")
 	}
 	ahead := func(what string, t time.Time) {
@@ -86,14 +85,14 @@ func (a *app) nodeHistoryCommand() *cobra.Command {
 			a.notef("These are the last %d events; --limit shows more.", query.Limit)
 		}
 		return table.Write(a.stdout, *format, events,
-			table.Col("time", func(e cordon.Event) any { return e.Time.Local() }),
-			table.Col("node", func(e cordon.Event) any { return e.Node }),
-			table.Col("event", func(e cordon.Event) any { return e.Kind }),
-			table.Col("source", func(e cordon.Event) any { return e.Source }),
-			table.Col("check", func(e cordon.Event) any { return e.Check }),
-			table.Col("by", func(e cordon.Event) any { return cmp.Or(e.By, store.Controller) }),
-			table.Col("why", func(e cordon.Event) any { return e.Why }),
-			table.Col("detail", func(e cordon.Event) any { return e.Detail }))
+			table.Col("time", func(e api.NodeEvent) any { return e.Time.Local() }),
+			table.Col("node", func(e api.NodeEvent) any { return e.Node }),
+			table.Col("event", func(e api.NodeEvent) any { return e.Kind }),
+			table.Col("source", func(e api.NodeEvent) any { return e.Source }),
+			table.Col("check", func(e api.NodeEvent) any { return e.Check }),
+			table.Col("by", func(e api.NodeEvent) any { return cmp.Or(e.By, store.Controller) }),
+			table.Col("why", func(e api.NodeEvent) any { return e.Why }),
+			table.Col("detail", func(e api.NodeEvent) any { return e.Detail }))
 	}
 	return cmd
 }
@@ -109,12 +108,12 @@ func (a *app) removalLimitsCommand() *cobra.Command {
 		if pause := state.Pause; pause.Paused {
 			a.notef("Automatic removals are paused by %s since %s. %s", pause.By, pause.Since.Local().Format(time.DateTime), pause.Why)
 		}
-		return table.Write(a.stdout, *format, append([]cordon.Limit{state.Pool}, state.Groups...),
-			table.Col("group", func(l cordon.Limit) any { return cmp.Or(l.Group, "(pool)") }),
-			table.Col("nodes", func(l cordon.Limit) any { return l.Nodes }),
-			table.Col("limit", func(l cordon.Limit) any { return l.Limit }),
-			table.Col("removed", func(l cordon.Limit) any { return l.Removed }),
-			table.Col("waiting", func(l cordon.Limit) any { return l.Waiting }))
+		return table.Write(a.stdout, *format, append([]api.RemovalLimit{state.Pool}, state.Groups...),
+			table.Col("group", func(l api.RemovalLimit) any { return cmp.Or(l.Group, "(pool)") }),
+			table.Col("nodes", func(l api.RemovalLimit) any { return l.Nodes }),
+			table.Col("limit", func(l api.RemovalLimit) any { return l.Limit }),
+			table.Col("removed", func(l api.RemovalLimit) any { return l.Removed }),
+			table.Col("waiting", func(l api.RemovalLimit) any { return l.Waiting }))
 	}
 	return cmd
 }
@@ -128,11 +127,11 @@ func (a *app) unknownNodesCommand() *cobra.Command {
 			return err
 		}
 		return table.Write(a.stdout, *format, state.Unknown,
-			table.Col("name", func(u cordon.UnknownNode) any { return u.Name }),
-			table.Col("source", func(u cordon.UnknownNode) any { return u.Source }),
-			table.Col("check", func(u cordon.UnknownNode) any { return u.Check }),
-			table.Col("last", func(u cordon.UnknownNode) any { return u.Last.Local() }),
-			table.Col("problem", func(u cordon.UnknownNode) any { return u.Problem }))
+			table.Col("name", func(u api.UnknownNode) any { return u.Name }),
+			table.Col("source", func(u api.UnknownNode) any { return u.Source }),
+			table.Col("check", func(u api.UnknownNode) any { return u.Check }),
+			table.Col("last", func(u api.UnknownNode) any { return u.Last.Local() }),
+			table.Col("problem", func(u api.UnknownNode) any { return u.Problem }))
 	}
 	return cmd
 }

@@ -17,17 +17,16 @@ import (
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/table"
 	"groupshare/internal/format/when"
-	"groupshare/recovery/cordon"
 )
 
 func (a *app) healthCommands() []*cobra.Command {
 	node := parent("node", "Take nodes out, bring them back, and see why they are out",
-		a.cordonCommand(cordon.Out, "Take nodes out: their jobs are evicted and run elsewhere",
+		a.cordonCommand(api.CordonOut, "Take nodes out: their jobs are evicted and run elsewhere",
 			"  groupshare node out 'bws[001-004]' --why 'new disks'\n"+
 				"  groupshare node out 'bws*' --from '2027-01-05 08:00' --until '2027-01-05 18:00' --why 'power work'"),
-		a.cordonCommand(cordon.Drain, "Drain nodes: their jobs finish, and no new one starts",
+		a.cordonCommand(api.CordonDrain, "Drain nodes: their jobs finish, and no new one starts",
 			"  groupshare node drain bws007 --deadline 12h --why 'kernel update'"),
-		a.cordonCommand(cordon.Bar, "Keep some groups' new jobs off nodes",
+		a.cordonCommand(api.CordonBar, "Keep some groups' new jobs off nodes",
 			"  groupshare node bar bws007 --group juno --why '/junofs is not mounted'"),
 		a.nodeInCommand(), a.confirmRemovalsCommand(),
 		a.pauseCommand("pause", "Make every automatic removal wait; recoveries and drains' deadlines go on", true),
@@ -36,19 +35,19 @@ func (a *app) healthCommands() []*cobra.Command {
 	return []*cobra.Command{node, a.hookCommand()}
 }
 
-func (a *app) cordonCommand(action cordon.Action, short, example string) *cobra.Command {
+func (a *app) cordonCommand(action api.CordonAction, short, example string) *cobra.Command {
 	order := api.CordonOrder{Action: action}
 	var deadline time.Duration
 	cmd := &cobra.Command{Use: string(action) + " NODE... --why TEXT", Short: short, Example: example, Args: cobra.MinimumNArgs(1)}
 	flags := cmd.Flags()
 	flags.StringVar(&order.Why, "why", "", "the reason, as `TEXT` for the history and the owners")
 	flags.String("until", "", "bring the nodes back at this `TIME`, as in '2027-01-05 18:00' or +4h")
-	if action == cordon.Bar {
+	if action == api.CordonBar {
 		flags.StringSliceVar(&order.Barred, "group", nil, "the `GROUPS` to keep off")
 	} else {
 		flags.String("from", "", "plan it for this `TIME`; until then the nodes take only jobs that end before it")
 	}
-	if action == cordon.Drain {
+	if action == api.CordonDrain {
 		flags.Var((*when.Duration)(&deadline), "deadline", "evict the jobs that still run this long after the drain began")
 	}
 	format := formatFlag(cmd)
@@ -56,7 +55,7 @@ func (a *app) cordonCommand(action cordon.Action, short, example string) *cobra.
 		switch {
 		case strings.TrimSpace(order.Why) == "":
 			return usagef("--why is needed: the reason goes into the nodes' history and to their owners")
-		case action == cordon.Bar && len(order.Barred) == 0:
+		case action == api.CordonBar && len(order.Barred) == 0:
 			return usagef("--group is needed")
 		case flags.Changed("deadline") && (deadline < time.Second || deadline.Seconds() > math.MaxUint32):
 			return usagef("--deadline must be between 1s and 100 years; `groupshare node out` evicts at once")

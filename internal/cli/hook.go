@@ -14,7 +14,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
-	"groupshare/recovery/cordon"
 	"groupshare/recovery/hook"
 )
 
@@ -152,7 +151,7 @@ func hookTimeoutFlag(cmd *cobra.Command, timeout time.Duration) *time.Duration {
 	return &timeout
 }
 
-func (a *app) noteUnknown(receipt cordon.Receipt, finding hook.Finding) {
+func (a *app) noteUnknown(receipt api.HookReceipt, finding hook.Finding) {
 	if receipt.Unknown > 0 {
 		a.notef("groupshare: no group has a node %q in the pool; `groupshare node unknown` lists it", finding.Node)
 	}

@@ -55,7 +55,7 @@ name its node's owner gets the node's present one.
 }
 
 type importResult struct {
-	accounting.Receipt
+	api.ImportReceipt
 	Unpriced int `json:"unpriced"`
 }
 
@@ -64,14 +64,14 @@ func (a *app) importFiles(ctx context.Context, conn api.Conn, files []string) (r
 	const runsAtOnce = 10_000
 	sending, reading := errgroup.WithContext(ctx)
 	sending.SetLimit(1)
-	var batch []history.Run
+	var batch []api.Run
 	send := func() {
 		runs := batch
 		batch = nil
 		sending.Go(func() error { return result.send(reading, conn, runs) })
 	}
 	skipped, readErr := a.readHistory(reading, files, func(run *history.Run) {
-		if batch = append(batch, *run); len(batch) == runsAtOnce {
+		if batch = append(batch, accounting.WireRun(*run)); len(batch) == runsAtOnce {
 			send()
 		}
 	})
@@ -85,7 +85,7 @@ func (a *app) importFiles(ctx context.Context, conn api.Conn, files []string) (r
 }
 
 // send halves a batch that a reverse proxy finds too large.
-func (r *importResult) send(ctx context.Context, conn api.Conn, runs []history.Run) error {
+func (r *importResult) send(ctx context.Context, conn api.Conn, runs []api.Run) error {
 	got, err := api.ImportRuns.Call(ctx, conn, api.Import{Runs: runs})
 	if half := len(runs) / 2; half > 0 && api.StatusOf(err) == http.StatusRequestEntityTooLarge {
 		if err := r.send(ctx, conn, runs[:half]); err != nil {
@@ -93,7 +93,7 @@ func (r *importResult) send(ctx context.Context, conn api.Conn, runs []history.R
 		}
 		return r.send(ctx, conn, runs[half:])
 	}
-	r.Receipt = accounting.Receipt{
+	r.ImportReceipt = api.ImportReceipt{
 		Added: r.Added + got.Added, Replaced: r.Replaced + got.Replaced, Repeated: r.Repeated + got.Repeated,
 		Sealed: r.Sealed + got.Sealed, Trimmed: r.Trimmed + got.Trimmed, Invalid: r.Invalid + got.Invalid,
 	}

@@ -5,7 +5,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/table"
-	"groupshare/internal/notice"
 )
 
 func (a *app) noticesCommand() *cobra.Command {
@@ -17,12 +16,12 @@ func (a *app) noticesCommand() *cobra.Command {
 			return err
 		}
 		return table.Write(a.stdout, *format, waiting,
-			table.Col("id", func(d notice.Delivery) any { return d.ID }),
-			table.Col("queued", func(d notice.Delivery) any { return d.Queued.Local() }),
-			table.Col("to", func(d notice.Delivery) any { return d.To }),
-			table.Col("attempts", func(d notice.Delivery) any { return d.Attempts }),
-			table.Col("subject", func(d notice.Delivery) any { return d.Subject }),
-			table.Col("last_error", func(d notice.Delivery) any { return d.LastError }))
+			table.Col("id", func(d api.Notice) any { return d.ID }),
+			table.Col("queued", func(d api.Notice) any { return d.Queued.Local() }),
+			table.Col("to", func(d api.Notice) any { return d.To }),
+			table.Col("attempts", func(d api.Notice) any { return d.Attempts }),
+			table.Col("subject", func(d api.Notice) any { return d.Subject }),
+			table.Col("last_error", func(d api.Notice) any { return d.LastError }))
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use: "test", Short: "Send a test notice to the admins and the webhook", Args: cobra.NoArgs,

@@ -7,7 +7,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/table"
-	"groupshare/internal/store"
 )
 
 func (a *app) poolCommands() []*cobra.Command {
@@ -68,13 +67,13 @@ func (a *app) auditCommand() *cobra.Command {
 			a.notef("These are the last %d events; --limit shows more.", query.Limit)
 		}
 		return table.Write(a.stdout, *format, events,
-			table.Col("time", func(e store.Event) any { return e.Time.Local() }),
-			table.Col("who", func(e store.Event) any { return e.Who }),
-			table.Col("action", func(e store.Event) any { return e.Action }),
-			table.Col("group", func(e store.Event) any { return e.Group }),
-			table.Col("node", func(e store.Event) any { return e.Node }),
-			table.Col("detail", func(e store.Event) any { return e.Detail }),
-			table.Col("why", func(e store.Event) any { return e.Why }))
+			table.Col("time", func(e api.AuditEvent) any { return e.Time.Local() }),
+			table.Col("who", func(e api.AuditEvent) any { return e.Who }),
+			table.Col("action", func(e api.AuditEvent) any { return e.Action }),
+			table.Col("group", func(e api.AuditEvent) any { return e.Group }),
+			table.Col("node", func(e api.AuditEvent) any { return e.Node }),
+			table.Col("detail", func(e api.AuditEvent) any { return e.Detail }),
+			table.Col("why", func(e api.AuditEvent) any { return e.Why }))
 	}
 	return cmd
 }

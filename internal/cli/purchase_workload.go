@@ -8,7 +8,6 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"groupshare/accounting"
 	"groupshare/conf"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
@@ -63,7 +62,7 @@ func (a *app) loadWorkload(ctx context.Context, f workloadFlags, withPool bool) 
 		return w, fmt.Errorf("%w (or give --history FILE)", err)
 	}
 	w.trace = &replay.Trace{}
-	err = api.EachEntry(ctx, conn, accounting.Query{From: a.now().AddDate(0, 0, -f.days)}, func(run accounting.Entry) error {
+	err = api.EachEntry(ctx, conn, api.LedgerQuery{From: a.now().AddDate(0, 0, -f.days)}, func(run api.Entry) error {
 		// A later run's wait began when the one before it ended, which its entry does not say.
 		if run.Again || run.Submit.IsZero() {
 			run.Submit = run.Start

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"groupshare/accounting"
 	"groupshare/accounting/statement"
 	"groupshare/internal/api"
 	"groupshare/internal/format/table"
@@ -31,7 +30,7 @@ part that stood idle, and BUSY the utilisation of the group's nodes. WAIT is fro
 		if err != nil {
 			return err
 		}
-		report, err := call(a, cmd, api.GetReport, api.ReportQuery{Query: q, By: *by})
+		report, err := call(a, cmd, api.GetReport, api.ReportQuery{LedgerQuery: q, By: *by})
 		if err != nil {
 			return err
 		}
@@ -48,7 +47,7 @@ part that stood idle, and BUSY the utilisation of the group's nodes. WAIT is fro
 	return cmd
 }
 
-func (a *app) printReport(cmd *cobra.Command, format table.Format, q accounting.Query, report accounting.Report) error {
+func (a *app) printReport(cmd *cobra.Command, format table.Format, q api.LedgerQuery, report api.Report) error {
 	const layout = "2006-01-02 15:04 -07:00"
 	widened := !q.From.IsZero() && q.From.Unix() > report.From.Unix() || !q.Until.IsZero() && q.Until.Unix() < report.Until.Unix()
 	if widened {
@@ -68,11 +67,11 @@ func (a *app) printReport(cmd *cobra.Command, format table.Format, q accounting.
 }
 
 // periodFlags adds --from, --until and --group.
-func (a *app) periodFlags(cmd *cobra.Command) func() (accounting.Query, error) {
+func (a *app) periodFlags(cmd *cobra.Command) func() (api.LedgerQuery, error) {
 	cmd.Flags().String("from", "", "the `TIME` at which the period begins, such as 2027-01-01 or -7d (default the start of the month)")
 	cmd.Flags().String("until", "", "the `TIME` at which it ends; a date means its start (default the end of today)")
 	group := cmd.Flags().String("group", "", "only this group's jobs, and the use of its nodes")
-	return func() (q accounting.Query, err error) {
+	return func() (q api.LedgerQuery, err error) {
 		q.Group = *group
 		for flag, bound := range map[string]*time.Time{"from": &q.From, "until": &q.Until} {
 			if cmd.Flags().Changed(flag) && err == nil {
@@ -116,8 +115,8 @@ func (a *app) runsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printRuns(*format, func(visit func(accounting.Entry) error) error {
-			return api.EachEntry(cmd.Context(), conn, q, func(e accounting.Entry) error {
+		return a.printRuns(*format, func(visit func(api.Entry) error) error {
+			return api.EachEntry(cmd.Context(), conn, q, func(e api.Entry) error {
 				if *user != "" && e.User != *user {
 					return nil
 				}
@@ -128,8 +127,8 @@ func (a *app) runsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printRuns(format table.Format, runs table.Rows[accounting.Entry]) error {
-	type entry = accounting.Entry
+func (a *app) printRuns(format table.Format, runs table.Rows[api.Entry]) error {
+	type entry = api.Entry
 	return table.Stream(a.stdout, format, runs,
 		table.Col("job", func(e entry) any { return e.Job }),
 		table.Col("user", func(e entry) any { return e.User }),

@@ -45,7 +45,7 @@ const Webhook = "webhook"
 // Delivery is one notice on its way to one recipient.
 type Delivery struct {
 	ID        uint64    `json:"id"`
-	To        string    `json:"to" doc:"A mail address, or \"webhook\""`
+	To        string    `json:"to"`
 	Subject   string    `json:"subject"`
 	Queued    time.Time `json:"queued"`
 	Expires   time.Time `json:"expires,omitzero"`

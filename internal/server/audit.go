@@ -11,7 +11,7 @@ import (
 
 const defaultEvents, maxEvents = 100, 100_000
 
-func (s *Server) listAudit(ctx context.Context, _ api.Caller, query api.AuditQuery) (events []store.Event, err error) {
+func (s *Server) listAudit(ctx context.Context, _ api.Caller, query api.AuditQuery) (events []api.AuditEvent, err error) {
 	if query.Limit < 0 || query.Limit > maxEvents {
 		return nil, api.Invalidf("the limit is %d, and must be from 1 to %d", query.Limit, maxEvents)
 	}
@@ -26,7 +26,7 @@ func (s *Server) listAudit(ctx context.Context, _ api.Caller, query api.AuditQue
 			if (group == "" || canonical(e.Group) == group) && (node == "" || e.Node == node || hostlist.Short(e.Node) == node) &&
 				!e.Time.Before(query.Since) && (query.Until.IsZero() || e.Time.Before(query.Until)) &&
 				search.finds(e.Node, e.Who, e.Action, e.Group, e.Detail, e.Why) {
-				events = append(events, e)
+				events = append(events, api.AuditEvent(e))
 			}
 			return len(events) < cmp.Or(query.Limit, defaultEvents) && ctx.Err() == nil
 		})

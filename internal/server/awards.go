@@ -16,7 +16,7 @@ import (
 	"groupshare/internal/store"
 )
 
-func (p *meritPart) listAwards(ctx context.Context, _ api.Caller, in api.AwardQuery) (progress []merit.Progress, err error) {
+func (p *meritPart) listAwards(ctx context.Context, _ api.Caller, in api.AwardQuery) (progress []api.AwardProgress, err error) {
 	if in.Group != "" {
 		if in.Group, err = p.group(in.Group); err != nil {
 			return nil, err
@@ -29,12 +29,12 @@ func (p *meritPart) listAwards(ctx context.Context, _ api.Caller, in api.AwardQu
 	if _, err := p.latest(ctx); err != nil {
 		return nil, err
 	}
-	progress = append([]merit.Progress{}, p.measured.Load().awards...)
-	return slices.DeleteFunc(progress, func(p merit.Progress) bool { return !wanted(p.Award) }), nil
+	progress = append([]api.AwardProgress{}, api.List(p.measured.Load().awards, register.Show)...)
+	return slices.DeleteFunc(progress, func(p api.AwardProgress) bool { return !wanted(merit.Award(p.Award)) }), nil
 }
 
 // awardsNow measures the wanted awards afresh.
-func (p *meritPart) awardsNow(wanted func(merit.Award) bool) (progress []merit.Progress, err error) {
+func (p *meritPart) awardsNow(wanted func(merit.Award) bool) (progress []api.AwardProgress, err error) {
 	now := p.now()
 	err = p.store.View(func(tx *store.Tx) error {
 		awards, err := register.Awards(tx)
@@ -43,7 +43,7 @@ func (p *meritPart) awardsNow(wanted func(merit.Award) bool) (progress []merit.P
 		}
 		awards = slices.DeleteFunc(awards, func(a merit.Award) bool { return !wanted(a) })
 		days, err := p.loanDays(tx, now, awards, now)
-		progress = progressOf(awards, days, now)
+		progress = api.List(progressOf(awards, days, now), register.Show)
 		return err
 	})
 	return progress, err
@@ -54,12 +54,12 @@ func (p *meritPart) awardLines(group string) ([]string, error) {
 	progress, err := p.awardsNow(func(a merit.Award) bool { return a.Group == group && p.now().Before(a.Until) })
 	lines := make([]string, len(progress))
 	for i, each := range progress {
-		lines[i] = each.Describe(p.config().Location())
+		lines[i] = register.Describe(each, p.config().Location())
 	}
 	return lines, err
 }
 
-func (p *meritPart) recordAwards(ctx context.Context, caller api.Caller, in api.NewAwards) ([]merit.Progress, error) {
+func (p *meritPart) recordAwards(ctx context.Context, caller api.Caller, in api.NewAwards) ([]api.AwardProgress, error) {
 	awards, err := p.checkAwards(in)
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (p *meritPart) awardDay(field, text string) (time.Time, error) {
 	return when.StartOfDay(year, month, day, zone).UTC(), nil
 }
 
-func (p *meritPart) withdrawAward(ctx context.Context, caller api.Caller, in api.AwardWithdrawal) (old merit.Award, err error) {
+func (p *meritPart) withdrawAward(ctx context.Context, caller api.Caller, in api.AwardWithdrawal) (old api.Award, err error) {
 	group, groupErr := p.group(in.Group)
 	on, dayErr := p.awardDay("on", cmp.Or(in.On, "today"))
 	if err := cmp.Or(groupErr, dayErr); err != nil {
@@ -138,7 +138,7 @@ func (p *meritPart) withdrawAward(ctx context.Context, caller api.Caller, in api
 		if i < 0 {
 			return api.NotFoundf("%s has no award on %s", group, on.In(zone).Format(time.DateOnly))
 		}
-		old = awards[i]
+		old = api.Award(awards[i])
 		none := merit.Award{Group: group, From: old.From, Until: old.Until}
 		return register.Record(tx, none, zone, store.Event{Time: p.now(), Who: caller.Name, Why: in.Why})
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/htcondor/history"
@@ -40,7 +41,7 @@ func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (
 		skewed = api.Conflictf("its clock is %s ahead of the server's, so its runs wait until one of the two is set right", when.Roughly(ahead))
 		in = api.Delivery{Collector: api.Collector{Host: in.Collector.Host, File: in.Collector.File, Clock: in.Collector.Clock, Problem: skewed.Error()}}
 	}
-	receipt, fresh, err := p.books.Record(in.Runs)
+	receipt, fresh, err := p.books.Record(api.List(in.Runs, accounting.RunOf))
 	if err != nil {
 		return ack, err
 	}
@@ -51,7 +52,7 @@ func (p *ledgerPart) deliver(_ context.Context, _ api.Caller, in api.Delivery) (
 	}
 	for reason, count := range refusals {
 		if count > 0 {
-			ends := func(a, b history.Run) int { return a.End.Compare(b.End) }
+			ends := func(a, b api.Run) int { return a.End.Compare(b.End) }
 			in.Gaps = append(in.Gaps, api.Gap{From: slices.MinFunc(in.Runs, ends).End, Until: slices.MaxFunc(in.Runs, ends).End, Reason: reason, Records: count})
 		}
 	}

@@ -50,10 +50,10 @@ func (p *healthPart) settle(c *cycle) {
 
 func (p *healthPart) routes(mux *api.Mux) {
 	for _, hook := range []api.Hook{api.AlertmanagerHook, api.AlertmanagerHookByPut, api.ZabbixHook, api.JSONHook, api.NagiosHook, api.IcingaHook, api.NHCHook} {
-		api.Handle(mux, hook, func(_ context.Context, caller api.Caller, in api.HookMessage) (cordon.Receipt, error) {
+		api.Handle(mux, hook, func(_ context.Context, caller api.Caller, in api.HookMessage) (api.HookReceipt, error) {
 			alerts, err := cordon.ParseAlerts(path.Base(hook.Path), in.Sender, in.Body)
 			if err != nil {
-				return cordon.Receipt{}, api.Invalidf("%v", err)
+				return api.HookReceipt{}, api.Invalidf("%v", err)
 			}
 			return p.keeper.Report(alerts, caller.Name, p.now())
 		})
@@ -66,7 +66,7 @@ func (p *healthPart) routes(mux *api.Mux) {
 	api.Handle(mux, api.ListCordons, func(_ context.Context, _ api.Caller, in api.CordonQuery) ([]api.Cordon, error) {
 		return p.keeper.Cordons(in, p.now())
 	})
-	api.Handle(mux, api.ListNodeEvents, func(_ context.Context, _ api.Caller, in api.NodeEventQuery) ([]cordon.Event, error) {
+	api.Handle(mux, api.ListNodeEvents, func(_ context.Context, _ api.Caller, in api.NodeEventQuery) ([]api.NodeEvent, error) {
 		return p.keeper.History(in)
 	})
 	api.Handle(mux, api.GetRecovery, func(context.Context, api.Caller, api.None) (api.Recovery, error) {

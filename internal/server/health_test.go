@@ -12,10 +12,9 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
-	"groupshare/recovery/cordon"
 )
 
-func (f *fixture) hook(method, token, body string) (status int, receipt cordon.Receipt) {
+func (f *fixture) hook(method, token, body string) (status int, receipt api.HookReceipt) {
 	request := httptest.NewRequest(method, api.Prefix+api.AlertmanagerHook.Path, strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer "+token)
 	answer := httptest.NewRecorder()
@@ -53,7 +52,7 @@ func TestHookForEachOfTenThousandNodesStopsAtTheCap(t *testing.T) {
 	status, receipt := f.hook(http.MethodPost, f.token("prom", api.Monitor, ""), criticalAlerts(f.pool.nodes...))
 	c := f.step(0)
 	warned := strings.Contains(fmt.Sprint(c.Warnings), "9950 nodes waiting")
-	if diff := cmp.Diff([]any{200, cordon.Receipt{Cordoned: 50, Waiting: 9950}, 50, true}, []any{status, receipt, nodesOut(c), warned}); diff != "" {
+	if diff := cmp.Diff([]any{200, api.HookReceipt{Cordoned: 50, Waiting: 9950}, 50, true}, []any{status, receipt, nodesOut(c), warned}); diff != "" {
 		t.Errorf("status, receipt, nodes out, warned (-want +got):\n%s", diff)
 	}
 }
@@ -81,7 +80,7 @@ func TestHookIsAnsweredBeforeThePoolIsReadAgain(t *testing.T) {
 	f.step(0)
 	token := f.token("prom", api.Monitor, "")
 	f.start(coreConfig, false)
-	if _, receipt := f.hook(http.MethodPost, token, criticalAlerts(f.pool.nodes[0])); receipt != (cordon.Receipt{Cordoned: 1}) {
+	if _, receipt := f.hook(http.MethodPost, token, criticalAlerts(f.pool.nodes[0])); receipt != (api.HookReceipt{Cordoned: 1}) {
 		t.Errorf("got %+v", receipt)
 	}
 }

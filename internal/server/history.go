@@ -71,7 +71,7 @@ func underPresentNames(previous, present *cycle) map[string]pool.Usage {
 	return previous.Result.Usage
 }
 
-func (p *lendingPart) history(_ context.Context, _ api.Caller, q api.HistoryQuery) (points []stats.Point, err error) {
+func (p *lendingPart) history(_ context.Context, _ api.Caller, q api.HistoryQuery) (points []api.Point, err error) {
 	config, now := p.config(), p.now()
 	if q.Until.IsZero() {
 		q.Until = now

@@ -11,7 +11,6 @@ import (
 
 	"groupshare/accounting"
 	"groupshare/accounting/backup"
-	"groupshare/accounting/ledger"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/store"
@@ -34,26 +33,26 @@ func newLedgerPart(s *Server) (*ledgerPart, error) {
 }
 
 func (p *ledgerPart) routes(mux *api.Mux) {
-	api.Handle(mux, api.GetReport, func(_ context.Context, _ api.Caller, in api.ReportQuery) (accounting.Report, error) {
-		report, err := p.books.ReportIn(in.Unit, in.Query, cmp.Or(in.By, "group"))
+	api.Handle(mux, api.GetReport, func(_ context.Context, _ api.Caller, in api.ReportQuery) (api.Report, error) {
+		report, err := p.books.ReportIn(in.Unit, in.LedgerQuery, cmp.Or(in.By, "group"))
 		return report, refuseBadQuery(err)
 	})
-	api.Handle(mux, api.ListLoans, func(_ context.Context, _ api.Caller, in accounting.Query) ([]accounting.Loan, error) {
+	api.Handle(mux, api.ListLoans, func(_ context.Context, _ api.Caller, in api.LedgerQuery) ([]api.Loan, error) {
 		loans, err := p.books.Loans(in)
 		return loans, refuseBadQuery(err)
 	})
 	api.Handle(mux, api.ListEntries, func(_ context.Context, _ api.Caller, in api.EntryQuery) (page api.EntryPage, err error) {
-		page.Runs, page.Next, err = p.books.Runs(in.Query, in.After, api.RunsPerPage)
+		page.Runs, page.Next, err = p.books.Runs(in.LedgerQuery, in.After, api.RunsPerPage)
 		return page, refuseBadQuery(err)
 	})
 	api.Handle(mux, api.ListGaps, func(_ context.Context, _ api.Caller, in api.GapQuery) ([]api.Gap, error) { return p.gaps(in) })
 	api.Handle(mux, api.ListCollectors, p.listCollectors)
 	api.Handle(mux, api.DeliverRuns, p.deliver)
 	api.Handle(mux, api.ImportRuns, p.importRuns)
-	api.Handle(mux, api.PruneLedger, func(ctx context.Context, caller api.Caller, _ api.None) (accounting.Pruned, error) {
+	api.Handle(mux, api.PruneLedger, func(ctx context.Context, caller api.Caller, _ api.None) (api.Pruned, error) {
 		return p.prune(ctx, caller.Name, 0)
 	})
-	api.Handle(mux, api.VerifyLedger, func(context.Context, api.Caller, api.None) (ledger.Audit, error) { return backup.Verify(p.store) })
+	api.Handle(mux, api.VerifyLedger, func(context.Context, api.Caller, api.None) (api.Verification, error) { return backup.Verify(p.store) })
 	api.Handle(mux, api.GetBackup, func(context.Context, api.Caller, api.None) (api.Stream, error) {
 		return api.Stream{ReadCloser: backup.Stream(p.store)}, nil
 	})
@@ -66,21 +65,21 @@ func refuseBadQuery(err error) error {
 	return err
 }
 
-func (p *ledgerPart) importRuns(_ context.Context, caller api.Caller, in api.Import) (accounting.Receipt, error) {
-	receipt, err := p.books.Import(in.Runs)
+func (p *ledgerPart) importRuns(_ context.Context, caller api.Caller, in api.Import) (api.ImportReceipt, error) {
+	receipt, err := p.books.Import(api.List(in.Runs, accounting.RunOf))
 	if entered := receipt.Added + receipt.Replaced + receipt.Trimmed; entered > 0 {
 		err = p.auditLedger(caller.Name, "ledger-import", "entered "+prose.Count(entered, "run"))
 	}
 	return receipt, err
 }
 
-func (p *ledgerPart) prune(ctx context.Context, who string, quiet time.Duration) (accounting.Pruned, error) {
+func (p *ledgerPart) prune(ctx context.Context, who string, quiet time.Duration) (api.Pruned, error) {
 	now, err := p.agreedNow()
 	if err != nil {
-		return accounting.Pruned{}, err
+		return api.Pruned{}, err
 	}
 	pruned, err := p.books.Prune(ctx, now, quiet)
-	if err == nil && pruned != (accounting.Pruned{}) {
+	if err == nil && pruned != (api.Pruned{}) {
 		err = p.auditLedger(who, "ledger-prune", fmt.Sprintf("sealed %s and deleted %s", prose.Count(pruned.Days, "day"), prose.Count(pruned.Runs, "run")))
 	}
 	return pruned, err

@@ -31,7 +31,7 @@ func TestDeliveriesAndTheirGaps(t *testing.T) {
 	f := newFixture(t, coreConfig)
 	hour := func(h time.Duration) time.Time { return f.now().Add((h - 9) * time.Hour) }
 	deliver := func(through time.Time, runs []history.Run, gaps ...api.Gap) (had time.Time) {
-		ack, err := f.ledger.deliver(t.Context(), api.Caller{}, api.Delivery{Collector: api.Collector{Host: "ap1", File: "/spool/epochs", Through: through}, Runs: runs, Gaps: gaps})
+		ack, err := f.ledger.deliver(t.Context(), api.Caller{}, api.Delivery{Collector: api.Collector{Host: "ap1", File: "/spool/epochs", Through: through}, Runs: api.List(runs, accounting.WireRun), Gaps: gaps})
 		f.check(err)
 		return ack.Had
 	}
@@ -143,7 +143,7 @@ func TestAWrongClockLosesNoRun(t *testing.T) {
 	f := newFixture(t, coreConfig)
 	right := f.now()
 	deliver := func() error {
-		delivery := api.Delivery{Collector: api.Collector{Host: "ap1", Clock: right, Through: right}, Runs: []history.Run{guestRun(1, right)}}
+		delivery := api.Delivery{Collector: api.Collector{Host: "ap1", Clock: right, Through: right}, Runs: []api.Run{accounting.WireRun(guestRun(1, right))}}
 		_, err := f.ledger.deliver(t.Context(), api.Caller{}, delivery)
 		return err
 	}
@@ -157,7 +157,7 @@ func TestAWrongClockLosesNoRun(t *testing.T) {
 		t.Errorf("with the server's clock ahead: %+v, %v", pruned, err)
 	}
 	f.pool.now = right
-	if runs, _, err := f.ledger.books.Runs(accounting.Query{}, "", 9); err != nil || len(runs) != 1 {
+	if runs, _, err := f.ledger.books.Runs(api.LedgerQuery{}, "", 9); err != nil || len(runs) != 1 {
 		t.Errorf("%+v, %v", runs, err)
 	}
 }
@@ -167,8 +167,8 @@ func TestOldHistoryCanBeImportedInPartsMonthsApart(t *testing.T) {
 	old := f.now().AddDate(-3, 0, 0)
 	for job, c := range []struct {
 		days int
-		want accounting.Receipt
-	}{{0, accounting.Receipt{Added: 1}}, {399, accounting.Receipt{Added: 1}}, {401, accounting.Receipt{Sealed: 1}}} {
+		want api.ImportReceipt
+	}{{0, api.ImportReceipt{Added: 1}}, {399, api.ImportReceipt{Added: 1}}, {401, api.ImportReceipt{Sealed: 1}}} {
 		f.pool.now = f.now().AddDate(0, 0, c.days)
 		f.check(f.ledger.pruneQuietDays(t.Context()))
 		got, err := f.ledger.books.Import([]history.Run{guestRun(uint32(job+1), old)})

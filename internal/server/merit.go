@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"groupshare/accounting"
 	"groupshare/conf"
 	register "groupshare/controller/awards"
 	"groupshare/controller/merit"
@@ -105,7 +104,7 @@ func (p *meritPart) loanDays(tx *store.Tx, from time.Time, awards []merit.Award,
 		return when.StartOfDay(year, month, day+daysOn, zone)
 	}
 	days := map[string][]merit.Day{}
-	query := accounting.Query{From: midnight(from, 0), Until: midnight(now, 1)}
+	query := api.LedgerQuery{From: midnight(from, 0), Until: midnight(now, 1)}
 	err := p.ledger.books.Days(tx, query, func(start time.Time, group string, lent, borrowed int64) {
 		day := merit.Day{Start: start, End: midnight(start, 1), Lent: float64(lent) / 3600, Borrowed: float64(borrowed) / 3600}
 		if day.End.After(now) {
@@ -150,7 +149,7 @@ func (m *merits) weigh(days map[string][]merit.Day) {
 	}
 	m.weights = map[string]api.GroupWeight{}
 	for group, w := range weights {
-		row := api.GroupWeight{Group: group, Weight: w, NetLentHours: earned[group].NetLentHours}
+		row := api.GroupWeight{Group: group, Total: w.Total, Floor: w.Floor, Award: w.Award, Lending: w.Lending, NetLentHours: earned[group].NetLentHours}
 		if m.config.HasUsers(group) {
 			row.SharePercent = 100 * w.Total / sum
 		}

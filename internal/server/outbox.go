@@ -29,12 +29,9 @@ func (*lendingPart) warnOfOutbox(tx *store.Tx, c *cycle) error {
 	return err
 }
 
-func (p *lendingPart) listNotices(context.Context, api.Caller, api.None) (waiting []notice.Delivery, err error) {
-	err = p.store.View(func(tx *store.Tx) error {
-		waiting, err = notice.Waiting(tx)
-		return err
-	})
-	return waiting, err
+func (p *lendingPart) listNotices(context.Context, api.Caller, api.None) ([]api.Notice, error) {
+	waiting, err := store.Read(p.store, notice.Waiting)
+	return api.List(waiting, func(d notice.Delivery) api.Notice { return api.Notice(d) }), err
 }
 
 func (p *lendingPart) testNotices(_ context.Context, caller api.Caller, _ api.None) (api.None, error) {

@@ -3,6 +3,8 @@ package server
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,4 +34,44 @@ func TestAPIReference(t *testing.T) {
 		page.WriteString(reference.Row("`"+route.Method+" "+route.Path+"`", route.Summary, route.Access.String()))
 	}
 	reference.Check(t, "../../docs/reference/api.md", page.String())
+}
+
+// A client that was generated from a release's file must go on working. Only additions and new wording are allowed.
+func TestTheAPIKeepsWhatWasReleased(t *testing.T) {
+	f := newFixture(t, coreConfig)
+	text, err := os.ReadFile("testdata/openapi-1.0.0.json")
+	f.check(err)
+	var released any
+	f.check(json.Unmarshal(text, &released))
+	for _, lost := range lacking("", released, f.send(f.LocalToken(), "GET /openapi.json", "")) {
+		t.Error(lost)
+	}
+}
+
+// lacking lists what an OpenAPI file has lost of an earlier one.
+func lacking(path string, released, present any) (lost []string) {
+	switch released := released.(type) {
+	case map[string]any:
+		fields, isObject := present.(map[string]any)
+		if !isObject {
+			return []string{path + " is gone"}
+		}
+		for name, value := range released {
+			if _, isText := value.(string); !isText || name != "description" && name != "summary" && name != "version" {
+				lost = append(lost, lacking(path+" "+name, value, fields[name])...)
+			}
+		}
+	case []any:
+		list, _ := present.([]any)
+		for _, value := range released {
+			if !slices.ContainsFunc(list, func(other any) bool { return lacking(path, value, other) == nil }) {
+				lost = append(lost, fmt.Sprintf("%s has lost %v", path, value))
+			}
+		}
+	default:
+		if released != present {
+			return []string{fmt.Sprintf("%s was %v, and is %v", path, released, present)}
+		}
+	}
+	return lost
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"groupshare/accounting"
 	"groupshare/accounting/statement"
 	"groupshare/internal/api"
 	"groupshare/internal/notice"
@@ -57,7 +56,7 @@ func (p *ledgerPart) sendStatements() error {
 	return p.queueStatements(notices, due)
 }
 
-func (p *ledgerPart) statements(month accounting.Query) (notices []notice.Notice, err error) {
+func (p *ledgerPart) statements(month api.LedgerQuery) (notices []notice.Notice, err error) {
 	gaps, err := p.gaps(api.GapQuery{From: month.From, Until: month.Until})
 	if err != nil {
 		return nil, err

@@ -4,21 +4,14 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/internal/api"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )
 
-// Point is one step of a series. Where a point does not start at the end of the one before, nothing was recorded.
-type Point struct {
-	Start   time.Time `json:"start"`
-	End     time.Time `json:"end"`
-	Seconds int64     `json:"seconds" doc:"How much of the step was recorded; the figures are means over that time"`
-	pool.Means
-}
-
 // Series returns the points of a group, or of pool.Whole, that overlap a period. They are as fine as is kept for
 // the whole of it: each cycle for two hours, five minutes for two days, hours for 35 days, and then days.
-func Series(tx *store.Tx, group string, from, until, now time.Time) ([]Point, error) {
+func Series(tx *store.Tx, group string, from, until, now time.Time) ([]api.Point, error) {
 	ids, err := idsOf(tx, group)
 	if err != nil {
 		return nil, err
@@ -27,7 +20,7 @@ func Series(tx *store.Tx, group string, from, until, now time.Time) ([]Point, er
 	if err != nil {
 		return nil, err
 	}
-	var points []Point
+	var points []api.Point
 	var totals pool.Totals
 	err = l.each(tx, from, until, func(r row) error {
 		totals = pool.Totals{}
@@ -40,7 +33,7 @@ func Series(tx *store.Tx, group string, from, until, now time.Time) ([]Point, er
 			return &totals
 		})
 		if existed {
-			points = append(points, Point{utc(r.start), utc(r.end), r.seconds, pool.MeansOf(&totals, r.seconds)})
+			points = append(points, api.Point{Start: utc(r.start), End: utc(r.end), Seconds: r.seconds, Means: pool.MeansOf(&totals, r.seconds)})
 		}
 		return err
 	})

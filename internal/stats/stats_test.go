@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"groupshare/internal/api"
 	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
@@ -66,21 +67,21 @@ func TestSeriesIsTimeWeightedAndKeepsGaps(t *testing.T) {
 		must(t, Record(tx, at(0), at(1*m), usage{"bes": {Lent: 10}}, time.UTC))
 		must(t, Record(tx, at(1*m), at(4*m), usage{"bes": {Lent: 2}}, time.UTC))
 		must(t, Record(tx, at(20*m), at(21*m), usage{"bes": {Lent: 9}, "juno": {Lent: 1}}, time.UTC))
-		point := func(start, end, recorded time.Duration, lent float64) Point {
-			return Point{at(start), at(end), int64(recorded.Seconds()), pool.Means{Lent: lent}}
+		point := func(start, end, recorded time.Duration, lent float64) api.Point {
+			return api.Point{Start: at(start), End: at(end), Seconds: int64(recorded.Seconds()), Means: pool.Means{Lent: lent}}
 		}
 		for name, test := range map[string]struct {
 			group     string
 			from, now time.Duration
-			want      []Point
+			want      []api.Point
 		}{
-			"a young site's year": {"bes", -365 * when.Day, 21 * m, []Point{point(0, m, m, 10), point(m, 4*m, 3*m, 2), point(20*m, 21*m, m, 9)}},
-			"from within a step":  {"bes", 2 * m, 21 * m, []Point{point(m, 4*m, 3*m, 2), point(20*m, 21*m, m, 9)}},
+			"a young site's year": {"bes", -365 * when.Day, 21 * m, []api.Point{point(0, m, m, 10), point(m, 4*m, 3*m, 2), point(20*m, 21*m, m, 9)}},
+			"from within a step":  {"bes", 2 * m, 21 * m, []api.Point{point(m, 4*m, 3*m, 2), point(20*m, 21*m, m, 9)}},
 			"from after the last": {"bes", 22 * m, 30 * m, nil},
-			"a day":               {"bes", 0, when.Day, []Point{point(0, 5*m, 4*m, 4), point(20*m, 25*m, m, 9)}},
-			"a month":             {"bes", 0, 31 * when.Day, []Point{point(0, 60*m, 5*m, 5)}},
-			"the pool's year":     {pool.Whole, 0, 365 * when.Day, []Point{point(0, when.Day, 5*m, 5.2)}},
-			"a group added later": {"juno", 0, when.Day, []Point{point(20*m, 25*m, m, 1)}},
+			"a day":               {"bes", 0, when.Day, []api.Point{point(0, 5*m, 4*m, 4), point(20*m, 25*m, m, 9)}},
+			"a month":             {"bes", 0, 31 * when.Day, []api.Point{point(0, 60*m, 5*m, 5)}},
+			"the pool's year":     {pool.Whole, 0, 365 * when.Day, []api.Point{point(0, when.Day, 5*m, 5.2)}},
+			"a group added later": {"juno", 0, when.Day, []api.Point{point(20*m, 25*m, m, 1)}},
 			"an unknown group":    {"cms", 0, when.Day, nil},
 		} {
 			got, err := Series(tx, test.group, at(test.from), at(test.now), at(test.now))

@@ -44,28 +44,15 @@ const (
 
 // Cordon is one source's reason to keep one node out.
 type Cordon struct {
-	Node   string   `json:"node"`
-	Group  string   `json:"group" doc:"The node's owner"`
-	Source string   `json:"source" doc:"A kind of monitor, with :NAME if it gave one; black-hole; or admin"`
-	Check  string   `json:"check"`
-	Action Action   `json:"action" doc:"out, drain or bar"`
-	Barred []string `json:"barred,omitempty" doc:"The groups that bar keeps off the node"`
-	State  State    `json:"state" doc:"planned, waiting, active, recovering or locked"`
-	Why    string   `json:"why"`
-	By     string   `json:"by" doc:"The token that sent it"`
-	Order  string   `json:"order,omitempty" doc:"The id of an admin's order, the same on all its nodes"`
+	Node, Group, Source, Check string
+	Action                     Action
+	Barred                     []string
+	State                      State
+	Why, By, Order, WaitsFor   string
 
-	Since    time.Time `json:"since"`
-	Heard    time.Time `json:"heard,omitzero" doc:"When the source last told of the problem"`
-	Stale    bool      `json:"stale" doc:"The source has been silent for longer than it should"`
-	Starts   time.Time `json:"starts,omitzero" doc:"When planned maintenance starts"`
-	Deadline time.Time `json:"deadline,omitzero" doc:"When a drain turns into out"`
-	Expires  time.Time `json:"expires,omitzero" doc:"When the problem counts as over if nothing more is heard"`
-	Returns  time.Time `json:"returns,omitzero" doc:"When the healthy period ends"`
-
-	WaitsFor  string `json:"waits_for,omitempty" doc:"What keeps the cordon, or a stronger action of it, from taking effect"`
-	Confirmed bool   `json:"confirmed" doc:"An admin confirmed it, so it counts against no limit"`
-	Failures  int    `json:"failures" doc:"How often the node has failed lately"`
+	Since, Heard, Starts, Deadline, Expires, Returns time.Time
+	Stale, Confirmed                                 bool
+	Failures                                         int
 }
 
 // demand is what a rule or an admin asks of a node.

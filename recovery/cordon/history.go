@@ -9,12 +9,12 @@ type Event struct {
 	Time   time.Time `json:"time"`
 	Node   string    `json:"node"`
 	Group  string    `json:"group"`
-	Kind   string    `json:"event" doc:"out, drain, bar, planned, waiting, confirmed, deadline, resolved, stale, expired, locked, lifted, in or unknown"`
+	Kind   string    `json:"event"`
 	Source string    `json:"source"`
 	Check  string    `json:"check"`
 	Why    string    `json:"why"`
 	Detail string    `json:"detail"`
-	By     string    `json:"by" doc:"The token that caused it; empty if time did"`
+	By     string    `json:"by"`
 }
 
 // Outage is a span for which a node was down for one cause.

@@ -17,13 +17,10 @@ type Pause struct {
 	Since  time.Time `json:"since,omitzero"`
 }
 
-// Limit shows how much of a cap on automatic removals is used.
+// Limit shows how much of a cap on automatic removals is used, in nodes. The pool's has no Group.
 type Limit struct {
-	Group   string `json:"group" doc:"Empty for the whole pool"`
-	Nodes   int    `json:"nodes" doc:"Those that no admin has closed"`
-	Limit   int    `json:"limit"`
-	Removed int    `json:"removed" doc:"Nodes cordoned automatically"`
-	Waiting int    `json:"waiting" doc:"Nodes with a removal that waits"`
+	Group                          string
+	Nodes, Limit, Removed, Waiting int
 }
 
 // tally counts the nodes that the limits look at. Between recounts it only grows more cautious.

@@ -17,15 +17,8 @@ const (
 	retryWindow = 15 * time.Minute
 )
 
-// Receipt says what became of a message's alerts. Each is counted once.
-type Receipt struct {
-	Cordoned  int `json:"cordoned" doc:"Problems whose cordon is in force"`
-	Waiting   int `json:"waiting" doc:"Problems whose cordon waits for a limit or an admin"`
-	Resolved  int `json:"resolved" doc:"Problems that ended"`
-	Ignored   int `json:"ignored" doc:"Late alerts, those that no rule acts on, and ends of problems that had no cordon"`
-	Unknown   int `json:"unknown" doc:"Alerts for nodes that no group has in the pool"`
-	Truncated int `json:"truncated,omitempty" doc:"Further alerts, which the monitor says that it left out"`
-}
+// Receipt counts the alerts of one message by what became of them.
+type Receipt struct{ Cordoned, Waiting, Resolved, Ignored, Unknown, Truncated int }
 
 // mark is the newest that has been heard of a check.
 type mark struct {

@@ -12,7 +12,7 @@ const truncationLife = when.Day
 // Truncation is a monitor's word that it left alerts out of a message. Their nodes are unknown to us.
 type Truncation struct {
 	Source string    `json:"source"`
-	Alerts int       `json:"alerts" doc:"How many its last such message left out"`
+	Alerts int       `json:"alerts"`
 	Last   time.Time `json:"last"`
 }
 

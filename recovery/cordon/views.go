@@ -9,14 +9,14 @@ import (
 
 // Overview is the state of the automation.
 type Overview struct {
-	Pause     Pause         `json:"pause"`
-	Pool      Limit         `json:"pool"`
-	Groups    []Limit       `json:"groups"`
-	Waiting   []string      `json:"waiting_nodes" doc:"The nodes with a removal that an admin can confirm"`
-	Locked    int           `json:"locked" doc:"Cordons that only an admin can lift, because the node failed too often"`
-	Stale     int           `json:"stale" doc:"Cordons whose source is silent"`
-	Unknown   []UnknownNode `json:"unknown_nodes" doc:"Names that were heard of in the last week"`
-	Truncated []Truncation  `json:"truncated" doc:"Monitors that left alerts out of a message in the last day"`
+	Pause  Pause
+	Pool   Limit
+	Groups []Limit
+	// Waiting lists the nodes with a removal that an admin can confirm. Locked and Stale count cordons.
+	Waiting       []string
+	Locked, Stale int
+	Unknown       []UnknownNode
+	Truncated     []Truncation
 }
 
 // Overview returns the limits, and what an admin should look at.

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/recovery/cordon"
 )
 
 // ErrGaveUp says that the server took no finding in the time allowed.
@@ -69,10 +68,10 @@ func statusWord(failed bool) string {
 }
 
 // Send delivers the finding. It tries until the time is up.
-func (f Finding) Send(ctx context.Context, conn api.Conn, hook api.Hook, sender string, timeout time.Duration) (cordon.Receipt, error) {
+func (f Finding) Send(ctx context.Context, conn api.Conn, hook api.Hook, sender string, timeout time.Duration) (api.HookReceipt, error) {
 	body, err := json.Marshal(f)
 	if err != nil {
-		return cordon.Receipt{}, err
+		return api.HookReceipt{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -18,7 +18,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/atomicfile"
-	"groupshare/recovery/cordon"
 )
 
 // hooks are the routes of the monitors that tell of each change only once, by their kind.
@@ -74,7 +73,7 @@ func (s Spool) Waiting() (files []string) {
 }
 
 // Send delivers a letter, and removes its file, if it has one, unless another try may fare better.
-func (l Letter) Send(ctx context.Context, conn api.Conn, file string, timeout time.Duration) (cordon.Receipt, error) {
+func (l Letter) Send(ctx context.Context, conn api.Conn, file string, timeout time.Duration) (api.HookReceipt, error) {
 	receipt, err := l.Finding.Send(ctx, conn, hooks[l.Kind], l.Sender, timeout)
 	if err == nil || hopeless(err) {
 		_ = os.Remove(file) // another process may have, and a letter that is sent again changes nothing

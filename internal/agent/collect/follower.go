@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/htcondor/history"
 )
@@ -185,7 +186,7 @@ func (f *follower) take(record *history.Record, file *file) {
 		return
 	}
 	// A start that never ran goes too, or the server would take it for a missing run.
-	f.batch.Runs = append(f.batch.Runs, record.Runs...)
+	f.batch.Runs = append(f.batch.Runs, api.List(record.Runs, accounting.WireRun)...)
 }
 
 func (f *follower) save() error {

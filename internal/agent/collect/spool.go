@@ -6,7 +6,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
-	"groupshare/internal/htcondor/history"
 	"groupshare/internal/store"
 )
 
@@ -14,11 +13,11 @@ import (
 // Both change in one transaction, so a crash neither skips a run nor loses one.
 type spool struct{ *store.Store }
 
-// batch is what was read at one go.
+// batch is what was read at one go, as it will be sent.
 type batch struct {
-	Runs    []history.Run `json:"runs"`
-	Gaps    []api.Gap     `json:"gaps"`
-	Through time.Time     `json:"through"`
+	Runs    []api.Run `json:"runs"`
+	Gaps    []api.Gap `json:"gaps"`
+	Through time.Time `json:"through"`
 }
 
 // batchRuns keeps a delivery, which is less than two batches, under the megabyte that reverse proxies admit.

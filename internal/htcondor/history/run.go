@@ -11,46 +11,46 @@ import (
 
 // Run is one stay of a job on a node.
 type Run struct {
-	Job  pool.GlobalJobID `json:"job" doc:"The GlobalJobId"`
-	User string           `json:"user"`
+	Job  pool.GlobalJobID
+	User string
 	// Group is GsGroup, else the accounting group without its user.
-	Group string `json:"group"`
-	Tier  string `json:"tier"`
+	Group string
+	Tier  string
 	// Node is in lower case.
-	Node string `json:"node"`
+	Node string
 	// Owner and NodeSize are what the node advertised when the run began, where the record has them.
-	Owner    string         `json:"owner"`
-	NodeSize pool.Resources `json:"node_size,omitzero"`
+	Owner    string
+	NodeSize pool.Resources
 
-	Submit time.Time `json:"submit"`
-	Start  time.Time `json:"start"`
-	End    time.Time `json:"end"`
+	Submit time.Time
+	Start  time.Time
+	End    time.Time
 	// Size is what the job was given or, failing that, what it asked for.
-	Size pool.Resources `json:"size"`
+	Size pool.Resources
 	// Hosts is set for a parallel job, and begins with Node. Size is then that of all its slots, which count as alike.
-	Hosts []Host `json:"hosts,omitempty" doc:"Where a parallel job's slots were"`
+	Hosts []Host
 	// Limit is the time that the job asked for; zero means none.
-	Limit time.Duration `json:"limit,omitzero" doc:"In nanoseconds"`
+	Limit time.Duration
 	// Again says that the job had run before.
-	Again bool `json:"again,omitzero"`
+	Again bool
 
-	Outcome Outcome `json:"outcome"`
+	Outcome Outcome
 	// Code is the exit code, or minus the signal, of a job that ended by itself, and otherwise HTCondor's
 	// code for the hold or the eviction.
-	Code   int    `json:"code,omitzero"`
-	Source Source `json:"source"`
+	Code   int
+	Source Source
 	// NeverRan marks a start that did not get as far as running the job. Its End is its Start.
-	NeverRan bool `json:"never_ran,omitzero"`
+	NeverRan bool
 	// Before, in a run from Summed, is the start of the job's last run, which the sum leaves out.
-	Before time.Time `json:"before,omitzero"`
+	Before time.Time
 	// Previous, in a run from Epoch, is the job's start before this one, unless that was over in a moment.
-	Previous time.Time `json:"previous,omitzero"`
+	Previous time.Time
 }
 
 // Host is the part of a parallel job that was on one node. Node is empty where that is not known.
 type Host struct {
-	Node  string `json:"node"`
-	Slots int    `json:"slots"`
+	Node  string
+	Slots int
 }
 
 // Slots is the number of slots that the run held.

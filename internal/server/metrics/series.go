@@ -5,7 +5,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
-	"groupshare/recovery/cordon"
 )
 
 func (s *scrape) service(status api.Status, cycle Cycle) {
@@ -104,7 +103,7 @@ func (s *scrape) nodes() error {
 
 func (s *scrape) cordons() error {
 	list, listErr := api.ListCordons.Call(s.ctx, s.conn, api.CordonQuery{})
-	byState := map[cordon.State]int{cordon.Planned: 0, cordon.Waiting: 0, cordon.Active: 0, cordon.Recovering: 0, cordon.Locked: 0}
+	byState := map[api.CordonState]int{api.CordonPlanned: 0, api.CordonWaiting: 0, api.CordonActive: 0, api.CordonRecovering: 0, api.CordonLocked: 0}
 	for i := range list {
 		byState[list[i].State]++
 	}

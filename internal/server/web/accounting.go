@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"groupshare/accounting"
 	"groupshare/accounting/statement"
 	"groupshare/internal/api"
 	"groupshare/internal/format/chart"
@@ -21,7 +20,7 @@ import (
 type accountingPage struct {
 	*visit
 	pager
-	Report accounting.Report
+	Report api.Report
 	// Unit is CPU or GPU. The two kinds of hour are never added, so the page shows one.
 	Unit    string
 	Rows    []bookRow
@@ -33,11 +32,11 @@ type accountingPage struct {
 
 // bookRow is a row of a report, in one unit.
 type bookRow struct {
-	*accounting.Row
+	*api.ReportRow
 	Used, Own, Lent, Borrowed, Net, Accruing float64
 }
 
-func newBookRow(r *accounting.Row, gpu bool) bookRow {
+func newBookRow(r *api.ReportRow, gpu bool) bookRow {
 	if gpu {
 		return bookRow{r, r.GPUHours, r.OwnGPUHours, r.LentGPUHours, r.BorrowedGPUHours, r.NetGPUHours, r.AccruingGPUHours}
 	}
@@ -46,7 +45,7 @@ func newBookRow(r *accounting.Row, gpu bool) bookRow {
 
 // reportQuery reads the period. A date in "to" is its last day, as people mean it; a time is its end.
 func (f *form) reportQuery() api.ReportQuery {
-	q := api.ReportQuery{Query: accounting.Query{From: f.time("from"), Until: f.time("to"), Group: f.Param("group")}, By: f.Param("by")}
+	q := api.ReportQuery{LedgerQuery: api.LedgerQuery{From: f.time("from"), Until: f.time("to"), Group: f.Param("group")}, By: f.Param("by")}
 	if day, err := time.Parse(time.DateOnly, f.Param("to")); err == nil {
 		q.Until = when.StartOfDay(day.Year(), day.Month(), day.Day()+1, f.config.Location())
 	}
@@ -67,7 +66,7 @@ func showAccounting(v *visit) error {
 		query.By = "group"
 		totals = submit(f, api.GetReport, query)
 	}
-	page.Matrix = newMatrix(submit(f, api.ListLoans, query.Query), gpu)
+	page.Matrix = newMatrix(submit(f, api.ListLoans, query.LedgerQuery), gpu)
 	page.Gaps = submit(f, api.ListGaps, api.GapQuery{From: page.Report.From, Until: page.Report.Until})
 	if f.err != nil {
 		return f.err
@@ -91,7 +90,7 @@ func downloadAccounting(v *visit) error {
 	var body bytes.Buffer
 	name, err := "by-"+report.By, error(nil)
 	if v.Param("matrix") != "" {
-		name, err = "matrix", statement.WriteLoans(&body, table.CSV, submit(f, api.ListLoans, query.Query))
+		name, err = "matrix", statement.WriteLoans(&body, table.CSV, submit(f, api.ListLoans, query.LedgerQuery))
 	} else if f.err == nil {
 		err = statement.WriteReport(&body, table.CSV, report)
 	}

@@ -6,20 +6,19 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 )
 
 func TestAccountingHasTheSameTotalsOnEveryTabAndCountsOneUnit(t *testing.T) {
 	s := startSite(t, tinyModel(), 0, "")
 	start := time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)
-	guest := func(job uint32, size pool.Resources, waited time.Duration) history.Run {
-		return history.Run{
+	guest := func(job uint32, size pool.Resources, waited time.Duration) api.Run {
+		return api.Run{
 			Job: pool.GlobalJobID{Schedd: "ap", Cluster: job}, User: "carl", Group: "cms", Node: "bes1", Owner: "bes", Size: size,
-			Submit: start.Add(-waited), Start: start, End: start.Add(2 * time.Hour), Source: history.Epoch,
+			Submit: start.Add(-waited), Start: start, End: start.Add(2 * time.Hour), Source: "epoch",
 		}
 	}
-	ask(s, api.ImportRuns, api.Import{Runs: []history.Run{
+	ask(s, api.ImportRuns, api.Import{Runs: []api.Run{
 		guest(1, pool.Resources{CPUs: 3}, time.Hour), guest(2, pool.Resources{CPUs: 4}, time.Hour), guest(3, pool.Resources{CPUs: 1, GPUs: 1}, 5*time.Hour),
 	}})
 	c := s.signedIn(t, s.admin)

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"groupshare/internal/api"
-	"groupshare/internal/store"
 )
 
 func showAudit(v *visit) error {
@@ -15,7 +14,7 @@ func showAudit(v *visit) error {
 	f := &form{visit: v}
 	page := struct {
 		*visit
-		Events []store.Event
+		Events []api.AuditEvent
 		// Older is the query of the next page, if there is one.
 		Older string
 		// Problem says what is wrong with the search.

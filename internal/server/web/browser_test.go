@@ -10,7 +10,6 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/lab/browser"
 	"groupshare/internal/lab/mailbox"
-	"groupshare/recovery/cordon"
 )
 
 var screenshots = flag.String("screenshots", "", "write pictures of every page, at every size of site, to this `directory`")
@@ -25,9 +24,9 @@ func pagesOf(groups []modelGroup) []string {
 
 // trouble gives the pages something of everything to show.
 func (s *site) trouble() {
-	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes002"}, Action: cordon.Drain, Why: "Kernel update, ticket 4711"})
-	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes003"}, Action: cordon.Out, Why: "Memory errors"})
-	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes*"}, Action: cordon.Out, From: time.Now().AddDate(0, 0, 20), Why: "Power work"})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes002"}, Action: api.CordonDrain, Why: "Kernel update, ticket 4711"})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes003"}, Action: api.CordonOut, Why: "Memory errors"})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes*"}, Action: api.CordonOut, From: time.Now().AddDate(0, 0, 20), Why: "Power work"})
 	day := func(days int) string { return time.Now().UTC().AddDate(0, 0, days).Format(time.DateOnly) }
 	ask(s, api.RecordAwards, api.NewAwards{From: day(-20), Until: day(345), Awards: []api.NewAward{{Group: "bes", CoreYears: 400}}})
 	ask(s, api.SetStanding, api.StandingRequest{Group: "bes", Min: new(60), Max: new(90)})

@@ -9,10 +9,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"groupshare/accounting"
 	"groupshare/conf"
+	"groupshare/internal/api"
 	"groupshare/internal/pool"
-	"groupshare/internal/stats"
 )
 
 func TestFormats(t *testing.T) {
@@ -34,7 +33,7 @@ func TestFormats(t *testing.T) {
 }
 
 func TestThinningKeepsTheSumsAndTheGaps(t *testing.T) {
-	summary := func(points []stats.Point) (coreSeconds float64, gaps []time.Time) {
+	summary := func(points []api.Point) (coreSeconds float64, gaps []time.Time) {
 		for i, p := range points {
 			if coreSeconds += p.Lent * float64(p.Seconds); i > 0 && !p.Start.Equal(points[i-1].End) {
 				gaps = append(gaps, p.Start)
@@ -43,13 +42,13 @@ func TestThinningKeepsTheSumsAndTheGaps(t *testing.T) {
 		return coreSeconds, gaps
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		var points []stats.Point
+		var points []api.Point
 		at := time.Unix(0, 0)
 		for _, n := range rapid.SliceOfN(rapid.IntRange(1, 300), 1, 800).Draw(t, "steps") {
 			if n%97 == 0 {
 				at = at.Add(time.Minute)
 			}
-			points = append(points, stats.Point{Start: at, End: at.Add(5 * time.Minute), Seconds: int64(n), Means: pool.Means{Lent: float64(n % 7)}})
+			points = append(points, api.Point{Start: at, End: at.Add(5 * time.Minute), Seconds: int64(n), Means: pool.Means{Lent: float64(n % 7)}})
 			at = at.Add(5 * time.Minute)
 		}
 		want, wantGaps := summary(points)
@@ -62,10 +61,10 @@ func TestThinningKeepsTheSumsAndTheGaps(t *testing.T) {
 
 func TestTheMatrixShowsEveryHour(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var loans []accounting.Loan
+		var loans []api.Loan
 		want, got := 0.0, 0.0
 		for _, n := range rapid.SliceOf(rapid.IntRange(0, 9999)).Draw(t, "loans") {
-			loans = append(loans, accounting.Loan{Lender: fmt.Sprint("g", n%23), Borrower: fmt.Sprint("g", n%17), CPUHours: 1, GPUHours: float64(n % 5)})
+			loans = append(loans, api.Loan{Lender: fmt.Sprint("g", n%23), Borrower: fmt.Sprint("g", n%17), CPUHours: 1, GPUHours: float64(n % 5)})
 			want += float64(n % 5)
 		}
 		m := newMatrix(loans, true)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"groupshare/controller/merit"
 	"groupshare/internal/api"
 )
 
@@ -30,7 +29,7 @@ type groupPage struct {
 	// Guests are the groups on its nodes, and Users are its own users, wherever they run.
 	Guests, Users []runRow
 	MoreUsers     int
-	Awards        []merit.Progress
+	Awards        []api.AwardProgress
 	Weight        *api.GroupWeight
 }
 
@@ -133,7 +132,7 @@ func (p *groupPage) UserBar(r runRow) template.HTML {
 }
 
 // AwardBar draws how much of an award is used.
-func (*groupPage) AwardBar(a merit.Progress) template.HTML {
+func (*groupPage) AwardBar(a api.AwardProgress) template.HTML {
 	return bar(max(a.CoreYears, a.Used), segment{"borrowed", "core-years used", a.Used}, segment{"idle", "left", a.CoreYears - a.Used})
 }
 

@@ -9,7 +9,6 @@ import (
 	"groupshare/internal/format/chart"
 	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
-	"groupshare/internal/stats"
 )
 
 // The colours keep one meaning on every page. style.css names them too.
@@ -49,7 +48,7 @@ func (v *visit) chosenSpan(usual string) span {
 
 // history is a series of the pool or of one group.
 type history struct {
-	points []stats.Point
+	points []api.Point
 	zone   *time.Location
 	// Hours holds the core-hours of the whole series.
 	Hours pool.Means
@@ -79,19 +78,19 @@ func (h *history) Over(s span) string {
 func (h *history) BusyHours() float64 { return h.Hours.Busy() }
 
 // thin averages neighbouring points until about maxPoints are left. It bridges no gap.
-func thin(points []stats.Point) []stats.Point {
+func thin(points []api.Point) []api.Point {
 	if len(points) <= maxPoints {
 		return points
 	}
 	step := points[len(points)-1].End.Sub(points[0].Start) / maxPoints
-	var thinned []stats.Point
+	var thinned []api.Point
 	for _, p := range points {
 		n := len(thinned) - 1
 		if n < 0 || !thinned[n].End.Equal(p.Start) || thinned[n].End.Sub(thinned[n].Start) >= step {
 			thinned = append(thinned, p)
 			continue
 		}
-		joined := stats.Point{Start: thinned[n].Start, End: p.End, Seconds: thinned[n].Seconds + p.Seconds}
+		joined := api.Point{Start: thinned[n].Start, End: p.End, Seconds: thinned[n].Seconds + p.Seconds}
 		joined.Add(&thinned[n].Means, float64(thinned[n].Seconds)/float64(joined.Seconds))
 		joined.Add(&p.Means, float64(p.Seconds)/float64(joined.Seconds))
 		thinned[n] = joined

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"groupshare/internal/api"
-	"groupshare/recovery/cordon"
 )
 
 // window is one order for planned maintenance, with all its nodes.
@@ -17,7 +16,7 @@ type window struct {
 
 // Maintenance returns the maintenance that is planned, earliest first.
 func (v *visit) Maintenance() ([]window, error) {
-	cordons, err := api.ListCordons.Call(v.ctx, v.conn, api.CordonQuery{State: cordon.Planned})
+	cordons, err := api.ListCordons.Call(v.ctx, v.conn, api.CordonQuery{State: api.CordonPlanned})
 	var windows []window
 	for _, c := range cordons {
 		i := slices.IndexFunc(windows, func(w window) bool {

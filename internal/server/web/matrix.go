@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"groupshare/accounting"
+	"groupshare/internal/api"
 )
 
 const (
@@ -41,8 +41,8 @@ type matrixCell struct {
 	Shade    int
 }
 
-func newMatrix(loans []accounting.Loan, gpu bool) matrix {
-	hoursOf := func(loan *accounting.Loan) float64 {
+func newMatrix(loans []api.Loan, gpu bool) matrix {
+	hoursOf := func(loan *api.Loan) float64 {
 		if gpu {
 			return loan.GPUHours
 		}
@@ -96,7 +96,7 @@ func shade(hours, most float64, named bool) int {
 	return int(math.Ceil(shades * math.Sqrt(hours/most)))
 }
 
-func rankTraders(loans []accounting.Loan, hoursOf func(*accounting.Loan) float64) []trader {
+func rankTraders(loans []api.Loan, hoursOf func(*api.Loan) float64) []trader {
 	byName := map[string]trader{}
 	for i := range loans {
 		if loan, hours := &loans[i], hoursOf(&loans[i]); hours > 0 {

@@ -12,7 +12,6 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
-	"groupshare/recovery/cordon"
 )
 
 const (
@@ -45,7 +44,7 @@ func showNodes(v *visit) error {
 	}
 	page.Recovery = submit(f, api.GetRecovery, api.None{})
 	if page.Recovery.Pool.Waiting > 0 {
-		waiting := submit(f, api.ListCordons, api.CordonQuery{State: cordon.Waiting})
+		waiting := submit(f, api.ListCordons, api.CordonQuery{State: api.CordonWaiting})
 		page.Waiting = waiting[:min(len(waiting), maxCordonRows)]
 	}
 	if f.err != nil {
@@ -104,7 +103,7 @@ func showNode(v *visit) error {
 	return v.render(http.StatusOK, "node", page)
 }
 
-func mergeSteps(changes []api.ModeChange, events []cordon.Event) []step {
+func mergeSteps(changes []api.ModeChange, events []api.NodeEvent) []step {
 	var steps []step
 	for _, c := range changes {
 		steps = append(steps, step{Time: c.Time, What: string(c.Mode), Why: c.Reason})

@@ -16,7 +16,6 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/lab/browser"
 	"groupshare/internal/lab/mailbox"
-	"groupshare/recovery/cordon"
 )
 
 func equal(t *testing.T, what string, want, got any) {
@@ -88,7 +87,7 @@ func TestAStaleFormShowsWhatChangedAndDoesNothing(t *testing.T) {
 		{"nodes", "pause", pause(true), "was running, and is now paused by local admin"},
 		{"nodes", "resume", pause(false), "(moving), and is now running"},
 		{"nodes", "order", func() {
-			ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"cms002"}, Action: cordon.Out, Why: "bad memory"})
+			ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"cms002"}, Action: api.CordonOut, Why: "bad memory"})
 		}, "by local admin: out; bad memory"},
 	} {
 		form := c.form(step.page, "do/"+step.action)

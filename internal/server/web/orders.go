@@ -8,7 +8,6 @@ import (
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/hostlist"
-	"groupshare/recovery/cordon"
 )
 
 // orderNodes does what the pressed button of the order form says. Enter presses none of them.
@@ -17,13 +16,13 @@ func orderNodes(f *form) string {
 	case "in":
 		return releaseNodes(f)
 	case "drain", "out":
-		return cordonNodes(f, cordon.Action(order))
+		return cordonNodes(f, api.CordonAction(order))
 	}
 	f.refuse("nothing was done yet: press Drain, Take out or Bring in")
 	return ""
 }
 
-func cordonNodes(f *form, action cordon.Action) string {
+func cordonNodes(f *form, action api.CordonAction) string {
 	if f.Param("force") != "" {
 		f.refuse("force goes only with Bring in")
 	}
@@ -61,9 +60,9 @@ func confirmRemovals(f *form) string {
 
 func (f *form) seen() api.Seen { return api.Seen{AsOf: f.drawing().Time} }
 
-func pauseOfForm(f *form) cordon.Pause { return submit(f, api.GetRecovery, api.None{}).Pause }
+func pauseOfForm(f *form) api.Pause { return submit(f, api.GetRecovery, api.None{}).Pause }
 
-func pauseFacts(v *visit, pause cordon.Pause) facts {
+func pauseFacts(v *visit, pause api.Pause) facts {
 	state := "running"
 	if pause.Paused {
 		state = fmt.Sprintf("paused by %s since %s (%s)", pause.By, v.Time(pause.Since), pause.Why)
@@ -71,12 +70,12 @@ func pauseFacts(v *visit, pause cordon.Pause) facts {
 	return facts{"automatic removal": state}
 }
 
-func pauseRecovery(f *form, _ cordon.Pause) string {
+func pauseRecovery(f *form, _ api.Pause) string {
 	submit(f, api.PauseRecovery, api.PauseOrder{Paused: true, Why: f.Param("why")})
 	return "Automatic removals are paused."
 }
 
-func resumeRecovery(f *form, _ cordon.Pause) string {
+func resumeRecovery(f *form, _ api.Pause) string {
 	submit(f, api.PauseRecovery, api.PauseOrder{Why: f.Param("why")})
 	return "Automatic removals are running."
 }

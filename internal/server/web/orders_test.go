@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/recovery/cordon"
 )
 
 func TestMaintenanceIsShownAndCancelledByWindow(t *testing.T) {
 	s := startSite(t, tinyModel(), 0, "")
 	c := s.signedIn(t, s.token("ann", api.Admin, ""))
 	for days, why := range []string{"power work", "new switch"} {
-		ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"cms*"}, Action: cordon.Out, From: time.Now().AddDate(0, 0, 9+days), Why: why})
+		ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"cms*"}, Action: api.CordonOut, From: time.Now().AddDate(0, 0, 9+days), Why: why})
 	}
 	planned := func() (list []string) {
 		for _, c := range ask(s, api.ListCordons, api.CordonQuery{}) {
@@ -39,11 +38,11 @@ func TestAnOrderSaysWhatItDidAndDidNot(t *testing.T) {
 	order("nodes", "bes*", "order", "in", "until", "+1h", "why", "dry").expect(http.StatusBadRequest, "Bring in acts at once")
 	order("nodes", "juno003", "order", "in", "why", "dry").expect(http.StatusOK, "Nothing changed. juno003: in.")
 
-	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes002"}, Action: cordon.Out, Why: "bad memory"})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"bes002"}, Action: api.CordonOut, Why: "bad memory"})
 	order("nodes", "bes*", "order", "in", "why", "dry").expect(http.StatusOK, "bes[001,003]: in. bes002: out.", "A cordon remains on bes002: by local admin: bad memory")
 	c.get("nodes/bes001").expect(http.StatusOK, "cordon: in ann dry; ends: out by ann (flood)")
 
-	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"juno003"}, Action: cordon.Out, Until: time.Now().Add(2 * time.Second), Why: "reboot"})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"juno003"}, Action: api.CordonOut, Until: time.Now().Add(2 * time.Second), Why: "reboot"})
 	s.await("the order's end", func() bool { return len(ask(s, api.ListCordons, api.CordonQuery{Nodes: []string{"juno003"}})) == 0 })
 	c.get("nodes/juno003").expect(http.StatusOK, "cordon: in groupshare its time is over")
 }

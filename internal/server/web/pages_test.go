@@ -10,10 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/format/chart"
-	"groupshare/recovery/cordon"
 )
 
 func TestAnEmptySiteHasEveryPage(t *testing.T) {
@@ -61,7 +59,7 @@ func TestPagesShowThePool(t *testing.T) {
 	c.get("nodes?group=bes&mode=draining").expect(http.StatusOK, "1 found", "bes002")
 	c.get("nodes?q="+url.QueryEscape("juno[3")).expect(http.StatusOK, "a [ is not closed")
 	c.get("nodes/BES003").expect(http.StatusOK, "bes003.example.org", "Memory errors", "cordon: out")
-	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"juno007"}, Action: cordon.Drain, Why: "Firmware", From: time.Now().AddDate(0, 0, 9)})
+	ask(s, api.CordonNodes, api.CordonOrder{Nodes: []string{"juno007"}, Action: api.CordonDrain, Why: "Firmware", From: time.Now().AddDate(0, 0, 9)})
 	for search, found := range map[string]int{
 		"bes001,juno002": 2, "bes001 juno002": 2, "bes001, nowhere1,juno002": 2, "juno[059-070]": 2,
 		"planned juno": 1, "cordoned bes": 2, "bes* kernel TICKET": 1, "unhealthy": 0,
@@ -84,8 +82,8 @@ func TestAccountingShowsThePeriod(t *testing.T) {
 	s := startSite(t, siteModel(), 4, "")
 	c := s.signedIn(t, s.admin)
 	start := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -3)
-	query, period := accounting.Query{From: start, Until: start.AddDate(0, 0, 2)}, fmt.Sprintf("?from=%s&to=%s", start.Format(time.DateOnly), start.AddDate(0, 0, 1).Format(time.DateOnly))
-	report, loans := ask(s, api.GetReport, api.ReportQuery{Query: query}), ask(s, api.ListLoans, query)
+	query, period := api.LedgerQuery{From: start, Until: start.AddDate(0, 0, 2)}, fmt.Sprintf("?from=%s&to=%s", start.Format(time.DateOnly), start.AddDate(0, 0, 1).Format(time.DateOnly))
+	report, loans := ask(s, api.GetReport, api.ReportQuery{LedgerQuery: query}), ask(s, api.ListLoans, query)
 
 	p := c.get("accounting"+period).expect(http.StatusOK, "in "+chart.Number(float64(report.Total.Runs))+" runs")
 	p.find(`Used</h2><p class="figure" title="(` + chart.Number(report.Total.CPUHours) + `)"`)

@@ -17,7 +17,6 @@ import (
 	"groupshare/conf"
 	"groupshare/internal/api"
 	"groupshare/internal/format/when"
-	"groupshare/internal/htcondor/history"
 	"groupshare/internal/lab"
 	"groupshare/internal/lab/mailbox"
 	"groupshare/internal/pool"
@@ -135,7 +134,7 @@ func seedHistory(t testing.TB, db *store.Store, groups []modelGroup, from time.T
 
 // importRuns gives the ledger, for each day and group, runs on its own nodes and on some lenders'.
 func (s *site) importRuns(groups []modelGroup, days int) {
-	var runs []history.Run
+	var runs []api.Run
 	for day := 1; day <= days; day++ {
 		start := time.Now().AddDate(0, 0, -day)
 		usage := usageAt(groups, start)
@@ -147,11 +146,11 @@ func (s *site) importRuns(groups []modelGroup, days int) {
 					cores = u.OwnUse
 				}
 				if cores > 0 {
-					runs = append(runs, history.Run{
+					runs = append(runs, api.Run{
 						Job:  pool.GlobalJobID{Schedd: "ap1", Cluster: uint32(len(runs) + 1), Queued: uint32(start.Unix())},
 						User: fmt.Sprint("user", (i*7+step)%900), Group: g.name, Tier: "short", Node: owner.node(day % owner.nodes), Owner: owner.name,
 						Submit: start.Add(-time.Duration(1+u.Waiting/20) * time.Minute), Start: start, End: start.Add(23 * time.Hour),
-						Size: pool.Resources{CPUs: cores, MemoryMB: 2000}, Outcome: history.Completed, Source: history.Epoch,
+						Size: pool.Resources{CPUs: cores, MemoryMB: 2000}, Outcome: "completed", Source: "epoch",
 					})
 				}
 			}
