@@ -176,14 +176,14 @@ func editKeepsPolicy(u toolkitUser) {
 	u.refused("the work that it has saved would be lost", "groupshare", "edit", saving, "--tier", "veryshort")
 	u.run("groupshare", "rm", saving)
 
-	// In a real run, the node's stop and HTCondor's own hold (code 46) would race.
+	// HTCondor's own hold (code 46) comes only on a node that is not ours.
 	slow := u.submit("--set", "allowed_job_duration = 60", "--set", "hold = true", "true")
 	u.condor("condor_qedit", slow, "HoldReasonCode=46")
 	u.awaitWhy(slow, "reached its limit of 1 minute", "`groupshare edit "+slow+".0 --tier veryshort`")
 	slow = u.edit(slow, "--walltime", "2m")
 	u.has(slow, "[[120 120 1]]", "GsWalltime", "AllowedJobDuration", "HoldReasonCode")
 	slow = u.edit(slow, "--tier", "veryshort")
-	u.has(slow, "[[10800 undefined]]", "GsWalltime", "AllowedJobDuration")
+	u.has(slow, "[[10800 10800]]", "GsWalltime", "AllowedJobDuration")
 
 	byID := u.submit("--count", "2", "--set", "hold = true", "--set", "request_memory = 100 * (ProcId + 1)", "true")
 	u.refused("it uses its own ID", "groupshare", "edit", byID+".1", "--tier", "veryshort")

@@ -51,7 +51,9 @@ func (j wholeJob) number(name string) int {
 
 // atLimit reports whether the job is held at its limit: by us, or by HTCondor if allowed_job_duration gave that limit.
 func (j wholeJob) atLimit() bool {
-	return j.number("holdreasonsubcode") == limitSubcode || j.number("holdreasoncode") == durationExceeded && j.gaveLimit("allowedjobduration")
+	// Where our nodes enforce the limit, the schedd has made the attribute follow it.
+	gave := j.gaveLimit("allowedjobduration") || strings.Contains(j.ad["allowedjobduration"], "GsWalltime")
+	return j.number("holdreasonsubcode") == limitSubcode || j.number("holdreasoncode") == durationExceeded && gave
 }
 
 func (j wholeJob) gaveLimit(name string) bool {
