@@ -122,7 +122,7 @@ func (l *Ledger) report(r *reader, by, only string) (api.Report, error) {
 			sheet.enter(view, i == 0, row, totals)
 		}
 		if i == 0 {
-			for row, totals := range r.SumOf(l.running.accruing(), view, r.period, sheet.keep) {
+			for row, totals := range r.SumOf(l.running.accruing(r.Book), view, r.period, sheet.keep) {
 				sheet.at(sheet.label(row)).accruing[unit(row.GPU)] += totals.Billed
 			}
 		}
@@ -176,7 +176,7 @@ func (l *Ledger) Days(tx *store.Tx, q api.LedgerQuery, visit func(day time.Time,
 	return l.read(tx, q, true, func(r *reader) error {
 		keep := func(row ledger.Row) bool { return row.Use == ledger.Guest && r.keep(row) }
 		for _, view := range viewsBy["day"] {
-			for _, sums := range []ledger.Sums{r.Sum(view, r.period, keep), r.SumOf(l.running.accruing(), view, r.period, keep)} {
+			for _, sums := range []ledger.Sums{r.Sum(view, r.period, keep), r.SumOf(l.running.accruing(r.Book), view, r.period, keep)} {
 				for row, totals := range sums {
 					lent, borrowed := totals.Cores, int64(0)
 					if view.OfJobs() {

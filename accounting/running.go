@@ -28,7 +28,7 @@ func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
 
 func (l *Ledger) follow(book *ledger.Book, e ledger.Entry, node string, heard int64) sighting {
 	s := sightingOf(e)
-	s.accrues, s.node, s.heard = !book.Follow(&e), l.running.node(node), heard
+	s.accrues, s.node, s.heard, s.lastName = !book.Follow(&e), l.running.node(node), heard, book.LastName()
 	return s
 }
 

@@ -130,6 +130,15 @@ func TestReportsRunBesideSnapshotsAndRecords(t *testing.T) {
 	b.expectHours(20, 0, 0)
 }
 
+func TestAReportIgnoresARunThatIsNewerThanItsView(t *testing.T) {
+	b := newBench(t)
+	must(t, b.store.View(func(tx *store.Tx) error {
+		b.observe("03-15 11:00", "03-15 11:00", run(1, "bes", "c1", "03-15 10:00", "03-15 12:00"))
+		return b.Days(tx, year(), func(time.Time, string, int64, int64) { t.Error("the view shows a later loan") })
+	}))
+	b.expectHours(0, 0, 1)
+}
+
 func TestAParallelJobAccruesOnAllItsNodes(t *testing.T) {
 	b, job := newBench(t), run(1, "juno", "c1", "03-15 10:00", "03-15 13:00")
 	observe := func(now string, slots ...string) {

@@ -42,6 +42,8 @@ type sighting struct {
 	job           ledger.Job
 	submit, start int64
 	nodeName      ledger.Name
+	// lastName is the book's when the run was entered.
+	lastName ledger.Name
 
 	accrues bool
 	// seen and displaced are set while a snapshot is being taken in. displaced says that the job has started again.
@@ -123,14 +125,15 @@ func (s *sightings) stopAccruing(recorded []*history.Run) {
 	}
 }
 
-// accruing yields the runs that go on, each up to the last snapshot.
-func (s *sightings) accruing() iter.Seq[*ledger.Entry] {
+// accruing yields the runs that go on, each up to the last snapshot. It leaves out those that were entered after
+// the book was opened, whose names that view may lack.
+func (s *sightings) accruing(book *ledger.Book) iter.Seq[*ledger.Entry] {
 	return func(yield func(*ledger.Entry) bool) {
 		s.mu.RLock()
 		defer s.mu.RUnlock()
 		var e ledger.Entry
 		for i := range s.all {
-			if s.all[i].accrues {
+			if s.all[i].accrues && s.all[i].lastName <= book.LastName() {
 				if e = s.all[i].entry(s.asOf); !yield(&e) {
 					return
 				}

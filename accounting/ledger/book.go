@@ -103,5 +103,8 @@ func (b *Book) Text(name Name) string {
 	return text
 }
 
+// LastName returns the highest number of a name that this view of the book has.
+func (b *Book) LastName() Name { return Name(b.texts.LastID()) }
+
 // Knows reports whether any entry has had the name.
 func (b *Book) Knows(text string) bool { return b.ids.Get([]byte(text)) != nil }

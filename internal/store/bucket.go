@@ -272,6 +272,9 @@ func (b *Bucket) NextID() (uint64, error) {
 	return b.tally.lastID, nil
 }
 
+// LastID returns the last number that NextID has given out.
+func (b *Bucket) LastID() uint64 { return b.tally.lastID }
+
 // skipIDs makes NextID go on after a number that was given out elsewhere.
 func (b *Bucket) skipIDs(last uint64) error {
 	b.tally.lastID = max(b.tally.lastID, last)
