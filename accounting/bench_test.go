@@ -99,7 +99,7 @@ func BenchmarkTenMillion(b *testing.B) {
 		for _, by := range []string{"group", "user"} {
 			b.Run(name+"-by-"+by, func(b *testing.B) {
 				for b.Loop() {
-					if report, err := books.Report(q, by); err != nil || report.Total.Runs < runsAYear*99/100 {
+					if report, err := books.Report(api.ReportQuery{LedgerQuery: q, By: by}); err != nil || report.Total.Runs < runsAYear*99/100 {
 						b.Fatalf("%d runs, %v", report.Total.Runs, err)
 					}
 				}
@@ -129,7 +129,7 @@ func BenchmarkBusyPool(b *testing.B) {
 	})
 	b.Run("report", func(b *testing.B) {
 		for b.Loop() {
-			if report, err := books.Report(year(), "group"); err != nil || report.Total.AccruingCPUHours == 0 {
+			if report, err := books.Report(api.ReportQuery{LedgerQuery: year(), By: "group"}); err != nil || report.Total.AccruingCPUHours == 0 {
 				b.Fatalf("%+v, %v", report.Total, err)
 			}
 		}

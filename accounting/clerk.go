@@ -121,3 +121,20 @@ func groupOf(config *conf.Config, given string) string {
 	}
 	return given
 }
+
+// noteStarts keeps what epoch records say of their jobs' starts. Entering the runs first spares most doubts.
+func (c *clerk) noteStarts(runs []*history.Run) {
+	for _, run := range runs {
+		if run.Source != history.Epoch {
+			continue
+		}
+		job, start := c.job(run.Job), run.Start.Unix()
+		c.book.NoteEpoch(job.Schedd, run.End.Unix())
+		if run.NeverRan {
+			c.book.NoteFalseStart(job, start)
+		}
+		if previous := run.Previous.Unix(); previous > 0 && previous < start {
+			c.book.NoteDoubt(ledger.Doubt{Job: job, Start: previous, Next: start})
+		}
+	}
+}

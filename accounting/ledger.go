@@ -156,14 +156,16 @@ func (l *Ledger) Prune(ctx context.Context, now time.Time, quiet time.Duration) 
 		pruned.Days = book.Seal(now.Add(-l.config().Accounting.KeepRuns.Duration).Unix(), now.Add(-quiet).Unix())
 		return nil
 	})
-	for next := []byte{}; next != nil && err == nil; {
-		err = cmp.Or(ctx.Err(), l.update(func(_ *store.Tx, book *ledger.Book) error {
+	for next := []byte{}; next != nil && err == nil; l.store.GiveWay() {
+		if err := ctx.Err(); err != nil {
+			return pruned, err
+		}
+		err = l.update(func(_ *store.Tx, book *ledger.Book) error {
 			var deleted int
 			deleted, next = book.Sweep(next, runsAtOnce)
 			pruned.Runs += deleted
 			return nil
-		}))
-		l.store.GiveWay()
+		})
 	}
 	return pruned, err
 }

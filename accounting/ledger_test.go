@@ -1,8 +1,8 @@
 package accounting
 
 import (
-	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"groupshare/accounting/backup"
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/backup"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/stats"
@@ -109,7 +109,7 @@ func year() api.LedgerQuery {
 // expect holds a report against lines of "name used own lent borrowed", in CPU-hours, and verifies the books.
 func (b *bench) expect(q api.LedgerQuery, by string, want ...string) api.Report {
 	b.t.Helper()
-	report, err := b.Report(q, by)
+	report, err := b.Report(api.ReportQuery{LedgerQuery: q, By: by})
 	must(b.t, err)
 	var got []string
 	for _, r := range report.Rows {
@@ -206,7 +206,7 @@ func TestWhatNoPoolWritesIsRefused(t *testing.T) {
 		}
 	}
 	for _, q := range []api.LedgerQuery{{Group: "nobody"}, {From: at("03-02 00:00"), Until: at("03-01 00:00")}} {
-		if _, err := b.Report(q, "group"); !errors.Is(err, ErrBadQuery) {
+		if _, err := b.Report(api.ReportQuery{LedgerQuery: q, By: "group"}); api.StatusOf(err) != http.StatusBadRequest {
 			t.Errorf("%+v: %v", q, err)
 		}
 	}
@@ -243,7 +243,7 @@ func TestOfferedTimeComesFromTheStatistics(t *testing.T) {
 	}))
 	for hours, q := range map[float64]api.LedgerQuery{2: {}, 1: {From: at("03-15 10:00")}} {
 		for _, by := range []string{"group", "day"} {
-			report, err := b.Report(q, by)
+			report, err := b.Report(api.ReportQuery{LedgerQuery: q, By: by})
 			must(t, err)
 			r := report.Rows[len(report.Rows)-1]
 			if diff := cmp.Diff([]float64{8 * hours, 6 * hours, 25}, []float64{*r.OfferedCoreHours, *r.UnusedCoreHours, *r.UtilisationPercent}); diff != "" {

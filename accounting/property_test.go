@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"groupshare/accounting/backup"
 	"groupshare/internal/api"
+	"groupshare/internal/backup"
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
@@ -76,8 +76,8 @@ func TestTotalsDependOnNeitherOrderNorRepetition(t *testing.T) {
 			mixed.record(batch...)
 		}
 		for by := range viewsBy {
-			want, _ := plain.Report(year(), by)
-			got, err := mixed.Report(year(), by)
+			want, _ := plain.Report(api.ReportQuery{LedgerQuery: year(), By: by})
+			got, err := mixed.Report(api.ReportQuery{LedgerQuery: year(), By: by})
 			if diff := cmp.Diff(want, got); diff != "" || err != nil {
 				t.Fatalf("by %s: %v\n%s", by, err, diff)
 			}
@@ -117,7 +117,7 @@ func TestLentEqualsBorrowedInAnyPeriod(t *testing.T) {
 			}
 		}
 		for by := range viewsBy {
-			report, err := b.Report(q, by)
+			report, err := b.Report(api.ReportQuery{LedgerQuery: q, By: by})
 			lent, borrowed := guests, guests
 			switch by {
 			case "user":

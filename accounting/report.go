@@ -2,8 +2,6 @@ package accounting
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,9 +11,6 @@ import (
 	"groupshare/internal/format/when"
 	"groupshare/internal/store"
 )
-
-// ErrBadQuery marks a query that is wrong in itself.
-var ErrBadQuery = errors.New("cannot report")
 
 // noName stands in reports for the group, tier or node of runs that have none.
 const noName = "(none)"
@@ -34,22 +29,21 @@ func (l *Ledger) read(tx *store.Tx, q api.LedgerQuery, daily bool, answer func(*
 	config, now := l.config(), l.now()
 	zone := config.Location()
 	if q.Until.IsZero() {
-		year, month, day := now.In(zone).Date()
-		q.Until = when.StartOfDay(year, month, day+1, zone)
+		q.Until = when.Midnight(now, 1, zone)
 	}
 	if q.From.IsZero() {
 		year, month, _ := q.Until.Add(-time.Second).In(zone).Date()
 		q.From = when.StartOfDay(year, month, 1, zone)
 	}
 	if q.From.Unix() >= q.Until.Unix() {
-		return fmt.Errorf("%w: the period begins at %s, which is not before its end at %s", ErrBadQuery,
+		return api.Invalidf("cannot report: the period begins at %s, which is not before its end at %s",
 			q.From.In(zone).Format(time.DateTime), q.Until.In(zone).Format(time.DateTime))
 	}
 	return ledger.Read(tx, zone, func(book *ledger.Book) error {
 		period := book.Fit(ledger.Period{From: q.From.Unix(), Until: q.Until.Unix(), Daily: daily})
 		r := &reader{book, tx, config, period, groupOf(config, q.Group), map[ledger.Name]string{}}
 		if r.group != "" && r.group != noName && config.Groups[r.group] == nil && !book.Knows(r.group) {
-			return fmt.Errorf("%w: there is no group %q in the config or in the ledger", ErrBadQuery, q.Group)
+			return api.Invalidf("cannot report: there is no group %q in the config or in the ledger", q.Group)
 		}
 		return answer(r)
 	})
@@ -90,21 +84,17 @@ var viewsBy = map[string][]ledger.View{
 	"node":  {ledger.ByNode},
 }
 
-// Report adds up a period by "group", "user", "tier", "node" or "day". A run counts for its part within the period.
-func (l *Ledger) Report(q api.LedgerQuery, by string) (api.Report, error) {
-	return l.ReportIn("", q, by)
-}
-
-// ReportIn is Report of only the runs that are billed in one unit, "cpu" or "gpu". An empty unit stands for both.
-func (l *Ledger) ReportIn(unit string, q api.LedgerQuery, by string) (report api.Report, err error) {
-	if unit != "" && unit != "cpu" && unit != "gpu" {
-		return report, fmt.Errorf("%w in the unit %q: choose cpu or gpu", ErrBadQuery, unit)
+// Report adds up a period. A run counts for its part within it.
+func (l *Ledger) Report(q api.ReportQuery) (report api.Report, err error) {
+	by := cmp.Or(q.By, "group")
+	if q.Unit != "" && q.Unit != "cpu" && q.Unit != "gpu" {
+		return report, api.Invalidf("cannot report in the unit %q: choose cpu or gpu", q.Unit)
 	}
 	if viewsBy[by] == nil {
-		return report, fmt.Errorf("%w by %q: choose group, user, tier, node or day", ErrBadQuery, by)
+		return report, api.Invalidf("cannot report by %q: choose group, user, tier, node or day", by)
 	}
-	err = l.view(q, by == "day", func(r *reader) error {
-		report, err = l.report(r, by, unit)
+	err = l.view(q.LedgerQuery, by == "day", func(r *reader) error {
+		report, err = l.report(r, by, q.Unit)
 		return err
 	})
 	return report, err

@@ -12,12 +12,10 @@ import (
 )
 
 // observed holds the time of the last snapshot that showed a run.
-var observed = store.Table[time.Time]("ledger-observed")
-
-const observedKey = "at"
+var observed = store.Table[time.Time]("ledger-observed").At("at")
 
 func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
-	at, _, err := observed.Get(tx, observedKey)
+	at, err := observed.Get(tx)
 	l.running.asOf = at.Unix()
 	for _, e := range book.Begun() {
 		e.End = max(e.End, at.Unix())
@@ -56,7 +54,7 @@ func (l *Ledger) Observe(nodes []pool.Node, at time.Time) error {
 	if len(l.running.index) == 0 {
 		return nil
 	}
-	return l.store.Update(func(tx *store.Tx) error { return observed.Put(tx, observedKey, at.UTC()) })
+	return l.store.Update(func(tx *store.Tx) error { return observed.Put(tx, at.UTC()) })
 }
 
 // arrival is a run that is new to the snapshots.

@@ -26,7 +26,7 @@ func (b *bench) observe(now, heard string, runs ...history.Run) {
 
 func (b *bench) expectHours(ended, estimated, accruing float64) {
 	b.t.Helper()
-	report, err := b.Report(api.LedgerQuery{}, "group")
+	report, err := b.Report(api.ReportQuery{By: "group"})
 	must(b.t, err)
 	if r := report.Total; r.CPUHours != ended || r.EstimatedCPUHours != estimated || r.AccruingCPUHours != accruing {
 		b.t.Errorf("ended %v, estimated %v, accruing %v; want %v, %v, %v", r.CPUHours, r.EstimatedCPUHours, r.AccruingCPUHours, ended, estimated, accruing)
@@ -119,7 +119,7 @@ func TestReportsRunBesideSnapshotsAndRecords(t *testing.T) {
 		r := run(job+1, "bes", "c1", "03-15 10:00", "03-15 11:00")
 		node := pool.Node{Name: "c1", Runs: []pool.Run{{ID: r.Job.String(), Start: r.Start, Job: pool.Job{Group: r.Group, Size: r.Size}}}}
 		work.Go(func() {
-			_, reportErr := b.Report(api.LedgerQuery{}, "group")
+			_, reportErr := b.Report(api.ReportQuery{By: "group"})
 			observeErr := b.Observe([]pool.Node{node}, r.End)
 			if _, _, err := b.Record([]history.Run{r}); errors.Join(reportErr, observeErr, err) != nil {
 				t.Error(reportErr, observeErr, err)

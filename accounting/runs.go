@@ -2,7 +2,6 @@ package accounting
 
 import (
 	"encoding/hex"
-	"fmt"
 
 	"groupshare/accounting/ledger"
 	"groupshare/internal/api"
@@ -13,7 +12,7 @@ import (
 func (l *Ledger) Runs(q api.LedgerQuery, after string, limit int) (entries []api.Entry, next string, err error) {
 	key, err := hex.DecodeString(after)
 	if err != nil {
-		return nil, "", fmt.Errorf("%w after %q: give the next of the page before", ErrBadQuery, after)
+		return nil, "", api.Invalidf("cannot report after %q: give the next of the page before", after)
 	}
 	entries = []api.Entry{}
 	err = l.view(q, false, func(r *reader) error {

@@ -123,10 +123,7 @@ func (s *sheet) addCapacity(now time.Time) error {
 		return nil
 	}
 	from, until := s.bounds()
-	midnight := func(t time.Time) bool {
-		year, month, day := t.Date()
-		return t.Equal(when.StartOfDay(year, month, day, zone))
-	}
+	midnight := func(t time.Time) bool { return t.Equal(when.Midnight(t, 0, zone)) }
 	switch {
 	case !midnight(from) || !midnight(until) && until.Before(now):
 		return stats.Replay(s.tx, from, now, func(start, end time.Time, usage map[string]pool.Usage) {
@@ -140,7 +137,10 @@ func (s *sheet) addCapacity(now time.Time) error {
 		return stats.Days(s.tx, from, until, whole)
 	}
 	sum, err := stats.Sum(s.tx, from, until)
-	return cmp.Or(err, whole(sum))
+	if err != nil {
+		return err
+	}
+	return whole(sum)
 }
 
 func (s *sheet) report() api.Report {

@@ -15,8 +15,8 @@ func WireRun(r history.Run) api.Run {
 	}
 }
 
-// RunOf undoes WireRun.
-func RunOf(r api.Run) history.Run {
+// runOf undoes WireRun.
+func runOf(r api.Run) history.Run {
 	return history.Run{
 		Job: r.Job, User: r.User, Group: r.Group, Tier: r.Tier, Node: r.Node, Owner: r.Owner, NodeSize: r.NodeSize,
 		Submit: r.Submit, Start: r.Start, End: r.End, Size: r.Size, Limit: r.Limit, Again: r.Again,

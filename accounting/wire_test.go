@@ -24,7 +24,7 @@ func TestARunTravelsWhole(t *testing.T) {
 			t.Errorf("the test does not set %s", field.Name)
 		}
 	}
-	if diff := cmp.Diff(sent, RunOf(WireRun(sent))); diff != "" {
+	if diff := cmp.Diff(sent, runOf(WireRun(sent))); diff != "" {
 		t.Error(diff)
 	}
 }

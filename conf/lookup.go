@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -80,6 +81,27 @@ func (c *Config) Canonical(group string) string {
 		}
 	}
 	return group
+}
+
+// FindGroup is Canonical for a name that must be a group's. The error lists the groups.
+func (c *Config) FindGroup(name string) (string, error) {
+	if present := c.Canonical(name); c.Groups[present] != nil {
+		return present, nil
+	}
+	return "", fmt.Errorf("there is no group %q; the groups are %s", name, strings.Join(c.GroupNames(), ", "))
+}
+
+// Canonicals is Canonical with a memory, for the runs of a whole pool. It is not safe for concurrent use.
+func (c *Config) Canonicals() func(string) string {
+	known := map[string]string{}
+	return func(group string) string {
+		name, ok := known[group]
+		if !ok {
+			name = c.Canonical(group)
+			known[group] = name
+		}
+		return name
+	}
 }
 
 // Limit returns the longest that a group's jobs of a tier may run. It is zero for no limit, and for an unknown tier.

@@ -14,31 +14,22 @@ import (
 // outages holds those that have ended, in the order of their ends.
 var outages = store.Table[cordon.Outage]("outages")
 
-func saveOutages(tx *store.Tx, list []cordon.Outage) error {
-	for _, outage := range list {
-		id, err := outages.NextID(tx)
-		if err != nil {
-			return err
-		}
-		if err := outages.Put(tx, store.IDKey(id), outage); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Downtime sums the parts of outages that lie in a period, the greatest loss first.
-func (k *Keeper) Downtime(query api.DowntimeQuery, now time.Time) ([]api.Downtime, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if err := k.completeDowntimeQuery(&query, now); err != nil {
+func (s *Service) Downtime(query api.DowntimeQuery, now time.Time) ([]api.Downtime, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.completeDowntimeQuery(&query, now); err != nil {
+		return nil, err
+	}
+	ended, err := store.Read(s.Store, outages.Values)
+	if err != nil {
 		return nil, err
 	}
 	sums := map[api.Downtime]*api.Downtime{}
-	add := func(_ string, o cordon.Outage) error {
-		o.Group = k.config.Canonical(o.Group)
-		start := slices.MaxFunc([]time.Time{o.Start, query.From}, time.Time.Compare)
-		end := slices.MinFunc([]time.Time{cmp.Or(o.End, now), query.Until}, time.Time.Compare)
+	for _, o := range append(ended, s.book.Outages()...) {
+		o.Group = s.last.Config.Canonical(o.Group)
+		start := when.Later(o.Start, query.From)
+		end := when.Earlier(cmp.Or(o.End, now), query.Until)
 		if hours := end.Sub(start).Hours(); hours > 0 && cmp.Or(query.Group, o.Group) == o.Group {
 			row := rowOf(o, query.By)
 			if sums[row] == nil {
@@ -48,13 +39,6 @@ func (k *Keeper) Downtime(query api.DowntimeQuery, now time.Time) ([]api.Downtim
 			sums[row].NodeHours += hours
 			sums[row].CoreHours += hours * float64(o.Cores)
 		}
-		return nil
-	}
-	if err := k.db.View(func(tx *store.Tx) error { return outages.Each(tx, "", add) }); err != nil {
-		return nil, err
-	}
-	for _, open := range k.book.Outages() {
-		_ = add("", open)
 	}
 	rows := make([]api.Downtime, 0, len(sums))
 	for _, sum := range sums {
@@ -66,7 +50,7 @@ func (k *Keeper) Downtime(query api.DowntimeQuery, now time.Time) ([]api.Downtim
 	return rows, nil
 }
 
-func (k *Keeper) completeDowntimeQuery(query *api.DowntimeQuery, now time.Time) (err error) {
+func (s *Service) completeDowntimeQuery(query *api.DowntimeQuery, now time.Time) (err error) {
 	query.Until = cmp.Or(query.Until, now)
 	query.From = cmp.Or(query.From, query.Until.Add(-30*when.Day))
 	if !query.From.Before(query.Until) {
@@ -81,7 +65,7 @@ func (k *Keeper) completeDowntimeQuery(query *api.DowntimeQuery, now time.Time) 
 			return api.Invalidf("downtime is by node, group or cause, not by %.40q", by)
 		}
 	}
-	query.Group, err = k.group(query.Group)
+	query.Group, err = s.group(query.Group)
 	return err
 }
 

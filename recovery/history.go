@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +24,10 @@ func saveEvents(tx *store.Tx, list []cordon.Event) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(events.Put(tx, store.IDKey(id)+e.Node, e), audit(tx, e)); err != nil {
+		if err := events.Put(tx, store.IDKey(id)+e.Node, e); err != nil {
+			return err
+		}
+		if err := audit(tx, e); err != nil {
 			return err
 		}
 	}
@@ -52,7 +54,7 @@ func joinNonEmpty(separator string, texts ...string) string {
 }
 
 // History returns the events that the query picks, newest first.
-func (k *Keeper) History(query api.NodeEventQuery) ([]api.NodeEvent, error) {
+func (s *Service) History(query api.NodeEventQuery) ([]api.NodeEvent, error) {
 	limit := cmp.Or(query.Limit, 100)
 	if limit < 0 || limit > 100_000 {
 		return nil, api.Invalidf("the limit is %d, want 1 to 100000", limit)
@@ -62,7 +64,7 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]api.NodeEvent, error) {
 		return nil, api.Invalidf("%v", err)
 	}
 	list := []api.NodeEvent{}
-	err = k.db.View(func(tx *store.Tx) error {
+	err = s.Store.View(func(tx *store.Tx) error {
 		wanted := func(key string) bool {
 			return len(query.Nodes) == 0 || len(key) >= idLength && nodes.Match(key[idLength:])
 		}
@@ -76,9 +78,9 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]api.NodeEvent, error) {
 	})
 	if err == nil && len(list) == 0 && len(query.Nodes) > 0 {
 		// A misspelt name must not pass for a node that never failed.
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		if _, err := k.index().Select(query.Nodes...); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if _, err := s.index().Select(query.Nodes...); err != nil {
 			return nil, api.NotFoundf("%v", err)
 		}
 	}
@@ -86,12 +88,12 @@ func (k *Keeper) History(query api.NodeEventQuery) ([]api.NodeEvent, error) {
 }
 
 // checkUnchanged refuses an order for nodes, sorted, whose cordons have changed since its giver looked. Zero is no look.
-func (k *Keeper) checkUnchanged(nodes []string, looked time.Time) error {
+func (s *Service) checkUnchanged(nodes []string, looked time.Time) error {
 	if looked.IsZero() {
 		return nil
 	}
 	var since []cordon.Event
-	err := k.db.View(func(tx *store.Tx) error {
+	err := s.Store.View(func(tx *store.Tx) error {
 		return events.EachBack(tx, func(string) bool { return true }, func(e cordon.Event) bool {
 			if _, named := slices.BinarySearch(nodes, e.Node); named && e.Time.After(looked) {
 				since = append(since, e)
@@ -104,43 +106,21 @@ func (k *Keeper) checkUnchanged(nodes []string, looked time.Time) error {
 	}
 	last := since[0]
 	return api.Conflictf("nothing was done, because the cordons of %.200s have changed since you looked. The last change was to %s at %s, by %s: %s",
-		hostlist.Compress(nodesOf(since)), hostlist.Short(last.Node), k.clock(last.Time), cmp.Or(last.By, store.Controller),
+		hostlist.Compress(nodesOf(since)), hostlist.Short(last.Node), s.clock(last.Time), cmp.Or(last.By, store.Controller),
 		joinNonEmpty("; ", slices.Compact([]string{last.Kind, last.Detail, last.Why})...))
 }
 
 // prune drops, once a day, the history that is past keeping.
-func (k *Keeper) prune(now time.Time) error {
-	if now.Sub(k.pruned) < when.Day {
+func (s *Service) prune(now time.Time) error {
+	if now.Sub(s.pruned) < when.Day {
 		return nil
 	}
-	k.pruned = now
-	oldest := now.Add(-k.config.Recovery.KeepHistory.Duration)
-	return k.db.Update(func(tx *store.Tx) error {
-		return errors.Join(
-			dropWhile(tx, events, func(e cordon.Event) bool { return e.Time.Before(oldest) }),
-			dropWhile(tx, outages, func(o cordon.Outage) bool { return o.End.Before(oldest) }),
-		)
-	})
-}
-
-// dropWhile deletes a table's first entries.
-func dropWhile[V any](tx *store.Tx, table store.Table[V], old func(V) bool) error {
-	var keys []string
-	done := errors.New("done")
-	err := table.Each(tx, "", func(key string, value V) error {
-		if !old(value) {
-			return done
-		}
-		keys = append(keys, key)
-		return nil
-	})
-	if err != nil && !errors.Is(err, done) {
-		return err
-	}
-	for _, key := range keys {
-		if err := table.Delete(tx, key); err != nil {
+	s.pruned = now
+	oldest := now.Add(-s.last.Config.Recovery.KeepHistory.Duration)
+	return s.Store.Update(func(tx *store.Tx) error {
+		if err := events.DeleteWhile(tx, func(e cordon.Event) bool { return e.Time.Before(oldest) }); err != nil {
 			return err
 		}
-	}
-	return nil
+		return outages.DeleteWhile(tx, func(o cordon.Outage) bool { return o.End.Before(oldest) })
+	})
 }

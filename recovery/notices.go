@@ -10,15 +10,14 @@ import (
 
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/format/prose"
+	"groupshare/internal/format/when"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
 	"groupshare/recovery/cordon"
 )
 
-// told holds the key of the last event that people were told of.
-var told = store.Table[string]("cordon_notices")
-
-const toldKey = "told"
+// lastNotified is the key of the last event that people were told of.
+var lastNotified = store.Table[string]("cordon_notices").At("told")
 
 // topic is a kind of event that is worth a notice.
 type topic struct {
@@ -43,17 +42,18 @@ var topics = []topic{
 	{"unknown", "unknown to groupshare", false, "`groupshare node unknown` lists them."},
 }
 
-// tell queues the notices of a burst of events that has ended, or returns when to try again.
-func (k *Keeper) tell(silent bool, now time.Time) (due time.Time, err error) {
+// notify queues the notices of a burst of events that has ended, or returns when to try again.
+func (s *Service) notify(now time.Time) (due time.Time, err error) {
 	var keys []string
-	err = k.db.View(func(tx *store.Tx) (err error) {
-		if keys, err = untold(tx); err != nil || len(keys) == 0 {
+	err = s.Store.View(func(tx *store.Tx) error {
+		last, err := lastNotified.Get(tx)
+		if keys = events.KeysAfter(tx, last); err != nil || len(keys) == 0 {
 			return err
 		}
 		// This comes before the cycle's directives, so a burst of thousands is read only once it is due.
 		ends, err := eventsAt(tx, keys[0], keys[len(keys)-1])
-		delay := k.config.Recovery.NoticeDelay.Duration
-		due = slices.MinFunc([]time.Time{ends[1].Time.Add(delay), ends[0].Time.Add(10 * delay)}, time.Time.Compare)
+		delay := s.last.Config.Recovery.NoticeDelay.Duration
+		due = when.Earlier(ends[1].Time.Add(delay), ends[0].Time.Add(10*delay))
 		return err
 	})
 	if err != nil || len(keys) == 0 {
@@ -62,28 +62,16 @@ func (k *Keeper) tell(silent bool, now time.Time) (due time.Time, err error) {
 	if now.Before(due) {
 		return due, nil
 	}
-	newest := keys[len(keys)-1]
-	if silent {
-		keys = nil
-	}
-	return time.Time{}, k.db.Update(func(tx *store.Tx) error {
+	return time.Time{}, s.Store.Update(func(tx *store.Tx) error {
+		if err := lastNotified.Put(tx, keys[len(keys)-1]); err != nil || s.last.Observe {
+			return err
+		}
 		burst, err := eventsAt(tx, keys...)
 		if err != nil {
 			return err
 		}
-		for _, n := range k.notices(burst) {
-			if err := notice.Queue(tx, k.config, now, n); err != nil {
-				return err
-			}
-		}
-		return told.Put(tx, toldKey, newest)
+		return notice.Queue(tx, s.last.Config, now, s.notices(burst)...)
 	})
-}
-
-// untold returns the keys of the events that nobody has been told of, oldest first.
-func untold(tx *store.Tx) (keys []string, err error) {
-	last, _, err := told.Get(tx, toldKey)
-	return events.KeysAfter(tx, last), err
 }
 
 func eventsAt(tx *store.Tx, keys ...string) (list []cordon.Event, err error) {
@@ -95,19 +83,19 @@ func eventsAt(tx *store.Tx, keys ...string) (list []cordon.Event, err error) {
 }
 
 // notices words a burst once for the admins, and once for the owners of each group that it touches.
-func (k *Keeper) notices(burst []cordon.Event) []notice.Notice {
+func (s *Service) notices(burst []cordon.Event) []notice.Notice {
 	var list []notice.Notice
 	if subject, body := digest(burst, false); subject != "" {
 		list = append(list, notice.Notice{Admins: true, Subject: subject, Body: body})
 	}
 	byGroup := map[string][]cordon.Event{}
 	for _, e := range burst {
-		group := k.config.Canonical(e.Group)
+		group := s.last.Config.Canonical(e.Group)
 		byGroup[group] = append(byGroup[group], e)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byGroup)) {
 		subject, body := digest(byGroup[name], true)
-		if group := k.config.Groups[name]; group != nil && len(group.Owners) > 0 && subject != "" {
+		if group := s.last.Config.Groups[name]; group != nil && len(group.Owners) > 0 && subject != "" {
 			list = append(list, notice.Notice{Group: name, Subject: name + ": " + subject, Body: body, MailOnly: true})
 		}
 	}

@@ -11,19 +11,20 @@ import (
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/tomlfile"
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/recovery/cordon"
 )
 
 // Cordons returns those that the query picks.
-func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (s *Service) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	nodes, err := hostlist.Compile(query.Nodes)
 	if err != nil {
 		return nil, api.Invalidf("%v", err)
 	}
-	group, err := k.group(query.Group)
+	group, err := s.group(query.Group)
 	if err != nil {
 		return nil, err
 	}
@@ -31,9 +32,9 @@ func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, er
 	if !slices.Contains(states, state) {
 		return nil, api.Invalidf("the state %.40q is not one of %v", query.State, states[1:])
 	}
-	effects := k.book.Effects()
+	effects := s.book.Effects()
 	list := []api.Cordon{}
-	for _, c := range k.book.Cordons(now) {
+	for _, c := range s.book.Cordons(now) {
 		inState := cmp.Or(state, c.State) == c.State || state == cordon.Waiting && c.WaitsFor != ""
 		if !inState || cmp.Or(group, c.Group) != c.Group || len(query.Nodes) > 0 && !nodes.Match(c.Node) {
 			continue
@@ -47,7 +48,7 @@ func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, er
 		switch effect := effects[c.Node]; {
 		case c.State == cordon.Planned && effect.Action == "" && c.Starts.Equal(effect.FinishBy),
 			c.State != cordon.Planned && c.State != cordon.Waiting && c.Action == cordon.Drain && effect.Action == cordon.Drain:
-			row.Emptying = k.emptying(c.Node, effect)
+			row.Emptying = s.emptying(c.Node, effect)
 		}
 		list = append(list, row)
 	}
@@ -55,10 +56,10 @@ func (k *Keeper) Cordons(query api.CordonQuery, now time.Time) ([]api.Cordon, er
 }
 
 // Summary returns the state of the automation.
-func (k *Keeper) Summary(now time.Time) api.Recovery {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	o := k.book.Overview(now)
+func (s *Service) Summary(now time.Time) api.Recovery {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := s.book.Overview(now)
 	return api.Recovery{
 		Pause: api.Pause(o.Pause), Pool: api.RemovalLimit(o.Pool), Waiting: o.Waiting, Locked: o.Locked, Stale: o.Stale,
 		Groups:    api.List(o.Groups, func(l cordon.Limit) api.RemovalLimit { return api.RemovalLimit(l) }),
@@ -67,57 +68,57 @@ func (k *Keeper) Summary(now time.Time) api.Recovery {
 	}
 }
 
-// Warnings words what in a summary needs an admin.
-func Warnings(summary api.Recovery) (lines []string) {
-	if pause := summary.Pause; pause.Paused {
-		lines = append(lines, joinNonEmpty(": ", "automatic removals are paused by "+pause.By, pause.Why)+"; `groupshare node resume` ends that")
+// Warnings words what needs an admin.
+func (s *Service) Warnings(now time.Time) (warnings []api.Warning) {
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, api.Warnf("nodes?q=cordoned", format, args...))
 	}
-	for _, line := range []struct {
-		n          int
-		noun, rest string
-	}{
-		{summary.Pool.Waiting, "node", "waiting to be removed; see `groupshare node cordons --state waiting`"},
-		{summary.Locked, "cordon", "to be released by an admin; see `groupshare node cordons --state locked`"},
-		{summary.Stale, "cordon", "gone stale, because the monitor is silent; see `groupshare node cordons`"},
-		{len(summary.Unknown), "unknown node", "reported by monitors; see `groupshare node unknown`"},
-	} {
-		if line.n > 0 {
-			lines = append(lines, prose.Count(line.n, line.noun)+" "+line.rest)
+	count := func(n int, noun, rest string) {
+		if n > 0 {
+			warn("%s %s", prose.Count(n, noun), rest)
 		}
 	}
-	for _, t := range summary.Truncated {
-		lines = append(lines, fmt.Sprintf("%s left %s out of a message, so broken nodes may still be in; set max_alerts to 0 in its webhook", t.Source, prose.Count(t.Alerts, "alert")))
+	summary := s.Summary(now)
+	if pause := summary.Pause; pause.Paused {
+		warn("%s; `groupshare node resume` ends that", joinNonEmpty(": ", "automatic removals are paused by "+pause.By, pause.Why))
 	}
-	return lines
+	count(summary.Pool.Waiting, "node", "waiting to be removed; see `groupshare node cordons --state waiting`")
+	count(summary.Locked, "cordon", "to be released by an admin; see `groupshare node cordons --state locked`")
+	count(summary.Stale, "cordon", "gone stale, because the monitor is silent; see `groupshare node cordons`")
+	count(len(summary.Unknown), "unknown node", "reported by monitors; see `groupshare node unknown`")
+	for _, t := range summary.Truncated {
+		warn("%s left %s out of a message, so broken nodes may still be in; set max_alerts to 0 in its webhook", t.Source, prose.Count(t.Alerts, "alert"))
+	}
+	return warnings
 }
 
 // group returns the present name of a group that a query names, if it names one.
-func (k *Keeper) group(name string) (string, error) {
-	group := k.config.Canonical(name)
-	if name != "" && k.config.Groups[group] == nil {
-		return "", api.NotFoundf("%.40q is not a group; %s", name, tomlfile.Suggest(name, k.config.GroupNames()))
+func (s *Service) group(name string) (string, error) {
+	group := s.last.Config.Canonical(name)
+	if name != "" && s.last.Config.Groups[group] == nil {
+		return "", api.NotFoundf("%.40q is not a group; %s", name, tomlfile.Suggest(name, s.last.Config.GroupNames()))
 	}
 	return group, nil
 }
 
-func (k *Keeper) node(name string) *pool.Node {
-	if i, found := slices.BinarySearchFunc(k.nodes, name, func(n pool.Node, name string) int { return strings.Compare(n.Name, name) }); found {
-		return &k.nodes[i]
+func (s *Service) node(name string) *pool.Node {
+	if i, found := s.last.Find(name); found {
+		return &s.last.Nodes[i]
 	}
 	return nil
 }
 
-func (k *Keeper) index() *hostlist.Index {
-	names := make([]string, len(k.nodes))
-	for i := range k.nodes {
-		names[i] = k.nodes[i].Name
+func (s *Service) index() *hostlist.Index {
+	names := make([]string, len(s.last.Nodes))
+	for i := range s.last.Nodes {
+		names[i] = s.last.Nodes[i].Name
 	}
 	return hostlist.NewIndex(names)
 }
 
 // emptying says which jobs a node waits for or evicts, if it drains, awaits maintenance or is out.
-func (k *Keeper) emptying(name string, effect cordon.Effect) *api.Emptying {
-	n := k.node(name)
+func (s *Service) emptying(name string, effect cordon.Effect) *api.Emptying {
+	n := s.node(name)
 	planned := effect.Action == "" && !effect.FinishBy.IsZero()
 	if n == nil || effect.Action == "" && !planned || effect.Action == cordon.Out && len(n.Runs) == 0 {
 		return nil
@@ -156,11 +157,11 @@ func (k *Keeper) emptying(name string, effect cordon.Effect) *api.Emptying {
 		e.By, e.Summary = time.Time{}, "evicts "+jobs
 	case !effect.Deadline.IsZero() && effect.Deadline.Before(cmp.Or(runs[0].Deadline(), never)):
 		e.By = effect.Deadline
-		e.Summary += "; what still runs at " + k.clock(e.By) + " is evicted"
+		e.Summary += "; what still runs at " + s.clock(e.By) + " is evicted"
 	case e.By.IsZero():
 		e.Summary += ", with no end in sight: that job has no limit"
 	default:
-		e.Summary += ", until " + k.clock(e.By) + " at most"
+		e.Summary += ", until " + s.clock(e.By) + " at most"
 	}
 	return e
 }
@@ -173,6 +174,6 @@ func shortJobID(id string) string {
 	return id[:strings.LastIndex(id, "#")]
 }
 
-func (k *Keeper) clock(t time.Time) string {
-	return t.In(k.config.Location()).Format("2006-01-02 15:04:05 MST")
+func (s *Service) clock(t time.Time) string {
+	return t.In(s.last.Config.Location()).Format(when.Layout)
 }

@@ -2,12 +2,10 @@ package statement
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"groupshare/accounting"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/table"
@@ -21,22 +19,31 @@ func MonthBefore(t time.Time) api.LedgerQuery {
 	return api.LedgerQuery{From: when.StartOfDay(year, month-1, 1, t.Location()), Until: when.StartOfDay(year, month, 1, t.Location())}
 }
 
-// Compose writes the statement of one group for one month. It is not worth sending if the group neither ran
-// nor lent nor had a node.
-func Compose(books *accounting.Ledger, month api.LedgerQuery, gaps []api.Gap) (n notice.Notice, worthSending bool, err error) {
-	whole, wholeErr := books.Report(month, "group")
-	users, usersErr := books.Report(month, "user")
-	loans, loansErr := books.Loans(month)
-	if err := errors.Join(wholeErr, usersErr, loansErr); err != nil {
-		return n, false, err
-	}
+// Facts is what the statement of one group for one month is made of.
+type Facts struct {
+	// Whole is the report by group, and Users that by user.
+	Whole, Users api.Report
+	Loans        []api.Loan
+	Gaps         []api.Gap
+	// Awards has a sentence for each award that has not ended.
+	Awards []string
+}
+
+// WorthSending is false for a group that neither ran nor lent, and has neither a node nor an award.
+func (f *Facts) WorthSending() bool {
+	t := &f.Whole.Total
+	return t.OfferedCoreHours != nil || len(f.Loans)+len(f.Awards) > 0 || t.CPUHours+t.GPUHours+t.AccruingCPUHours+t.AccruingGPUHours > 0
+}
+
+// Compose writes the statement.
+func Compose(month api.LedgerQuery, f *Facts) (notice.Notice, error) {
 	title := fmt.Sprintf("Statement of %s for %s", month.Group, month.From.Format("January 2006"))
 	var body strings.Builder
 	fmt.Fprintf(&body, "%s\n\n", title)
-	summarise(&body, &whole)
-	if len(loans) > 0 {
+	summarise(&body, &f.Whole)
+	if len(f.Loans) > 0 {
 		body.WriteString("\n")
-		for _, l := range loans {
+		for _, l := range f.Loans {
 			if l.Lender == month.Group {
 				line(&body, "Lent to "+table.Printable(l.Borrower), l.CPUHours, l.GPUHours)
 			} else {
@@ -44,16 +51,18 @@ func Compose(books *accounting.Ledger, month api.LedgerQuery, gaps []api.Gap) (n
 			}
 		}
 	}
-	if len(gaps) > 0 {
-		fmt.Fprintf(&body, "\nRecords are missing for parts of the month, so some runs may be absent or estimated (gaps: %d).\n", len(gaps))
+	if len(f.Gaps) > 0 {
+		fmt.Fprintf(&body, "\nRecords are missing for parts of the month, so some runs may be absent or estimated (gaps: %d).\n", len(f.Gaps))
+	}
+	if len(f.Awards) > 0 {
+		fmt.Fprintf(&body, "\nAs of today:\n%s\n", strings.Join(f.Awards, "\n"))
 	}
 	var sheet bytes.Buffer
-	err = WriteReport(&sheet, table.CSV, users)
-	t := &whole.Total
+	err := WriteReport(&sheet, table.CSV, f.Users)
 	return notice.Notice{
 		Group: month.Group, Subject: title, Body: body.String(),
 		Attachment: &notice.Attachment{Name: month.Group + month.From.Format("-2006-01") + "-users.csv", Data: sheet.Bytes()},
-	}, t.OfferedCoreHours != nil || len(loans) > 0 || t.CPUHours+t.GPUHours+t.AccruingCPUHours+t.AccruingGPUHours > 0, err
+	}, err
 }
 
 func summarise(body *strings.Builder, report *api.Report) {

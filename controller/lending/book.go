@@ -3,13 +3,12 @@
 package lending
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 	"unicode/utf8"
 
 	"groupshare/conf"
-	"groupshare/controller/tuning"
+	"groupshare/controller"
 	"groupshare/internal/api"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
@@ -20,26 +19,9 @@ type Book struct {
 	Tx     *store.Tx
 	Config *conf.Config
 	Now    time.Time
-	Pool   Pool
+	// Cycle is the last, or nil if there was none.
+	Cycle *controller.Cycle
 }
-
-// terms is what is stored of one group.
-type terms struct {
-	Agreement tuning.Agreement `json:"agreement"`
-	// Proposal is the id of the agreement's open proposal.
-	Proposal uint64 `json:"proposal,omitempty"`
-	// LastProposal is the id of the one that ended last.
-	LastProposal uint64 `json:"last_proposal,omitempty"`
-	Filler       bool   `json:"filler,omitempty"`
-	// Caution is nil while the group follows the site's default.
-	Caution *int `json:"caution,omitempty"`
-}
-
-var (
-	groupTerms = store.Table[terms]("terms")
-	links      = store.Table[link]("proposal-links")
-	returns    = store.Table[plannedReturn]("returns")
-)
 
 // itself is the caller of what the controller does unasked.
 var itself = api.Caller{Name: store.Controller}
@@ -80,13 +62,16 @@ func (b Book) active(group string) bool {
 	return g != nil && !g.Retired
 }
 
-// load returns a group's terms, or those that it starts with if it is new to the store.
-func (b Book) load(group string) (terms, error) {
-	t, found, err := groupTerms.Get(b.Tx, group)
-	if g := b.Config.Groups[group]; !found && g != nil {
-		t.Agreement.Ratio = g.Ratio
+// replan plans the last snapshot again, under the present config and the stored terms, and with more planned returns.
+// It returns nil if there was no cycle.
+func (b Book) replan(more ...plannedReturn) (*controller.Cycle, error) {
+	terms, err := b.planTerms(more...)
+	if err != nil || b.Cycle == nil {
+		return nil, err
 	}
-	return t, err
+	c := *b.Cycle
+	c.Config, c.Now = b.Config, b.Now
+	return c.WithTerms(terms), nil
 }
 
 // change is something that happened to a group's terms.
@@ -112,7 +97,10 @@ func (b Book) announce(c change) error {
 	if c.why != "" {
 		body += "Why:  " + c.why + "\n"
 	}
-	return cmp.Or(b.audit(c), b.tell(c.group, c.detail, body))
+	if err := b.audit(c); err != nil {
+		return err
+	}
+	return b.tell(c.group, c.detail, body)
 }
 
 func (b Book) tell(group, subject, body string) error {

@@ -1,75 +1,74 @@
 package lending
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"groupshare/controller/plan"
-	"groupshare/internal/store"
+	"groupshare/controller/tuning"
+	"groupshare/internal/format/when"
 )
 
-// PlanTerms returns every group's terms as Plan takes them.
-func (b Book) PlanTerms() (map[string]plan.Terms, error) {
+// planTerms returns every group's terms as Plan takes them, with the stored returns and some more.
+func (b Book) planTerms(more ...plannedReturn) (map[string]plan.Terms, error) {
 	all := make(map[string]plan.Terms, len(b.Config.Groups))
 	for group := range b.Config.Groups {
 		t, err := b.load(group)
 		if err != nil {
 			return nil, err
 		}
-		// A deadline holds even while the store cannot be written.
-		agreement, _ := t.Agreement.Lapse(b.Now)
-		all[group] = plan.Terms{Ratio: agreement.Ratio, Filler: t.Filler, Caution: b.caution(t)}
+		all[group] = b.forPlan(t)
 	}
-	planned, err := b.plannedReturns()
-	for _, r := range planned {
-		addReturn(all, r)
+	planned, err := returns.Values(b.Tx)
+	for _, r := range append(planned, more...) {
+		if t, known := all[r.Group]; known {
+			t.Returns = append(t.Returns, r.forPlan())
+			all[r.Group] = t
+		}
 	}
 	return all, err
 }
 
-func addReturn(all map[string]plan.Terms, r plannedReturn) {
-	if t, known := all[r.Group]; known {
-		t.Returns = append(t.Returns, r.forPlan())
-		all[r.Group] = t
-	}
-}
-
-// Settle stores what time and the config have brought: new groups' starting ratios, the deadlines that
+// settle stores what time and the config have brought: new groups' starting ratios, the deadlines that
 // have passed, and the end of a retired group's proposal.
-func (b Book) Settle() error {
+func (b Book) settle() error {
 	stored, err := groupTerms.All(b.Tx)
 	if err != nil {
 		return err
 	}
 	for _, group := range b.Config.GroupNames() {
-		if _, found := stored[group]; !found {
-			err = cmp.Or(err, b.enrol(group))
+		if _, found := stored[group]; found {
+			continue
+		}
+		if err := b.enrol(group); err != nil {
+			return err
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(stored)) {
-		err = cmp.Or(err, b.lapse(group, stored[group]))
+		if err := b.lapse(group, stored[group]); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(err, b.endPastReturns())
+	return b.endPastReturns()
 }
 
-// NextDeadline returns the earliest of limit and the times at which approvals end. Zero stands for never.
-func (b Book) NextDeadline(limit time.Time) (time.Time, error) {
-	err := groupTerms.Each(b.Tx, "", func(_ string, t terms) error {
-		if until := t.Agreement.Until; !until.IsZero() && (limit.IsZero() || until.Before(limit)) {
-			limit = until
-		}
-		return nil
-	})
-	return limit, err
+// nextDeadline returns the earliest time at which an approval ends, or zero for never.
+func (b Book) nextDeadline() (next time.Time, err error) {
+	all, err := groupTerms.Values(b.Tx)
+	for _, t := range all {
+		next = when.Soonest(next, t.Agreement.Until)
+	}
+	return next, err
 }
 
 func (b Book) enrol(group string) error {
-	t, err := b.load(group)
-	c := change{itself, group, "ratio", fmt.Sprintf("starting ratio %d%%", t.Agreement.Ratio), "the group is new to the store"}
-	return cmp.Or(err, groupTerms.Put(b.Tx, group, t), b.audit(c))
+	ratio := b.Config.Groups[group].Ratio
+	if err := groupTerms.Put(b.Tx, group, terms{Agreement: tuning.Agreement{Ratio: ratio}}); err != nil {
+		return err
+	}
+	return b.audit(change{itself, group, "ratio", fmt.Sprintf("starting ratio %d%%", ratio), "the group is new to the store"})
 }
 
 func (b Book) lapse(group string, t terms) (err error) {
@@ -86,56 +85,27 @@ func (b Book) lapse(group string, t terms) (err error) {
 	default:
 		err = b.announce(change{itself, group, "ratio", describeRatio(old.Ratio, t.Agreement.Ratio), "it was approved until " + b.moment(old.Until)})
 	}
-	return cmp.Or(err, groupTerms.Put(b.Tx, group, t))
-}
-
-func (b Book) endPastReturns() error {
-	planned, err := b.plannedReturns()
-	for _, r := range planned {
-		if !r.Until.After(b.Now) {
-			c := change{by: itself, group: r.Group, action: "reserve-end", detail: fmt.Sprintf("return %d ended", r.ID)}
-			err = cmp.Or(err, b.endReturn(r), b.audit(c))
-		}
-	}
-	return err
-}
-
-// Rename gives a group's terms, proposals and returns to its present name. If that has terms already, they stay.
-// It is safe to repeat.
-func (b Book) Rename(former, present string) error {
-	t, found, err := groupTerms.Get(b.Tx, former)
-	if !found {
-		return err
-	}
-	if err := b.renameRecords(former, present); err != nil {
-		return err
-	}
-	_, joined, err := groupTerms.Get(b.Tx, present)
-	if joined {
-		err = b.withdraw(&t, former+" has joined "+present)
-	} else if err == nil {
-		err = groupTerms.Put(b.Tx, present, t)
-	}
-	return cmp.Or(err, groupTerms.Delete(b.Tx, former))
-}
-
-func (b Book) renameRecords(former, present string) error {
-	made, err := proposals.All(b.Tx)
 	if err != nil {
 		return err
 	}
-	planned, err := b.plannedReturns()
-	for _, p := range made {
-		if p.Group == former {
-			p.Group = present
-			err = cmp.Or(err, proposals.Put(b.Tx, store.IDKey(p.ID), p))
-		}
+	return groupTerms.Put(b.Tx, group, t)
+}
+
+func (b Book) endPastReturns() error {
+	planned, err := returns.Values(b.Tx)
+	if err != nil {
+		return err
 	}
 	for _, r := range planned {
-		if r.Group == former {
-			r.Group = present
-			err = cmp.Or(err, b.putReturn(r))
+		if r.Until.After(b.Now) {
+			continue
+		}
+		if err := b.endReturn(r); err != nil {
+			return err
+		}
+		if err := b.audit(change{by: itself, group: r.Group, action: "reserve-end", detail: fmt.Sprintf("return %d ended", r.ID)}); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -16,6 +16,8 @@ type link struct {
 	Owner    string `json:"owner"`
 }
 
+var links = store.Table[link]("proposal-links")
+
 func (b Book) newLink(id uint64, owner string) (url string, err error) {
 	secret := rand.Text()
 	return b.url("/decide/" + secret), links.Put(b.Tx, store.SecretKey(secret), link{id, owner})

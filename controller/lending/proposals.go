@@ -127,7 +127,7 @@ func (b Book) Approve(by api.Caller, in api.ProposalApproval) (api.Proposal, err
 		return api.Proposal{}, err
 	}
 	ratio := *cmp.Or(in.Ratio, &p.To)
-	if err := cmp.Or(checkPercent("ratio", &ratio), b.checkLimits(p.Group, ratio)); err != nil {
+	if err := b.checkLimits(p.Group, ratio); err != nil {
 		return api.Proposal{}, err
 	}
 	if t.Agreement, err = t.Agreement.Approve(ratio, in.Until.UTC(), b.Now); err != nil {
@@ -141,11 +141,14 @@ func (b Book) Approve(by api.Caller, in api.ProposalApproval) (api.Proposal, err
 }
 
 func (b Book) checkLimits(group string, ratio int) error {
-	present, err := b.foresee(nil)
+	if err := checkPercent("ratio", &ratio); err != nil {
+		return err
+	}
+	present, err := b.replan()
 	if err != nil {
 		return err
 	}
-	ceiling, floor := present.ceilings().of(group), b.Config.Site.MinimumShare
+	ceiling, floor := ceilingsOf(present).of(group), b.Config.Site.MinimumShare
 	switch {
 	case len(b.Config.Groups[group].Nodes) == 0:
 		return api.Conflictf("%s no longer owns any nodes", group)
@@ -175,7 +178,10 @@ func (b Book) Reject(by api.Caller, in api.ProposalRejection) (api.Proposal, err
 
 func (b Book) decide(t terms, state string, c change) (api.Proposal, error) {
 	p, err := b.conclude(&t, state, c)
-	return p, cmp.Or(err, groupTerms.Put(b.Tx, c.group, t))
+	if err != nil {
+		return p, err
+	}
+	return p, groupTerms.Put(b.Tx, c.group, t)
 }
 
 // withdraw closes the proposal of t, if it has one. The caller stores t.
@@ -199,5 +205,8 @@ func (b Book) conclude(t *terms, state string, c change) (api.Proposal, error) {
 		Time: b.Now, Who: c.by.Name, Override: c.by.Role == api.Admin, Why: c.why,
 		Ratio: t.Agreement.Ratio, Until: t.Agreement.Until,
 	}
-	return p.show(), cmp.Or(proposals.Put(b.Tx, store.IDKey(p.ID), p), b.announce(c))
+	if err := proposals.Put(b.Tx, store.IDKey(p.ID), p); err != nil {
+		return api.Proposal{}, err
+	}
+	return p.show(), b.announce(c)
 }

@@ -134,19 +134,16 @@ func TestTheOldRatioReturns(t *testing.T) {
 	until := s.Now.Add(when.Day)
 	do(s, Book.Approve, ann, api.ProposalApproval{ID: 1, Approval: api.Approval{Until: until}})
 	s.must(s.update(func(b Book) error {
-		for limit, want := range map[time.Time]time.Time{{}: until, until.Add(time.Hour): until, s.Now: s.Now} {
-			next, err := b.NextDeadline(limit)
-			s.must(err)
-			s.equal(want, next)
-		}
-		return nil
+		next, err := b.nextDeadline()
+		s.equal(until, next)
+		return err
 	}))
 	s.pass(when.Day - time.Second)
 	s.equal(api.Terms{Group: "bes", Ratio: 80, Ceiling: 80, Until: until, Fallback: new(20), Caution: s.Config.Recall.Caution, LastProposal: 1}, s.terms())
-	s.equal(16, s.Pool.Result.Usage["bes"].Shared)
+	s.equal(16, s.Cycle.Result.Usage["bes"].Shared)
 	s.pass(time.Second)
 	s.pass(time.Second)
-	s.equal(4, s.Pool.Result.Usage["bes"].Shared)
+	s.equal(4, s.Cycle.Result.Usage["bes"].Shared)
 	s.equal(1, len(s.told("ratio from 80% to 20%")["ann@example.org"]))
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"groupshare/controller"
 	"groupshare/controller/plan"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
@@ -36,19 +37,13 @@ type plannedReturn struct {
 	Promised time.Time `json:"promised"`
 }
 
+var returns = store.Table[plannedReturn]("returns")
+
 func (r plannedReturn) forPlan() plan.Return {
 	return plan.Return{ID: strconv.FormatUint(r.ID, 10), From: r.From, Until: r.Until, Nodes: r.Count}
 }
 
 func (b Book) putReturn(r plannedReturn) error { return returns.Put(b.Tx, store.IDKey(r.ID), r) }
-
-func (b Book) plannedReturns() (all []plannedReturn, err error) {
-	err = returns.Each(b.Tx, "", func(_ string, r plannedReturn) error {
-		all = append(all, r)
-		return nil
-	})
-	return all, err
-}
 
 // Returns lists the planned returns that have not ended, earliest first.
 func (b Book) Returns(_ api.Caller, in api.ReturnQuery) (list []api.PlannedReturn, err error) {
@@ -57,10 +52,10 @@ func (b Book) Returns(_ api.Caller, in api.ReturnQuery) (list []api.PlannedRetur
 			return nil, err
 		}
 	}
-	all, err := b.plannedReturns()
+	all, err := returns.Values(b.Tx)
 	for _, r := range all {
 		if (in.Group == "" || r.Group == in.Group) && r.Until.After(b.Now) {
-			list = append(list, b.outlook(r, b.Pool))
+			list = append(list, b.outlook(r, b.Cycle))
 		}
 	}
 	slices.SortStableFunc(list, func(x, y api.PlannedReturn) int { return x.From.Compare(y.From) })
@@ -77,7 +72,7 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 	if r.Group, err = b.decidable(in.Group, in.Why); err != nil {
 		return api.PlannedReturn{}, err
 	}
-	planned, err := b.plannedReturns()
+	planned, err := returns.Values(b.Tx)
 	if err != nil {
 		return api.PlannedReturn{}, err
 	}
@@ -87,15 +82,21 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 	}
 	for _, first := range planned {
 		if r.repeats(first, b.Now) {
-			return warned(b.outlook(first, b.Pool), "You had planned this already, so nothing was added."), nil
+			return warned(b.outlook(first, b.Cycle), "You had planned this already, so nothing was added."), nil
 		}
 	}
 	if r.ID, err = returns.NextID(b.Tx); err != nil {
 		return api.PlannedReturn{}, err
 	}
-	foreseen, err := b.foresee(func(terms map[string]plan.Terms) { addReturn(terms, r) })
-	shown := b.outlook(r, foreseen)
+	replanned, err := b.replan(r)
+	if err != nil {
+		return api.PlannedReturn{}, err
+	}
+	shown := b.outlook(r, replanned)
 	r.Promised = shown.SafeFrom
+	if err := b.putReturn(r); err != nil {
+		return api.PlannedReturn{}, err
+	}
 	if b.Now.Sub(in.From) > lateBy {
 		shown = warned(shown, fmt.Sprintf("Its start, %s, has passed, so it begins now.", b.moment(in.From)))
 	}
@@ -105,7 +106,7 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 		nodes = prose.Count(r.Count, "node")
 	}
 	detail := fmt.Sprintf("return %d planned, %s from %s until %s", r.ID, nodes, b.moment(r.From), b.moment(r.Until))
-	return shown, cmp.Or(err, b.putReturn(r), b.announce(change{by, r.Group, "reserve", detail, r.Why}))
+	return shown, b.announce(change{by, r.Group, "reserve", detail, r.Why})
 }
 
 func (r plannedReturn) repeats(first plannedReturn, now time.Time) bool {
@@ -140,8 +141,10 @@ func (b Book) checkReturn(in api.ReturnRequest, r plannedReturn, others int) err
 // CancelReturn lends a return's nodes again.
 func (b Book) CancelReturn(by api.Caller, in api.ReturnCancellation) (api.PlannedReturn, error) {
 	r, found, err := returns.Get(b.Tx, store.IDKey(in.ID))
-	if !found {
-		return api.PlannedReturn{}, cmp.Or(err, api.NotFoundf("there is no planned return %d; it may have ended or been cancelled", in.ID))
+	if err != nil {
+		return api.PlannedReturn{}, err
+	} else if !found {
+		return api.PlannedReturn{}, api.NotFoundf("there is no planned return %d; it may have ended or been cancelled", in.ID)
 	}
 	if err := by.MayDecideFor(b.Config.Canonical(r.Group)); err != nil {
 		return api.PlannedReturn{}, err
@@ -153,35 +156,50 @@ func (b Book) CancelReturn(by api.Caller, in api.ReturnCancellation) (api.Planne
 		return api.PlannedReturn{}, err
 	}
 	detail := fmt.Sprintf("return %d cancelled, which was from %s until %s", r.ID, b.moment(r.From), b.moment(r.Until))
-	return b.outlook(r, b.Pool), b.announce(change{by, r.Group, "reserve-cancel", detail, in.Why})
+	return b.outlook(r, b.Cycle), b.announce(change{by, r.Group, "reserve-cancel", detail, in.Why})
 }
 
 func (b Book) endReturn(r plannedReturn) error {
 	t, err := b.load(r.Group)
+	if err != nil {
+		return err
+	}
 	if !r.From.After(b.Now) {
 		t.Agreement.Since = b.Now
 	}
-	return cmp.Or(err, groupTerms.Put(b.Tx, r.Group, t), returns.Delete(b.Tx, store.IDKey(r.ID)))
+	if err := groupTerms.Put(b.Tx, r.Group, t); err != nil {
+		return err
+	}
+	return returns.Delete(b.Tx, store.IDKey(r.ID))
 }
 
-// WatchReturns tells the owners of a return that has become later than they were promised,
+// watchReturns tells the owners of a return that has become later than they were promised,
 // as when a guest started before the nodes heard of it, or a chosen node failed.
-func (b Book) WatchReturns() error {
-	all, err := b.plannedReturns()
+func (b Book) watchReturns() error {
+	all, err := returns.Values(b.Tx)
+	if err != nil {
+		return err
+	}
 	for _, r := range all {
-		if err != nil || !b.Pool.Result.Returns[r.forPlan().ID].FreeAt.After(r.Promised.Add(lateBy)) {
+		if !b.Cycle.Result.Returns[r.forPlan().ID].FreeAt.After(r.Promised.Add(lateBy)) {
 			continue
 		}
-		shown := b.outlook(r, b.Pool)
+		shown := b.outlook(r, b.Cycle)
 		r.Promised = shown.SafeFrom
-		err = cmp.Or(b.putReturn(r), b.tell(r.Group, fmt.Sprintf("return %d may be late", r.ID), prose.Wrap(shown.Warning)+"\n"))
+		if err := b.putReturn(r); err != nil {
+			return err
+		}
+		if err := b.tell(r.Group, fmt.Sprintf("return %d may be late", r.ID), prose.Wrap(shown.Warning)+"\n"); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-// outlook says how a return stands in a plan.
-func (b Book) outlook(r plannedReturn, p Pool) api.PlannedReturn {
-	outlook, planned := p.Result.Returns[r.forPlan().ID]
+// outlook says how a return stands in a cycle, which may be nil.
+func (b Book) outlook(r plannedReturn, c *controller.Cycle) api.PlannedReturn {
+	c = cmp.Or(c, &controller.Cycle{})
+	outlook, planned := c.Result.Returns[r.forPlan().ID]
 	shown := api.PlannedReturn{
 		ID: r.ID, Group: r.Group, From: r.From, Until: r.Until, Count: r.Count, Who: r.Who, Why: r.Why,
 		Nodes: append([]string{}, outlook.Nodes...), SafeFrom: when.Later(r.From, outlook.FreeAt),
@@ -195,12 +213,12 @@ func (b Book) outlook(r plannedReturn, p Pool) api.PlannedReturn {
 			b.moment(r.From), b.moment(shown.SafeFrom)))
 	}
 	if planned {
-		warnings = append(warnings, p.shortfalls(r, outlook.Nodes)...)
+		warnings = append(warnings, shortfalls(c, r, outlook.Nodes)...)
 	}
 	if b.Config.Jobs.AtLimit == "warn" {
 		warnings = append(warnings, "This site lets jobs run past their limits, so guests may stay longer.")
 	}
-	if p.Snapshot == nil || p.Snapshot.Stale {
+	if c.Snapshot == nil || c.Snapshot.Stale {
 		warnings = append(warnings, "What is known of the pool is stale, so other guests may be running.")
 	}
 	shown.Warning = strings.Join(warnings, " ")
@@ -208,19 +226,19 @@ func (b Book) outlook(r plannedReturn, p Pool) api.PlannedReturn {
 }
 
 // shortfalls says in what a return gives less than its owner may expect.
-func (p Pool) shortfalls(r plannedReturn, chosen []string) (warnings []string) {
+func shortfalls(c *controller.Cycle, r plannedReturn, chosen []string) (warnings []string) {
 	alwaysLent, endless := 0, 0
-	for i := range p.Snapshot.Nodes {
-		n := &p.Snapshot.Nodes[i]
+	for i := range c.Snapshot.Nodes {
+		n := &c.Snapshot.Nodes[i]
 		if n.Owner != r.Group {
 			continue
 		}
-		if p.Result.Nodes[i].Role == plan.MinimumShare {
+		if c.Result.Nodes[i].Role == plan.MinimumShare {
 			alwaysLent++
 		}
 		if _, isChosen := slices.BinarySearch(chosen, n.Name); isChosen {
 			for _, run := range n.Runs {
-				if run.Limit == 0 && !p.Result.Nodes[i].Directive.Owns(run.Group) {
+				if run.Limit == 0 && !c.Result.Nodes[i].Directive.Owns(run.Group) {
 					endless++
 				}
 			}

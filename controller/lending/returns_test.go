@@ -66,12 +66,12 @@ func TestCancellingAReturn(t *testing.T) {
 	s := newSite(t)
 	do(s, Book.PlanReturn, ann, campaign(0))
 	s.pass(2 * when.Day)
-	s.equal(0, s.Pool.Result.Usage["bes"].Shared)
+	s.equal(0, s.Cycle.Result.Usage["bes"].Shared)
 	refused(s, Book.CancelReturn, jo, api.ReturnCancellation{ID: 1}, http.StatusForbidden, "only an owner of bes")
 	do(s, Book.CancelReturn, ann, api.ReturnCancellation{ID: 1})
 	refused(s, Book.CancelReturn, ann, api.ReturnCancellation{ID: 1}, http.StatusNotFound, "no planned return 1")
 	s.pass(0)
-	s.equal(4, s.Pool.Result.Usage["bes"].Shared)
+	s.equal(4, s.Cycle.Result.Usage["bes"].Shared)
 }
 
 func TestARepeatedReturnIsPlannedOnce(t *testing.T) {

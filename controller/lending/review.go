@@ -1,9 +1,7 @@
 package lending
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"groupshare/controller/tuning"
@@ -12,74 +10,40 @@ import (
 	"groupshare/internal/store"
 )
 
-// verdict is what the tuner made of one group.
-type verdict struct {
-	group   string
-	terms   terms
-	outcome tuning.Outcome
-	change  tuning.Proposal
-}
-
-// Review lets the tuner judge every group, and reports whether a ratio moved.
-func (b Book) Review(tuner *tuning.Tuner) (tuned bool, err error) {
-	verdicts, err := b.judge(tuner)
-	if err != nil || len(verdicts) == 0 {
-		return false, err
-	}
-	ratios := map[string]int{}
-	for _, v := range verdicts {
-		if v.outcome != tuning.Withdrawn {
-			ratios[v.group] = v.change.To
-		}
-	}
-	moved, err := b.nodesMoved(ratios)
+// review stores what the tuner makes of the cycle, and reports whether a ratio moved.
+func (b Book) review(tuner *tuning.Tuner) (tuned bool, err error) {
+	all, err := groupTerms.All(b.Tx)
 	if err != nil {
 		return false, err
 	}
-	for _, v := range verdicts {
-		switch nodes := moved[v.group]; {
-		case v.outcome == tuning.Withdrawn:
-			err = b.withdraw(&v.terms, "its cause is gone")
-		case len(nodes) == 0:
-			continue // less than a whole node is not worth anybody's time
-		case v.outcome == tuning.Tuned:
-			tuned, err = true, b.tune(&v, nodes)
+	agreements := map[string]tuning.Agreement{}
+	for group, t := range all {
+		agreements[group] = t.Agreement
+	}
+	for _, c := range tuner.Review(b.Cycle, agreements) {
+		t := all[c.Group]
+		switch t.Agreement = c.Agreement; c.Outcome {
+		case tuning.Withdrawn:
+			err = b.withdraw(&t, "its cause is gone")
+		case tuning.Tuned:
+			tuned, err = true, b.tune(&t, b.draft(c))
 		default:
-			err = b.propose(&v, nodes)
+			err = b.propose(&t, b.draft(c))
 		}
-		if err := cmp.Or(err, groupTerms.Put(b.Tx, v.group, v.terms)); err != nil {
+		if err != nil {
+			return false, err
+		}
+		if err := groupTerms.Put(b.Tx, c.Group, t); err != nil {
 			return false, err
 		}
 	}
 	return tuned, nil
 }
 
-func (b Book) judge(tuner *tuning.Tuner) (verdicts []verdict, err error) {
-	planned, err := b.plannedReturns()
-	if err != nil {
-		return nil, err
-	}
-	for _, group := range b.Config.GroupNames() {
-		// Nodes that idle during a planned return were asked for, and say nothing of the ratio.
-		underWay := func(r plannedReturn) bool { return r.Group == group && !r.From.After(b.Now) }
-		if !b.active(group) || slices.ContainsFunc(planned, underWay) {
-			continue
-		}
-		v := verdict{group: group}
-		if v.terms, err = b.load(group); err != nil {
-			return nil, err
-		}
-		if v.terms.Agreement, v.outcome, v.change = tuner.Review(group, v.terms.Agreement, b.Now); v.outcome != tuning.Unchanged {
-			verdicts = append(verdicts, v)
-		}
-	}
-	return verdicts, nil
-}
-
-func (b Book) draft(v *verdict, nodes []string) proposal {
+func (b Book) draft(c tuning.Change) proposal {
 	p := proposal{
-		Group: v.group, State: stateOpen, From: v.change.From, To: v.change.To, Made: b.Now, Expires: v.change.Expires,
-		Evidence: v.change.Evidence, Nodes: nodes, ReturnSeconds: int64(b.longestLoan(v.group) / time.Second),
+		Group: c.Group, State: stateOpen, From: c.Proposal.From, To: c.Proposal.To, Made: b.Now, Expires: c.Proposal.Expires,
+		Evidence: c.Proposal.Evidence, Nodes: c.Nodes, ReturnSeconds: int64(b.longestLoan(c.Group) / time.Second),
 	}
 	p.Reason = explain(p)
 	return p
@@ -97,21 +61,31 @@ func (b Book) longestLoan(group string) (longest time.Duration) {
 	return longest
 }
 
-func (b Book) tune(v *verdict, nodes []string) error {
-	p := b.draft(v, nodes)
-	c := change{itself, v.group, "tune", describeRatio(p.From, p.To) + " under the standing approval", p.Reason}
-	body := fmt.Sprintf("%s\n\nNothing is needed from you. To decide each change yourself:\n\n    groupshare auto %s --revoke\n", prose.Wrap(p.Reason), v.group)
-	return cmp.Or(b.withdraw(&v.terms, "the standing approval moved the ratio"), b.audit(c), b.tell(v.group, c.detail, body))
+func (b Book) tune(t *terms, p proposal) error {
+	c := change{itself, p.Group, "tune", describeRatio(p.From, p.To) + " under the standing approval", p.Reason}
+	body := fmt.Sprintf("%s\n\nNothing is needed from you. To decide each change yourself:\n\n    groupshare auto %s --revoke\n", prose.Wrap(p.Reason), p.Group)
+	if err := b.withdraw(t, "the standing approval moved the ratio"); err != nil {
+		return err
+	}
+	if err := b.audit(c); err != nil {
+		return err
+	}
+	return b.tell(p.Group, c.detail, body)
 }
 
-func (b Book) propose(v *verdict, nodes []string) (err error) {
-	p := b.draft(v, nodes)
+func (b Book) propose(t *terms, p proposal) (err error) {
 	if p.ID, err = proposals.NextID(b.Tx); err != nil {
 		return err
 	}
-	v.terms.Proposal = p.ID
-	c := change{itself, v.group, "propose", fmt.Sprintf("proposal %d, %s", p.ID, describeRatio(p.From, p.To)), p.Reason}
-	return cmp.Or(proposals.Put(b.Tx, store.IDKey(p.ID), p), b.audit(c), b.ask(p))
+	t.Proposal = p.ID
+	c := change{itself, p.Group, "propose", fmt.Sprintf("proposal %d, %s", p.ID, describeRatio(p.From, p.To)), p.Reason}
+	if err := proposals.Put(b.Tx, store.IDKey(p.ID), p); err != nil {
+		return err
+	}
+	if err := b.audit(c); err != nil {
+		return err
+	}
+	return b.ask(p)
 }
 
 // ask sends each owner a link of their own. The webhook, and the admins of a group with no owners, get none.

@@ -1,7 +1,6 @@
 package lending
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"groupshare/conf"
+	"groupshare/controller"
 	"groupshare/controller/plan"
 	"groupshare/controller/tuning"
 	"groupshare/internal/api"
@@ -59,7 +59,7 @@ type site struct {
 
 func newSite(t *testing.T, edits ...string) *site {
 	db, err := store.Open(filepath.Join(t.TempDir(), "store.db"))
-	s := &site{T: t, db: db, Book: Book{Now: epoch}}
+	s := &site{T: t, db: db, Book: Book{Now: epoch, Cycle: &controller.Cycle{}}}
 	s.must(err)
 	t.Cleanup(func() { s.must(db.Close()) })
 	s.configure(edits...)
@@ -104,7 +104,7 @@ func (s *site) queue(group string) {
 // start puts a job of juno's on every node that is not guaranteed.
 func (s *site) start(limit time.Duration) {
 	for i := range s.snapshot.Nodes {
-		if n := &s.snapshot.Nodes[i]; s.Pool.Result.Nodes[i].Role != plan.Guaranteed {
+		if n := &s.snapshot.Nodes[i]; s.Cycle.Result.Nodes[i].Role != plan.Guaranteed {
 			n.Runs = append(n.Runs, pool.Run{Job: pool.Job{Group: "juno", Limit: limit, Size: pool.Resources{CPUs: 1}}, Start: s.Now})
 			n.Free.CPUs--
 		}
@@ -115,19 +115,21 @@ func (s *site) start(limit time.Duration) {
 // pass lets time pass, and runs a cycle.
 func (s *site) pass(d time.Duration) {
 	s.Helper()
-	s.tuner.Observe(s.Now, s.Now.Add(d), s.Pool.Result.Usage)
+	s.tuner.Observe(s.Now, s.Now.Add(d), s.Cycle.Result.Usage)
 	s.Now = s.Now.Add(d)
 	s.must(s.update(func(b Book) (err error) {
-		if err := b.Settle(); err != nil {
+		if err := b.settle(); err != nil {
 			return err
 		}
-		b.Pool.Snapshot = &s.snapshot
-		if s.Pool, err = b.foresee(nil); err != nil {
+		b.Cycle.Snapshot = &s.snapshot
+		if s.Cycle, err = b.replan(); err != nil {
 			return err
 		}
-		b.Pool = s.Pool
-		_, err = b.Review(s.tuner)
-		return cmp.Or(err, b.WatchReturns())
+		b.Cycle = s.Cycle
+		if _, err := b.review(s.tuner); err != nil {
+			return err
+		}
+		return b.watchReturns()
 	}))
 }
 

@@ -3,15 +3,55 @@ package lending
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
+	"groupshare/controller/plan"
 	"groupshare/controller/tuning"
 	"groupshare/internal/api"
+	"groupshare/internal/store"
 )
+
+// terms is what is stored of one group.
+type terms struct {
+	Agreement tuning.Agreement `json:"agreement"`
+	// Proposal is the id of the agreement's open proposal.
+	Proposal uint64 `json:"proposal,omitempty"`
+	// LastProposal is the id of the one that ended last.
+	LastProposal uint64 `json:"last_proposal,omitempty"`
+	Filler       bool   `json:"filler,omitempty"`
+	// Caution is nil while the group follows the site's default.
+	Caution *int `json:"caution,omitempty"`
+}
+
+var groupTerms = store.Table[terms]("terms")
+
+func (s *Service) termsRoutes(mux *api.Mux) {
+	api.Handle(mux, api.ListTerms, reading(s, Book.AllTerms))
+	api.Handle(mux, api.GetTerms, reading(s, Book.Terms))
+	api.Handle(mux, api.SetRatio, deciding(s, Book.SetRatio))
+	api.Handle(mux, api.SetStanding, deciding(s, Book.SetStanding))
+	api.Handle(mux, api.RevokeStanding, deciding(s, Book.RevokeStanding))
+	api.Handle(mux, api.SetFiller, deciding(s, Book.SetFiller))
+	api.Handle(mux, api.SetCaution, deciding(s, Book.SetCaution))
+}
+
+// load returns a group's terms, or those that it starts with if it is new to the store.
+func (b Book) load(group string) (terms, error) {
+	t, found, err := groupTerms.Get(b.Tx, group)
+	if g := b.Config.Groups[group]; !found && g != nil {
+		t.Agreement.Ratio = g.Ratio
+	}
+	return t, err
+}
+
+// forPlan returns terms as Plan takes them. A deadline holds even while the store cannot be written.
+func (b Book) forPlan(t terms) plan.Terms {
+	agreement, _ := t.Agreement.Lapse(b.Now)
+	return plan.Terms{Ratio: agreement.Ratio, Filler: t.Filler, Caution: b.caution(t)}
+}
 
 // AllTerms returns the terms of every group that is not retired.
 func (b Book) AllTerms(api.Caller, api.None) (all []api.Terms, err error) {
-	ceilings := b.Pool.ceilings()
+	ceilings := ceilingsOf(b.Cycle)
 	for _, group := range b.Config.GroupNames() {
 		t, err := b.load(group)
 		if err != nil {
@@ -31,7 +71,7 @@ func (b Book) Terms(_ api.Caller, in api.TermsGroup) (api.Terms, error) {
 		return api.Terms{}, err
 	}
 	t, err := b.load(group)
-	return b.show(group, t, b.Pool.ceilings()), err
+	return b.show(group, t, ceilingsOf(b.Cycle)), err
 }
 
 func (b Book) show(group string, t terms, c ceilings) api.Terms {
@@ -60,103 +100,14 @@ func (b Book) amend(c change, edit func(*terms) (detail string, err error)) (_ a
 	if c.detail, err = edit(&t); err != nil {
 		return api.Terms{}, err
 	}
-	if c.detail != "" {
-		err = cmp.Or(groupTerms.Put(b.Tx, c.group, t), b.announce(c))
+	shown := b.show(c.group, t, ceilingsOf(b.Cycle))
+	if c.detail == "" {
+		return shown, nil
 	}
-	return b.show(c.group, t, b.Pool.ceilings()), err
-}
-
-// SetRatio sets a ratio for good, and withdraws any open proposal. The present one keeps its end, if it has one,
-// unless it is to become permanent.
-func (b Book) SetRatio(by api.Caller, in api.RatioRequest) (api.Terms, error) {
-	var old tuning.Agreement
-	shown, err := b.amend(change{by: by, group: in.Group, action: "ratio", why: in.Why}, func(t *terms) (_ string, err error) {
-		if err := checkPercent("ratio", in.Ratio); err != nil {
-			return "", err
-		}
-		old = t.Agreement
-		if old.Ratio == *in.Ratio && (old.Until.IsZero() || !in.Permanent) {
-			return "", keptRatios.Put(b.Tx, b.Config.Canonical(in.Group), keptRatio{by.Name, b.Now})
-		}
-		if t.Agreement, err = old.Set(*in.Ratio, b.Now); err != nil {
-			return "", err
-		}
-		detail := describeRatio(old.Ratio, *in.Ratio)
-		if !old.Until.IsZero() {
-			detail += ", for good and no longer until " + b.moment(old.Until)
-		}
-		return detail, b.withdraw(t, "the ratio was set by hand")
-	})
-	if err != nil {
+	if err := groupTerms.Put(b.Tx, c.group, t); err != nil {
 		return api.Terms{}, err
 	}
-	warnings := describeBounds(shown, shown.Ratio, shown.Ratio)
-	switch {
-	case !shown.Until.IsZero():
-		warnings = append(warnings, fmt.Sprintf("It still returns to %d%% at %s, unless you make it permanent.", old.Fallback, b.moment(old.Until)))
-	case !old.Until.IsZero():
-		warnings = append(warnings, fmt.Sprintf("It no longer returns to %d%% at %s.", old.Fallback, b.moment(old.Until)))
-	}
-	if band := shown.Standing; band != nil {
-		warnings = append(warnings, fmt.Sprintf("The standing approval may move the ratio again, between %d%% and %d%%.", band.Min, band.Max))
-	}
-	shown.Warning = strings.Join(warnings, " ")
-	return shown, nil
-}
-
-// SetStanding gives or replaces a standing approval, and moves the ratio into its band.
-func (b Book) SetStanding(by api.Caller, in api.StandingRequest) (api.Terms, error) {
-	var warnings []string
-	shown, err := b.amend(change{by: by, group: in.Group, action: "auto", why: in.Why}, func(t *terms) (string, error) {
-		if err := cmp.Or(checkPercent("min", in.Min), checkPercent("max", in.Max)); err != nil {
-			return "", err
-		}
-		band := tuning.Band{Min: *in.Min, Max: *in.Max}
-		if band.Min > band.Max {
-			return "", api.Invalidf("min (%d) is above max (%d)", band.Min, band.Max)
-		}
-		old := t.Agreement
-		t.Agreement = old.Within(band, b.Now)
-		detail := fmt.Sprintf("standing approval for ratios from %d%% to %d%%", band.Min, band.Max)
-		if !old.Until.IsZero() {
-			warnings = append(warnings, fmt.Sprintf("Nothing is tuned until %s, when the ratio returns to %d%%.", b.moment(old.Until), t.Agreement.Fallback))
-		}
-		if ratio := t.Agreement.Ratio; ratio != old.Ratio {
-			warnings = append(warnings, fmt.Sprintf("The ratio of %d%% lay outside the band, and is now %d%%.", old.Ratio, ratio))
-			return detail + ", and so the " + describeRatio(old.Ratio, ratio), b.withdraw(t, "the standing approval moved the ratio")
-		}
-		if old.Standing != nil && *old.Standing == band && old.Fallback == t.Agreement.Fallback {
-			return "", nil
-		}
-		return detail, nil
-	})
-	if err != nil {
-		return api.Terms{}, err
-	}
-	shown.Warning = strings.Join(append(warnings, describeBounds(shown, *in.Min, *in.Max)...), " ")
-	return shown, nil
-}
-
-// describeBounds says so if even the least ratio that was asked for is more than is lent, or the greatest is less.
-func describeBounds(t api.Terms, least, greatest int) []string {
-	switch {
-	case least > t.Ceiling:
-		return []string{fmt.Sprintf("The guarantee of %s leaves %d%% to lend, and no more is lent.", t.Group, t.Ceiling)}
-	case greatest < min(t.Floor, t.Ceiling):
-		return []string{fmt.Sprintf("The site's minimum share of %d%% is lent all the same.", t.Floor)}
-	}
-	return nil
-}
-
-// RevokeStanding ends a standing approval, and leaves the ratio where it is.
-func (b Book) RevokeStanding(by api.Caller, in api.Revocation) (api.Terms, error) {
-	return b.amend(change{by: by, group: in.Group, action: "auto-revoke", why: in.Why}, func(t *terms) (string, error) {
-		if t.Agreement.Standing == nil {
-			return "", nil
-		}
-		t.Agreement.Standing = nil
-		return fmt.Sprintf("standing approval revoked; the ratio stays at %d%%", t.Agreement.Ratio), nil
-	})
+	return shown, b.announce(c)
 }
 
 // SetFiller turns filler on or off.

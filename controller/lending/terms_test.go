@@ -14,7 +14,7 @@ func TestTheStartingRatioAppliesOnce(t *testing.T) {
 	s := newSite(t)
 	s.configure("ratio = 20", "ratio = 60")
 	s.pass(time.Minute)
-	s.equal(20, s.Pool.Policy.Terms["bes"].Ratio)
+	s.equal(20, s.Cycle.Policy.Terms["bes"].Ratio)
 }
 
 func TestTermsReachThePlanAndTheLog(t *testing.T) {
@@ -25,7 +25,7 @@ func TestTermsReachThePlanAndTheLog(t *testing.T) {
 		do(s, Book.SetCaution, admin, api.CautionRequest{Group: "bes", Caution: new(0)})
 	}
 	s.pass(0)
-	s.equal(map[string]plan.Terms{"bes": {Ratio: 60, Filler: true}, "juno": {Ratio: s.Config.Groups["juno"].Ratio, Caution: 30}}, s.Pool.Policy.Terms)
+	s.equal(map[string]plan.Terms{"bes": {Ratio: 60, Filler: true}, "juno": {Ratio: s.Config.Groups["juno"].Ratio, Caution: 30}}, s.Cycle.Policy.Terms)
 	do(s, Book.SetCaution, ann, api.CautionRequest{Group: "bes"})
 	s.equal([]string{
 		"ann caution bes: caution from 0 to 30, the site's default",
@@ -85,7 +85,7 @@ func TestABandMovesTheRatioIntoIt(t *testing.T) {
 	do(s, Book.SetStanding, ann, band(0, 10))
 	s.equal("ann auto bes: standing approval for ratios from 0% to 10%, and so the ratio from 40% to 10%", s.audit()[0])
 	s.pass(0)
-	s.equal(0, s.Pool.Result.Usage["bes"].Shared)
+	s.equal(0, s.Cycle.Result.Usage["bes"].Shared)
 
 	s = newAskedSite(t)
 	until := s.Now.Add(when.Day)
@@ -117,7 +117,7 @@ func TestRenamingKeepsEverything(t *testing.T) {
 	}
 	s.equal("bes3", do(s, Book.ApproveByLink, jo, api.LinkApproval{Secret: s.secret("ann@example.org")}).Group)
 	s.pass(0)
-	got := s.Pool.Policy.Terms["bes3"]
+	got := s.Cycle.Policy.Terms["bes3"]
 	s.equal([]any{80, true, 1}, []any{got.Ratio, got.Filler, len(got.Returns)})
 }
 

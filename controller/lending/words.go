@@ -80,7 +80,7 @@ func (b Book) describeEnd(p proposal) string {
 }
 
 func (b Book) moment(t time.Time) string {
-	return t.In(b.Config.Location()).Format("2006-01-02 15:04:05 MST")
+	return t.In(b.Config.Location()).Format(when.Layout)
 }
 
 // url is the address of a page of the dashboard.

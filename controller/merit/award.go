@@ -1,7 +1,6 @@
 package merit
 
 import (
-	"slices"
 	"time"
 
 	"groupshare/internal/format/when"
@@ -37,21 +36,6 @@ type Day struct {
 	// End is the present for the day that is not over.
 	Start, End     time.Time
 	Lent, Borrowed float64
-}
-
-// MergeDays sorts days, and adds up those that are the same.
-func MergeDays(parts []Day) []Day {
-	slices.SortFunc(parts, func(a, b Day) int { return a.Start.Compare(b.Start) })
-	var days []Day
-	for _, part := range parts {
-		if n := len(days) - 1; n >= 0 && days[n].Start.Equal(part.Start) {
-			days[n].Lent += part.Lent
-			days[n].Borrowed += part.Borrowed
-		} else {
-			days = append(days, part)
-		}
-	}
-	return days
 }
 
 // The states of an award.

@@ -12,7 +12,7 @@ import (
 type Merit struct {
 	// AwardCores is the number of cores that the rest of its award pays for until the award ends.
 	AwardCores float64
-	// NetLentHours is the core-hours that it has lent less those it has borrowed, each faded by its age: see Fade.
+	// NetLentHours is the core-hours that it has lent less those it has borrowed, each faded by its age.
 	NetLentHours float64
 }
 
@@ -24,14 +24,13 @@ type Weight struct {
 	Lending float64
 }
 
-// Fade returns what an amount of lending counts for at the given age. Fading twice equals fading once by the
-// summed ages, so a running balance may be faded step by step.
-func Fade(settings conf.Borrowing, amount float64, age time.Duration) float64 {
+// fade returns what an amount of lending counts for at the given age.
+func fade(settings conf.Borrowing, amount float64, age time.Duration) float64 {
 	return amount * math.Exp2(-max(age, 0).Hours()/settings.HalfLife.Hours())
 }
 
-// Weights returns a weight above zero for each group in merits.
-func Weights(settings conf.Borrowing, merits map[string]Merit) map[string]Weight {
+// weigh returns a weight above zero for each group in merits.
+func weigh(settings conf.Borrowing, merits map[string]Merit) map[string]Weight {
 	// A group that lends N cores for ever has a faded balance of N times the mean life, and so earns N.
 	meanLife := settings.HalfLife.Hours() / math.Ln2
 	weights := make(map[string]Weight, len(merits))

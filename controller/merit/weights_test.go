@@ -35,7 +35,7 @@ func TestWeights(t *testing.T) {
 			map[string]Weight{"a": {Total: 55, Floor: 5, Award: 50}, "b": {Total: 5, Floor: 5}},
 		},
 	} {
-		if diff := cmp.Diff(test.want, Weights(fortnightBorrowing(), test.merits), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
+		if diff := cmp.Diff(test.want, weigh(fortnightBorrowing(), test.merits), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}
@@ -44,12 +44,12 @@ func TestWeights(t *testing.T) {
 func TestSteadyLendingEarnsItsCores(t *testing.T) {
 	settings, balance := fortnightBorrowing(), 0.0
 	for range 365 * 24 {
-		balance = Fade(settings, balance, time.Hour) + 64
+		balance = fade(settings, balance, time.Hour) + 64
 	}
-	if got := Weights(settings, map[string]Merit{"a": {NetLentHours: balance}})["a"].Lending; math.Abs(got-64) > 0.1 {
+	if got := weigh(settings, map[string]Merit{"a": {NetLentHours: balance}})["a"].Lending; math.Abs(got-64) > 0.1 {
 		t.Errorf("lending 64 cores for a year earned %v", got)
 	}
-	if got := Fade(settings, 100, 28*24*time.Hour); got != 25 {
+	if got := fade(settings, 100, 28*24*time.Hour); got != 25 {
 		t.Errorf("100 faded to %v in two half-lives", got)
 	}
 }
@@ -60,14 +60,14 @@ func TestLendingPaysAndNobodyStarves(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		merits := map[string]Merit{"a": merit.Draw(t, "a"), "b": merit.Draw(t, "b")}
-		before := Weights(fortnightBorrowing(), merits)
+		before := weigh(fortnightBorrowing(), merits)
 		if ratio := before["a"].Total / before["b"].Total; !(ratio > 1/11.001 && ratio < 11.001) {
 			t.Fatalf("weights %v are more than 11 to 1 apart", before)
 		}
 		more := merits["a"]
 		more.NetLentHours += rapid.Float64Range(0, 1e7).Draw(t, "more")
 		merits["a"] = more
-		after := Weights(fortnightBorrowing(), merits)
+		after := weigh(fortnightBorrowing(), merits)
 		if after["a"].Total/after["b"].Total < before["a"].Total/before["b"].Total*(1-1e-9) {
 			t.Fatalf("lending more took a from %v to %v", before, after)
 		}

@@ -96,7 +96,7 @@ func (n *node) explainGuarantee() string {
 }
 
 // restrict adds a node's cordons to its decision.
-func (p *Planner) restrict(decision *Decision, r *Restriction) {
+func (p *Planner) restrict(decision *Decision, r *pool.Restriction) {
 	d := &decision.Directive
 	if r.Barred != "" {
 		d.Barred = r.Barred

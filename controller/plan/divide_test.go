@@ -59,10 +59,10 @@ func TestALostGuaranteedNodeIsReplaced(t *testing.T) {
 		want string
 	}{
 		"gone":            {func(s *site) { s.node("bes1").Trouble = pool.Gone }, "unhealthy"},
-		"out":             {func(s *site) { s.Restrictions["bes1"] = Restriction{Mode: pool.Out} }, "cordoned"},
-		"draining":        {func(s *site) { s.Restrictions["bes1"] = Restriction{Mode: pool.Draining} }, "cordoned"},
-		"bars its owner":  {func(s *site) { s.Restrictions["bes1"] = Restriction{Barred: "bes"} }, "lent"},
-		"soon to be down": {func(s *site) { s.Restrictions["bes1"] = Restriction{FinishBy: s.now.Add(time.Hour)} }, "lent"},
+		"out":             {func(s *site) { s.Restrictions["bes1"] = pool.Restriction{Mode: pool.Out} }, "cordoned"},
+		"draining":        {func(s *site) { s.Restrictions["bes1"] = pool.Restriction{Mode: pool.Draining} }, "cordoned"},
+		"bars its owner":  {func(s *site) { s.Restrictions["bes1"] = pool.Restriction{Barred: "bes"} }, "lent"},
+		"soon to be down": {func(s *site) { s.Restrictions["bes1"] = pool.Restriction{FinishBy: s.now.Add(time.Hour)} }, "lent"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, `guarantee = "30%"`).with("bes[1-3]").plan()
@@ -109,9 +109,9 @@ func TestJobsWithNoLimitDoNotEatIntoWhatIsLent(t *testing.T) {
 
 func TestRestrictionsReachTheDirective(t *testing.T) {
 	s := newSite(t, "guarantee = 0\nformer_names = [\"old\"]").with("juno[1-3]")
-	s.Restrictions["juno1"] = Restriction{Mode: pool.Out, Why: "disk failed"}
-	s.Restrictions["juno2"] = Restriction{Barred: "bes"}
-	s.Restrictions["juno3"] = Restriction{FinishBy: s.now.Add(day)}
+	s.Restrictions["juno1"] = pool.Restriction{Mode: pool.Out, Why: "disk failed"}
+	s.Restrictions["juno2"] = pool.Restriction{Barred: "bes"}
+	s.Restrictions["juno3"] = pool.Restriction{FinishBy: s.now.Add(day)}
 	s.Extended = map[string]pool.Extensions{"juno1": "stretched"}
 	s.plan().expectAdmits(job("juno", "veryshort", 1), "n y y")
 	s.expectAdmits(job("juno", "short", 1), "n y n")

@@ -55,7 +55,7 @@ type node struct {
 // findings is the part of a node that each plan works out anew.
 type findings struct {
 	was         past
-	restriction *Restriction
+	restriction *pool.Restriction
 	// ownCores are the owner's, guestCores other groups', and endlessCores those of jobs with no limit.
 	ownCores, guestCores, endlessCores int
 	// backfillCores are in use, but count as free.
@@ -114,7 +114,7 @@ func (p *Planner) survey() {
 	}
 }
 
-func restrictionOf(policy *Policy, node string) *Restriction {
+func restrictionOf(policy *Policy, node string) *pool.Restriction {
 	if r, ok := policy.Restrictions[node]; ok {
 		return new(r)
 	}

@@ -17,7 +17,7 @@ type Policy struct {
 	// Weights holds each group's borrowing weight. Nil turns fair borrowing off.
 	Weights map[string]float64
 	// Restrictions holds the joint effect of each node's cordons, by node name.
-	Restrictions map[string]Restriction
+	Restrictions map[string]pool.Restriction
 	// Extended holds the limits that admins have stretched, by the name of the node on which the jobs run.
 	Extended map[string]pool.Extensions
 }
@@ -40,17 +40,6 @@ type Return struct {
 	// Nodes is how many of the nodes beyond the guarantee; zero means all. Those lent
 	// under the minimum share are never returned.
 	Nodes int
-}
-
-// Restriction is what a node's cordons demand of it.
-type Restriction struct {
-	// Mode is Out, Draining or empty.
-	Mode   pool.Mode
-	Barred pool.Names
-	// FinishBy is the start of planned maintenance, or zero.
-	FinishBy time.Time
-	// Why is shown as the reason for the node's mode.
-	Why string
 }
 
 // Role says why a node is in its mode.

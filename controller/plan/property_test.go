@@ -68,8 +68,8 @@ func (s *site) disturb(r *rapid.T) {
 	case "trouble":
 		n.Trouble = pick(r, "trouble", "", pool.Gone, pool.Drained)
 	case "cordon":
-		s.Restrictions[n.Name] = pick(r, "cordon", Restriction{}, Restriction{Mode: pool.Out}, Restriction{Mode: pool.Draining},
-			Restriction{Barred: "bes"}, Restriction{FinishBy: s.now.Add(4 * day)})
+		s.Restrictions[n.Name] = pick(r, "cordon", pool.Restriction{}, pool.Restriction{Mode: pool.Out}, pool.Restriction{Mode: pool.Draining},
+			pool.Restriction{Barred: "bes"}, pool.Restriction{FinishBy: s.now.Add(4 * day)})
 	case "terms":
 		s.Terms[pick(r, "owner", owners...)] = anyTerms(r, s.now)
 	case "stale":

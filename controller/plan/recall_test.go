@@ -51,7 +51,7 @@ func TestRecallTakesOnlyNodesThatSuit(t *testing.T) {
 	s := flooded(t)
 	s.queue(job("bes", "short", 1), 100)
 	s.Waiting[0].Matches = map[string]bool{"bes2": true, "bes3": true}
-	s.Restrictions["bes2"] = Restriction{Barred: "bes"}
+	s.Restrictions["bes2"] = pool.Restriction{Barred: "bes"}
 	s.plan().expectRoles("guaranteed lent recalled lent")
 }
 
@@ -90,7 +90,7 @@ func TestAStaleSnapshotLendsNothingAgain(t *testing.T) {
 	s.Waiting, s.Stale = nil, true
 	s.plan().after(day).plan().expectRoles("guaranteed lent lent recalled")
 
-	s.Restrictions["bes1"] = Restriction{Mode: pool.Out}
+	s.Restrictions["bes1"] = pool.Restriction{Mode: pool.Out}
 	s.plan().expectRoles("cordoned lent lent guaranteed")
 }
 

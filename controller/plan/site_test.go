@@ -45,7 +45,7 @@ guarantee = 0
 nodes = ["bes*"]
 ` + extra)
 	s.Terms = map[string]Terms{"bes": {Ratio: 100}, "juno": {Ratio: 100}, "cms": {Ratio: 100}}
-	s.Restrictions = map[string]Restriction{}
+	s.Restrictions = map[string]pool.Restriction{}
 	return s
 }
 

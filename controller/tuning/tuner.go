@@ -73,9 +73,9 @@ const (
 	Withdrawn         // the open proposal's cause is gone
 )
 
-// Review judges a group's agreement by the demand observed so far. For Proposed and Tuned it also
-// returns the change and its evidence. Call Lapse first.
-func (t *Tuner) Review(group string, a Agreement, now time.Time) (Agreement, Outcome, Proposal) {
+// judge returns what the demand calls for in a group's agreement. For Proposed and Tuned it also returns the change
+// and its evidence.
+func (t *Tuner) judge(group string, a Agreement, now time.Time) (Agreement, Outcome, Proposal) {
 	w := t.windows[group]
 	if w == nil || !t.settings.Enabled || !a.Until.IsZero() {
 		return a, Unchanged, Proposal{}

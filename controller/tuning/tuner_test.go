@@ -69,7 +69,7 @@ func (s *story) review() {
 	if lapsed {
 		note("lapsed to %d", a.Ratio)
 	}
-	a, outcome, change := s.Review("bes", a, s.now)
+	a, outcome, change := s.judge("bes", a, s.now)
 	switch s.agreement = a; outcome {
 	case Proposed:
 		note("proposed %d", change.To)
@@ -241,7 +241,7 @@ func BenchmarkTuning(b *testing.B) {
 		for ; s.now.Sub(s.start) < 150*tuningDay; s.now = s.now.Add(time.Minute) {
 			if s.Observe(s.now.Add(-time.Minute), s.now, usage) {
 				for group := range usage {
-					s.Review(group, s.agreement, s.now)
+					s.judge(group, s.agreement, s.now)
 				}
 			}
 		}

@@ -1,6 +1,9 @@
 package api
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -32,6 +35,12 @@ type News[T any] struct {
 	Tag string `json:"tag" doc:"Equal to have if there is no news"`
 	// Value is nil if there is no news.
 	Value *T `json:"value,omitempty"`
+}
+
+// TagOf names plain data by its content alone, so that a restart of the server changes no tag.
+func TagOf(value any) string {
+	data, _ := json.Marshal(value) // plain data always marshals
+	return fmt.Sprintf("%.8x", sha256.Sum256(data))
 }
 
 // Files holds an access point's files, by name.

@@ -43,8 +43,11 @@ func NewMux(gate Gate, log hclog.Logger) *Mux {
 	}
 }
 
+// Handler answers an endpoint for a caller whom its access rule has admitted.
+type Handler[In, Out any] = func(context.Context, Caller, In) (Out, error)
+
 // Handle adds an endpoint. Call it before serving.
-func Handle[In, Out any](m *Mux, e Endpoint[In, Out], handler func(context.Context, Caller, In) (Out, error)) {
+func Handle[In, Out any](m *Mux, e Endpoint[In, Out], handler Handler[In, Out]) {
 	m.routes = append(m.routes, e.Route)
 	m.handlers[e.Route] = func(ctx context.Context, c Caller, in any) (any, error) {
 		if group, ok := tagged(reflect.ValueOf(in), "path")["group"]; ok && e.Access == Owners {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -44,6 +45,14 @@ func (s *Status) Usage() map[string]pool.Usage {
 		usage[g.Group] = g.Usage
 	}
 	return usage
+}
+
+// Warning is what a feature adds to Status.Warnings. Page, if set, is the page of the dashboard that shows more.
+type Warning struct{ Text, Page string }
+
+// Warnf makes a warning.
+func Warnf(page, format string, args ...any) Warning {
+	return Warning{fmt.Sprintf(format, args...), page}
 }
 
 // GroupStatus is one group's row of the status.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"groupshare/accounting/backup"
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/backup"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/table"
 	"groupshare/internal/store"

@@ -11,6 +11,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/server"
 )
 
 const (
@@ -117,10 +118,8 @@ func localSettings(configPath string) (api.ClientSettings, error) {
 	if err != nil {
 		return api.ClientSettings{}, err
 	}
-	return api.LoadClientSettings(localSettingsPath(config))
+	return api.LoadClientSettings(server.LocalSettingsPath(config))
 }
-
-func localSettingsPath(config *conf.Config) string { return config.Server.Store + ".client.toml" }
 
 // agentDir returns where the access point's agent keeps its files.
 func (a *app) agentDir() string {

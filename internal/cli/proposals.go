@@ -9,6 +9,7 @@ import (
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/table"
+	"groupshare/internal/format/when"
 )
 
 func (a *app) proposalsCommand() *cobra.Command {
@@ -77,7 +78,7 @@ func (a *app) decides(cmd *cobra.Command, decide func(id uint64) (api.Proposal, 
 			a.notef("This is recorded as an admin's override, and the owners of %s are told.", p.Group)
 		}
 		if !p.Decision.Until.IsZero() {
-			a.notef("The ratio returns to %d%% at %s.", p.From, p.Decision.Until.Local().Format("2006-01-02 15:04:05 MST"))
+			a.notef("The ratio returns to %d%% at %s.", p.From, p.Decision.Until.Local().Format(when.Layout))
 		}
 		return a.printProposals(*format, p)
 	}

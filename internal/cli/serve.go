@@ -3,24 +3,17 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"groupshare/conf"
 	"groupshare/controller/members"
-	"groupshare/internal/api"
-	"groupshare/internal/atomicfile"
 	"groupshare/internal/htcondor"
 	"groupshare/internal/server"
 	"groupshare/internal/store"
@@ -77,50 +70,17 @@ func (a *app) serve(ctx context.Context, configPath string, observe bool, log hc
 	if err != nil {
 		return err
 	}
-	config = s.Config() // the last good one, if the file's was not taken
-	listener, err := net.Listen("tcp", config.Server.Listen)
-	if err != nil {
-		return fmt.Errorf("server.listen: %w", err)
-	}
-	defer listener.Close()
-	if err := writeLocalSettings(config, listener.Addr().(*net.TCPAddr), s.LocalToken()); err != nil {
-		log.Warn("commands on this machine will need a token", "error", err)
-	}
-	defer os.Remove(localSettingsPath(config))
-	log.Info("serving", "address", listener.Addr(), "store", db.Path(), "observe", observe)
-
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.Serve(ctx, listener) })
-	group.Go(func() error { s.Run(ctx); return nil })
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.ListenAndServe(ctx) }()
 	for {
 		select {
 		case <-hangups:
 			s.Reload(func() (*conf.Config, error) { return conf.LoadToServe(configPath) })
-		case <-ctx.Done():
-			return group.Wait()
+		case err := <-stopped:
+			return err
 		}
 	}
 }
 
 // longestQuery only backs up server.query_timeout, which a reload can change.
 const longestQuery = time.Hour
-
-// writeLocalSettings lets whoever may read the store use the commands with no token of their own.
-func writeLocalSettings(config *conf.Config, address *net.TCPAddr, token string) (err error) {
-	local := *address
-	if local.IP.IsUnspecified() {
-		local.IP = net.IPv4(127, 0, 0, 1)
-	}
-	settings := api.ClientSettings{URL: "http://" + local.String(), Token: token}
-	if config.Server.TLSCert != "" {
-		settings.URL = "https://" + local.String()
-		if settings.PinnedCert, err = filepath.Abs(config.Server.TLSCert); err != nil {
-			return err
-		}
-	}
-	text, err := toml.Marshal(settings)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(localSettingsPath(config), text, 0o600)
-}

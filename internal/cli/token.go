@@ -12,6 +12,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/format/table"
 	"groupshare/internal/server"
+	"groupshare/internal/server/auth"
 	"groupshare/internal/store"
 )
 
@@ -60,7 +61,7 @@ func (a *app) createTokenHere(cmd *cobra.Command, configPath string, in api.Toke
 	}
 	db, err := store.Open(config.Server.Store)
 	if errors.Is(err, store.ErrInUse) {
-		settings, err := api.LoadClientSettings(localSettingsPath(config))
+		settings, err := api.LoadClientSettings(server.LocalSettingsPath(config))
 		if err != nil {
 			return made, err
 		}
@@ -72,7 +73,8 @@ func (a *app) createTokenHere(cmd *cobra.Command, configPath string, in api.Toke
 	} else if err != nil {
 		return made, err
 	}
-	made, err = server.CreateToken(db, config, a.now(), in)
+	tokens := auth.Tokens{Store: db, Config: func() *conf.Config { return config }, Now: a.now}
+	made, err = tokens.Create(cmd.Context(), api.Caller{Name: auth.LocalAdmin}, in)
 	return made, errors.Join(err, db.Close(), giveToDirectoryOwner(db.Path()))
 }
 

@@ -25,7 +25,7 @@ import (
 
 // office is an outbox with a sender that the test drives step by step.
 type office struct {
-	*notice.Sender
+	*notice.Service
 	t      *testing.T
 	config *conf.Config
 	now    time.Time
@@ -40,9 +40,9 @@ func newOffice(t *testing.T, toml string) *office {
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	o := &office{t: t, config: config, now: time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC)}
-	o.Sender = &notice.Sender{
+	o.Service = &notice.Service{
 		Store: db, Log: hclog.NewNullLogger(),
-		Settings: func() conf.Notices { return config.Notices }, Now: func() time.Time { return o.now },
+		Config: func() *conf.Config { return config }, Now: func() time.Time { return o.now },
 	}
 	o.step = o.Stepper()
 	return o

@@ -1,11 +1,10 @@
 // Package notice tells people, by mail and by webhook. A notice is queued in the transaction of the change that
-// it tells of, and a Sender delivers it later: at least once, however long the mail server is away.
+// it tells of, and the Service delivers it later: at least once, however long the mail server is away.
 package notice
 
 import (
 	"cmp"
 	"crypto/rand"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -68,29 +67,35 @@ var (
 	contents   = store.Table[content]("outbox-contents")
 )
 
-// Queue puts a notice in the outbox, once for each recipient on each channel that the config sets up.
-func Queue(tx *store.Tx, config *conf.Config, now time.Time, n Notice) error {
-	n.Subject = "[" + cmp.Or(config.Site.Name, "groupshare") + "] " + n.Subject
-	n.Subject = strings.Join(strings.Fields(n.Subject), " ")
-	for _, to := range Recipients(config, n) {
-		id, err := deliveries.NextID(tx)
-		if err != nil {
-			return err
-		}
-		c := content{n, rand.Text() + "@groupshare", n.To != ""}
-		if to == Webhook {
-			c.Attachment = nil
-		}
-		d := Delivery{ID: id, To: to, Subject: n.Subject, Queued: now.UTC(), Expires: n.Expires.UTC()}
-		if err := errors.Join(deliveries.Put(tx, store.IDKey(id), d), contents.Put(tx, store.IDKey(id), c)); err != nil {
-			return err
+// Queue puts notices in the outbox, each once for each recipient on each channel that the config sets up.
+func Queue(tx *store.Tx, config *conf.Config, now time.Time, notices ...Notice) error {
+	for _, n := range notices {
+		n.Subject = strings.Join(strings.Fields("["+cmp.Or(config.Site.Name, "groupshare")+"] "+n.Subject), " ")
+		for _, to := range recipients(config, n) {
+			if err := queueFor(tx, to, now, n); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// Recipients lists the addresses, and the Webhook, that a notice would go to.
-func Recipients(config *conf.Config, n Notice) []string {
+func queueFor(tx *store.Tx, to string, now time.Time, n Notice) error {
+	id, err := deliveries.NextID(tx)
+	if err != nil {
+		return err
+	}
+	if to == Webhook {
+		n.Attachment = nil
+	}
+	if err := contents.Put(tx, store.IDKey(id), content{n, rand.Text() + "@groupshare", n.To != ""}); err != nil {
+		return err
+	}
+	return deliveries.Put(tx, store.IDKey(id), Delivery{ID: id, To: to, Subject: n.Subject, Queued: now.UTC(), Expires: n.Expires.UTC()})
+}
+
+// recipients lists the addresses, and the Webhook, that a notice would go to.
+func recipients(config *conf.Config, n Notice) []string {
 	var all []string
 	if config.Notices.SMTP != "" {
 		all = addresses(config, n)
@@ -117,13 +122,7 @@ func addresses(config *conf.Config, n Notice) []string {
 }
 
 // Waiting lists the outbox, oldest first.
-func Waiting(tx *store.Tx) (all []Delivery, err error) {
-	err = deliveries.Each(tx, "", func(_ string, d Delivery) error {
-		all = append(all, d)
-		return nil
-	})
-	return all, err
-}
+func Waiting(tx *store.Tx) ([]Delivery, error) { return deliveries.Values(tx) }
 
 // DropPrivate takes out of the outbox the mails that may hold a one-time link.
 func DropPrivate(tx *store.Tx) error {
@@ -133,7 +132,7 @@ func DropPrivate(tx *store.Tx) error {
 	}
 	for key, c := range all {
 		if c.Private {
-			if err := errors.Join(deliveries.Delete(tx, key), contents.Delete(tx, key)); err != nil {
+			if err := drop(tx, key); err != nil {
 				return err
 			}
 		}
@@ -141,11 +140,9 @@ func DropPrivate(tx *store.Tx) error {
 	return nil
 }
 
-// Drop takes a delivery out of the outbox, and returns it if it was there.
-func Drop(tx *store.Tx, id uint64) (d Delivery, found bool, err error) {
-	key := store.IDKey(id)
-	if d, found, err = deliveries.Get(tx, key); !found {
-		return d, false, err
+func drop(tx *store.Tx, key string) error {
+	if err := deliveries.Delete(tx, key); err != nil {
+		return err
 	}
-	return d, true, errors.Join(deliveries.Delete(tx, key), contents.Delete(tx, key))
+	return contents.Delete(tx, key)
 }

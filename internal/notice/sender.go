@@ -3,7 +3,6 @@ package notice
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,13 +18,13 @@ const (
 	patience = 30 * time.Second
 )
 
-// Sender empties the outbox.
-type Sender struct {
+// Service empties the outbox, and shows it to the admins.
+type Service struct {
 	Store *store.Store
-	// Settings returns those in force, so that a reload mends a wrong one for what is queued already.
-	Settings func() conf.Notices
-	Now      func() time.Time
-	Log      hclog.Logger
+	// Config returns the one in force, so that a reload mends a wrong setting for what is queued already.
+	Config func() *conf.Config
+	Now    func() time.Time
+	Log    hclog.Logger
 }
 
 // A courier is an open connection to the mail server or the webhook.
@@ -50,7 +49,7 @@ type channel struct {
 func channels() []*channel { return []*channel{{dial: dialMail}, {webhook: true, dial: dialWebhook}} }
 
 // Run delivers until ctx ends. Mail and the webhook do not wait for each other.
-func (s *Sender) Run(ctx context.Context) {
+func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, c := range channels() {
 		running.Go(func() {
@@ -70,8 +69,8 @@ func (s *Sender) Run(ctx context.Context) {
 }
 
 // attempt delivers what is due on a channel, unless that is pausing.
-func (s *Sender) attempt(ctx context.Context, c *channel) {
-	settings := s.Settings()
+func (s *Service) attempt(ctx context.Context, c *channel) {
+	settings := s.Config().Notices
 	if s.Now().Before(c.resume) && settings == c.failedAs {
 		return
 	}
@@ -89,7 +88,7 @@ func pause(settings conf.Notices, failures int) time.Duration {
 	return settings.RetryAfter.Duration << min(failures-1, 6)
 }
 
-func (s *Sender) flush(ctx context.Context, c *channel, settings conf.Notices) error {
+func (s *Service) flush(ctx context.Context, c *channel, settings conf.Notices) error {
 	due, err := s.due(c)
 	if err != nil || len(due) == 0 {
 		return err
@@ -108,26 +107,27 @@ func (s *Sender) flush(ctx context.Context, c *channel, settings conf.Notices) e
 }
 
 // due returns the channel's deliveries whose turn has come, having dropped the expired ones.
-func (s *Sender) due(c *channel) (due []Delivery, err error) {
-	now := s.Now()
-	if err := s.Store.View(func(tx *store.Tx) (err error) { due, err = Waiting(tx); return err }); err != nil {
+func (s *Service) due(c *channel) (due []Delivery, err error) {
+	waiting, err := store.Read(s.Store, Waiting)
+	if err != nil {
 		return nil, err
 	}
-	due = slices.DeleteFunc(due, func(d Delivery) bool {
-		if (d.To == Webhook) != c.webhook {
-			return true
-		}
-		if !d.Expires.IsZero() && !now.Before(d.Expires) {
+	for _, d := range waiting {
+		switch now := s.Now(); {
+		case (d.To == Webhook) != c.webhook:
+		case !d.Expires.IsZero() && !now.Before(d.Expires):
 			s.Log.Warn("a notice expired before it could be delivered", "to", d.To, "subject", d.Subject)
-			err = errors.Join(err, s.drop(d.ID))
-			return true
+			if err := s.drop(d.ID); err != nil {
+				return nil, err
+			}
+		case !now.Before(d.NextTry):
+			due = append(due, d)
 		}
-		return now.Before(d.NextTry)
-	})
-	return due, err
+	}
+	return due, nil
 }
 
-func (s *Sender) send(ctx context.Context, connection courier, d Delivery, settings conf.Notices) error {
+func (s *Service) send(ctx context.Context, connection courier, d Delivery, settings conf.Notices) error {
 	var c content
 	var found bool
 	err := s.Store.View(func(tx *store.Tx) (err error) { c, found, err = contents.Get(tx, store.IDKey(d.ID)); return err })
@@ -147,7 +147,7 @@ func (s *Sender) send(ctx context.Context, connection courier, d Delivery, setti
 }
 
 // noteFailure records a failed attempt. With settings, the delivery also gets a pause of its own.
-func (s *Sender) noteFailure(id uint64, cause error, settings *conf.Notices) error {
+func (s *Service) noteFailure(id uint64, cause error, settings *conf.Notices) error {
 	return s.Store.Update(func(tx *store.Tx) error {
 		d, found, err := deliveries.Get(tx, store.IDKey(id))
 		if !found {
@@ -162,9 +162,6 @@ func (s *Sender) noteFailure(id uint64, cause error, settings *conf.Notices) err
 	})
 }
 
-func (s *Sender) drop(id uint64) error {
-	return s.Store.Update(func(tx *store.Tx) error {
-		_, _, err := Drop(tx, id)
-		return err
-	})
+func (s *Service) drop(id uint64) error {
+	return s.Store.Update(func(tx *store.Tx) error { return drop(tx, store.IDKey(id)) })
 }

@@ -172,3 +172,14 @@ func (d *Directive) judgeUnenrolled(j *Job) Refusal {
 	}
 	return Admitted
 }
+
+// Restriction is what a node's cordons demand of it.
+type Restriction struct {
+	// Mode is Out, Draining or empty.
+	Mode   Mode
+	Barred Names
+	// FinishBy is the start of planned maintenance, or zero.
+	FinishBy time.Time
+	// Why is shown as the reason for the node's mode.
+	Why string
+}

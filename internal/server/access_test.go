@@ -16,7 +16,6 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/store"
 )
 
 // TestEveryRouteWithEveryRole holds the routes against a table of its own, so that a wrong declaration fails too.
@@ -29,8 +28,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			secrets[string(role)] = f.token(string(role), role, "")
 		}
 		secrets["revoked"] = f.token("revoked", api.Admin, "")
-		_, err := f.revokeToken(t.Context(), api.Caller{}, api.TokenName{Name: "revoked"})
-		f.check(err)
+		ask(f, api.RevokeToken, api.TokenName{Name: "revoked"})
 
 		for _, route := range f.mux.Routes() {
 			admitted := admittedTo(route, anonymous)
@@ -97,7 +95,7 @@ func TestTokensAreStoredHashed(t *testing.T) {
 		t.Error("the store holds the secret")
 	}
 	f.start(coreConfig, false)
-	if caller, err := f.callerByHash(store.SecretKey(secret)); err != nil || !caller.Owns("bes") {
+	if caller, err := f.tokens.Authenticate(secret); err != nil || !caller.Owns("bes") {
 		t.Errorf("after a restart: %+v, %v", caller, err)
 	}
 }
@@ -112,10 +110,10 @@ func TestAProvisionedTokenFollowsItsFile(t *testing.T) {
 		})
 	}
 	works := func(secret string) bool {
-		_, err := f.callerByHash(store.SecretKey(secret))
+		_, err := f.tokens.Authenticate(secret)
 		return err == nil
 	}
-	first, second := strings.Repeat("a", minSecret), strings.Repeat("b", minSecret)
+	first, second := strings.Repeat("a", 24), strings.Repeat("b", 24)
 	provision("\uFEFF" + first + "\r\n")
 	provision("short")
 	f.wantWarning(f.step(0), "has 5 characters, and needs 24")

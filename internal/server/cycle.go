@@ -1,165 +1,209 @@
 package server
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"groupshare/conf"
+	"groupshare/controller"
+	"groupshare/controller/limits"
 	"groupshare/controller/plan"
+	"groupshare/controller/roster"
 	"groupshare/internal/api"
-	"groupshare/internal/format/hostlist"
-	"groupshare/internal/pool"
+	"groupshare/internal/backup"
+	"groupshare/internal/format/when"
+	"groupshare/internal/stats"
 	"groupshare/internal/store"
+	"groupshare/recovery"
+	"groupshare/toolkit/jobsite"
 )
 
-// cycle is one pass from snapshot to directives. Once Server.latest returns it, it is read-only.
+// cycle is one pass from a reading of the pool to the directives. Once it has ended, it is read-only.
 type cycle struct {
-	Now    time.Time
-	Config *conf.Config
-	// Snapshot has owners, classes and troubles filled in, and groups by their present names.
-	Snapshot *pool.Snapshot
-	// Fresh says that the pool was read anew. A cycle that a change started uses the last reading again.
-	Fresh bool
-	// Observe says that no node is told: by --observe, or because the store is in doubt.
-	Observe bool
-	// InDoubt says that the store may lack decisions, since it was lost or restored.
-	InDoubt bool
-	Policy  plan.Policy
-	Result  plan.Result
-	// Index resolves names against the snapshot's nodes.
-	Index    *hostlist.Index
-	Sources  []api.Source
-	Warnings []string
-	// WarningPages holds, by warning, the page of the dashboard that shows more.
-	WarningPages map[string]string
-	// Took is the time that the reading and the cycle needed. It is set last.
-	Took time.Duration
-
-	// changes holds each node's history, in the snapshot's order.
-	changes [][]api.ModeChange
+	*controller.Cycle
+	reading *roster.Reading
+	sources []api.Source
+	// inDoubt says that the store may lack decisions, since it was lost or restored.
+	inDoubt bool
+	// due is when time alone calls for the next cycle, or zero.
+	due      time.Time
+	warnings []api.Warning
+	// took is the time that the reading and the cycle needed.
+	took time.Duration
 }
 
-// warnf tells the admin, in the status, of something that needs attention now.
-func (c *cycle) warnf(format string, args ...any) {
-	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
-}
-
-// warnAtf is warnf for what a page of the dashboard shows more of.
-func (c *cycle) warnAtf(page, format string, args ...any) {
-	c.warnf(format, args...)
-	c.WarningPages[c.Warnings[len(c.Warnings)-1]] = page
-}
-
-// find returns a node's place in Snapshot.Nodes and Result.Nodes.
-func (c *cycle) find(name string) (int, bool) {
-	return slices.BinarySearchFunc(c.Snapshot.Nodes, name, func(n pool.Node, name string) int {
-		return strings.Compare(n.Name, name)
-	})
-}
-
-var planState = store.Table[plan.State]("plan")
-
-const planStateKey = "state"
-
-// restore loads what the last run knew. Agents get their stored directives before the pool has been read.
-func (s *Server) restore(tx *store.Tx) (err error) {
-	if s.roster, err = loadRoster(tx); err != nil {
-		return err
+// seen is when the collector showed the cycle's nodes. It is zero if they are old.
+func (c *cycle) seen() time.Time {
+	if collector := c.reading.Collector(); !collector.Stale {
+		return collector.LastGood
 	}
-	if s.cycles.state, _, err = planState.Get(tx, planStateKey); err != nil {
+	return time.Time{}
+}
+
+// fail tells the log and the status of a step that failed, if it did, and without which the cycle can go on.
+func (s *Server) fail(c *cycle, what string, err error) {
+	if err != nil && !slices.Contains(c.warnings, api.Warning{Text: err.Error()}) {
+		s.log.Error(what, "error", err)
+		c.warnings = append(c.warnings, api.Warning{Text: err.Error()})
+	}
+}
+
+var planState = store.Table[plan.State]("plan").At("state")
+
+// resume goes on from the last run. Agents get their stored directives before the pool has been read.
+func (s *Server) resume(tx *store.Tx) (err error) {
+	if s.state, err = planState.Get(tx); err != nil {
 		return err
 	}
 	// Directives that were only observed must not go out yet: nodes that showed them would make the store seem lost.
-	_, steering, err := steeringSince.Get(tx, steeringKey)
-	if steering && !s.observe {
-		for name, known := range s.roster.nodes {
-			s.directives.post(name, known.Directive)
-		}
-	}
-	return errors.Join(err, s.watcher.restore(tx))
-}
-
-// runCycle plans on a reading of the pool and publishes the result. Only one runs at a time.
-func (s *Server) runCycle(r *reading, fresh bool) (*cycle, error) {
-	s.adopting.Lock()
-	defer s.adopting.Unlock()
-	c := &cycle{Now: s.now(), Config: s.config(), Fresh: fresh, Observe: s.observe, WarningPages: map[string]string{}}
-	c.Policy.Config = c.Config
-	c.Sources = append(slices.Clone(r.sources), s.members.source()...)
-	if fresh {
-		s.roster.see(r, s.presence(c))
-	}
-	c.Snapshot, c.Index = s.roster.snapshot(r, c.Config), s.roster.index()
-	for _, p := range s.parts {
-		if p, ok := p.(settler); ok {
-			p.settle(c)
-		}
-	}
-
-	planned := false
-	err := s.store.Update(func(tx *store.Tx) error {
-		if err := s.prepareParts(tx, c); err != nil {
-			return err
-		}
-		c.Result, planned = plan.Plan(c.Snapshot, &c.Policy, s.cycles.state, c.Now), true
-		s.cycles.state = c.Result.State
-		s.roster.decide(c)
-		if s.roster.lost {
-			return nil
-		}
-		return errors.Join(planState.Put(tx, planStateKey, c.Result.State), s.roster.save(tx), r.save(tx))
-	})
-	if !planned {
-		return nil, err
-	}
-	// The plan follows from what is stored already, so a full disk need not stop recalls and cordons.
-	if err != nil {
-		s.log.Error("cannot store the plan", "error", err)
-		c.warnf("%v", err)
-	}
-	s.publish(c, r)
-	s.recordParts(c)
-	s.addWarnings(c)
-	c.Took = r.took + s.now().Sub(c.Now)
-	return c, nil
-}
-
-func (s *Server) prepareParts(tx *store.Tx, c *cycle) error {
-	if err := s.checkLostStore(tx, c); err != nil {
+	if steers, err := backup.Steers(tx); err != nil || !steers || s.observe {
 		return err
 	}
-	for _, p := range s.parts {
-		if p, ok := p.(preparer); ok {
-			if err := p.prepare(tx, c); err != nil {
-				return err
-			}
-		}
+	for node, directive := range s.roster.Directives {
+		s.agents.PostDirective(node, directive)
 	}
 	return nil
 }
 
-func (s *Server) publish(c *cycle, r *reading) {
-	if !c.Observe {
-		for i := range c.Snapshot.Nodes {
-			s.directives.post(c.Snapshot.Nodes[i].Name, c.Result.Nodes[i].Directive)
+// runCycle plans on the last reading of the pool, and returns when it must run again at the latest.
+func (s *Server) runCycle(context.Context) (due time.Time) {
+	s.cycles.run(func() (*cycle, error) {
+		reading := s.watcher.Latest()
+		if reading == nil {
+			return nil, nil
 		}
-		s.publishFiles(c, r)
+		previous, _ := s.cycles.latest()
+		c := s.begin(reading, previous)
+		err := s.plan(c)
+		due = c.due
+		if err != nil {
+			s.log.Error("the cycle failed; nodes keep their directives", "error", err)
+			return nil, err
+		}
+		if !c.Observe {
+			s.publish(c)
+		}
+		s.fail(c, "cannot record the cycle", s.store.Update(func(tx *store.Tx) error { return s.record(tx, previous, c) }))
+		c.warnings, c.took = s.warnings(c), reading.Took+s.now().Sub(c.Now)
+		return c, nil
+	})
+	return due
+}
+
+// begin makes the snapshot, and settles the cordons, which takes transactions of its own.
+func (s *Server) begin(reading *roster.Reading, previous *cycle) *cycle {
+	config, now := s.config(), s.now()
+	s.roster.See(reading, config, now, !s.observe && (previous == nil || !previous.inDoubt))
+	c := &cycle{
+		Cycle:   &controller.Cycle{Now: now, Snapshot: s.roster.Snapshot(config), Policy: plan.Policy{Config: config}, Observe: s.observe},
+		reading: reading, sources: slices.Concat(reading.Sources, s.members.Sources()),
+	}
+	restrictions, due, err := s.recovery.Cycle(recovery.Reading{Config: config, Snapshot: c.Snapshot, Seen: reading.Collector().LastGood, Observe: s.observe}, now)
+	if err != nil {
+		s.fail(c, "cannot store the cordons", fmt.Errorf("cordons: %w", err))
+	}
+	c.Restrictions, c.warnings = restrictions, append(c.warnings, s.recovery.Warnings(now)...)
+	c.runAgainAt(due, 100*time.Millisecond)
+	return c
+}
+
+// runAgainAt asks for a cycle at a time, unless that is zero. A deadline that stays in the past must not make cycles spin.
+func (c *cycle) runAgainAt(t time.Time, pause time.Duration) {
+	if !t.IsZero() {
+		c.due = when.Soonest(c.due, when.Later(t, c.Now.Add(pause)))
 	}
 }
 
-func (s *Server) recordParts(c *cycle) {
-	for _, p := range s.parts {
-		p, ok := p.(recorder)
-		if !ok {
-			continue
+// plan gathers the policy, plans, and stores the result, all in one transaction.
+func (s *Server) plan(c *cycle) error {
+	planned := false
+	err := s.store.Update(func(tx *store.Tx) error {
+		if err := s.gatherPolicy(tx, c); err != nil {
+			return err
 		}
-		err := s.store.Update(func(tx *store.Tx) error { return p.record(tx, c) })
-		if err != nil && !slices.Contains(c.Warnings, err.Error()) {
-			s.log.Error("cannot record the cycle", "error", err)
-			c.warnf("%v", err)
+		c.Result, planned = plan.Plan(c.Snapshot, &c.Policy, s.state, c.Now), true
+		s.state = c.Result.State
+		c.runAgainAt(c.Result.Next, time.Second)
+		s.roster.Decide(c.Cycle)
+		if c.inDoubt {
+			return nil
 		}
+		if err := planState.Put(tx, s.state); err != nil {
+			return err
+		}
+		return s.roster.Save(tx)
+	})
+	if !planned {
+		return err
 	}
+	// The plan follows from what is stored already, so a full disk need not stop recalls and cordons.
+	s.fail(c, "cannot store the plan", err)
+	return nil
+}
+
+// gatherPolicy lets each feature bring its state up to now, and add what it has decided.
+func (s *Server) gatherPolicy(tx *store.Tx, c *cycle) error {
+	doubts, err := s.backups.Doubts(tx, c.Snapshot.Nodes, s.observe)
+	if err != nil {
+		return err
+	}
+	c.inDoubt = len(doubts) > 0
+	c.Observe = s.observe || c.inDoubt
+
+	terms, due, err := s.lending.Terms(tx)
+	if err != nil {
+		return err
+	}
+	c.runAgainAt(due, time.Second)
+	weights, unmeasured := s.awards.Weights(tx, c.Config, c.Now)
+	c.Terms, c.Weights, c.warnings = terms, weights, slices.Concat(c.warnings, doubts, unmeasured)
+	c.Extended, err = limits.Extended(tx, c.Snapshot, c.Now)
+	return err
+}
+
+// publish tells each node its directive, and offers the access points what their schedds and users need to know.
+func (s *Server) publish(c *cycle) {
+	for i := range c.Snapshot.Nodes {
+		s.agents.PostDirective(c.Snapshot.Nodes[i].Name, c.Result.Nodes[i].Directive)
+	}
+	users, known := s.members.Users(c.Config)
+	if !known {
+		return
+	}
+	defaults, err := s.members.DefaultGroups(c.Config, users)
+	if s.fail(c, "cannot keep the users' default groups", err); defaults == nil {
+		return
+	}
+	facts := conf.SiteFacts{Members: users, DefaultGroups: defaults, Reserves: c.GroupsThatReserve(), NegotiatorGroups: c.reading.NegotiatorGroups}
+	files, site := c.Config.MapFiles(facts), jobsite.New(c.Config, facts, c.Snapshot.Nodes)
+	site.Extended = limits.Joined(c.Extended)
+	files[jobsite.FileName] = string(site.Encode())
+	s.agents.PostFiles(files)
+}
+
+// record books the previous cycle's usage as having held until this one, and lets the tuner judge.
+func (s *Server) record(tx *store.Tx, previous, c *cycle) error {
+	if previous != nil && previous.heldUntil(c.Now) {
+		usage := previous.Result.Usage
+		for group := range usage {
+			if c.Config.Canonical(group) != group { // a reload has renamed it
+				usage = c.Result.Usage
+			}
+		}
+		if err := stats.Record(tx, previous.Now, c.Now, usage, c.Config.Location()); err != nil {
+			return err
+		}
+		s.lending.Observe(previous.Now, c.Now, usage)
+	}
+	return s.lending.Review(tx, c.Cycle)
+}
+
+// heldUntil reports whether a cycle's figures can stand for the time until the next. They cannot if the collector
+// was silent, or if the next is so late that the machine slept or its clock jumped.
+func (c *cycle) heldUntil(next time.Time) bool {
+	settings := &c.Config.Server
+	due := c.Config.Next(settings.Schedule, c.Config.Next(settings.Schedule, c.Now))
+	return !c.reading.Collector().Stale && next.Unix() <= due.Add(2*settings.QueryTimeout.Duration).Unix()
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"errors"
 	"os"
 	"strings"
@@ -10,13 +9,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 )
 
 // wantRoles checks the roles of bes1, bes2 and bes3.
-func (f *fixture) wantRoles(c *cycle, want string) {
+func (f *fixture) wantRoles(c stepped, want string) {
 	f.t.Helper()
 	var roles []string
 	for _, decision := range c.Result.Nodes[:3] {
@@ -27,7 +26,7 @@ func (f *fixture) wantRoles(c *cycle, want string) {
 	}
 }
 
-func (f *fixture) wantWarning(c *cycle, text string) {
+func (f *fixture) wantWarning(c stepped, text string) {
 	f.t.Helper()
 	if all := strings.Join(c.Warnings, "\n"); !strings.Contains(all, text) {
 		f.t.Fatalf("no warning says %q:\n%s", text, all)
@@ -57,7 +56,7 @@ func TestANodeIsGoneOnlyAfterItsAbsence(t *testing.T) {
 
 	f.start(coreConfig, false)
 	f.wantWarning(f.step(time.Second), "bes1: it is absent")
-	if c := f.step(forgetGoneAfter); len(c.Snapshot.Nodes) != 3 {
+	if c := f.step(30 * when.Day); len(c.Snapshot.Nodes) != 3 {
 		t.Errorf("a node that is long gone is still listed: %d nodes", len(c.Snapshot.Nodes))
 	}
 }
@@ -157,8 +156,13 @@ func TestObservingTellsNobody(t *testing.T) {
 	f.wantRoles(f.step(time.Hour), asPlanned)
 	f.start(coreConfig, true)
 	f.step(0)
-	if len(f.directives.entries)+len(f.files.entries) > 0 {
-		t.Errorf("published %d directives and %d sets of files", len(f.directives.entries), len(f.files.entries))
+	for _, node := range f.pool.nodes {
+		if directive := news(f, api.AwaitDirective, node.Name); directive != nil {
+			t.Errorf("told %s %+v", node.Name, directive)
+		}
+	}
+	if files := news(f, api.AwaitFiles, "ap1"); files != nil {
+		t.Errorf("published the files %q", *files)
 	}
 	f.start(coreConfig, false)
 	if c := f.step(0); c.Observe {
@@ -177,48 +181,6 @@ func TestALostStoreStaysInDoubtAcrossRestarts(t *testing.T) {
 		f.wantWarning(f.step(time.Hour), "seems lost")
 		if diff := cmp.Diff(before, f.pool.nodes[2].Advertised); diff != "" {
 			t.Fatal(diff)
-		}
-	}
-}
-
-func TestAGroupThatFailsToResolveKeepsItsMembers(t *testing.T) {
-	f := newFixture(t, coreConfig)
-	f.members.resolve = func(context.Context, *conf.Config) (map[string][]string, error) {
-		return map[string][]string{"cms": {"dora"}}, errors.New("LDAP is down")
-	}
-	f.members.refresh(t.Context(), f.config())
-	f.wantWarning(f.step(0), "LDAP is down")
-	got, _ := f.members.current(f.config())
-	if diff := cmp.Diff(map[string][]string{"bes": {"ann"}, "cms": {"dora"}}, got); diff != "" {
-		t.Error(diff)
-	}
-
-	f.members.users = nil
-	f.members.refresh(t.Context(), f.config())
-	if _, known := f.members.current(f.config()); known {
-		t.Error("a group that never resolved would be published as empty")
-	}
-}
-
-func TestAWaitingAgentWakesForItsOwnNodeOnly(t *testing.T) {
-	b := newBoard[string]()
-	await := func(key, have string, wait time.Duration) api.News[string] {
-		news, _ := b.await(t.Context(), key, have, wait, func() {})
-		return news
-	}
-	b.post("a", "one")
-	first := await("a", "", time.Hour)
-	b.post("a", "one")
-	b.post("b", "other")
-	if news := await("a", first.Tag, time.Millisecond); news.Value != nil {
-		t.Errorf("news without a change: %q", *news.Value)
-	}
-	answers := make(chan api.News[string])
-	for key, have := range map[string]string{"a": first.Tag, "new": ""} {
-		go func() { answers <- await(key, have, time.Hour) }()
-		b.post(key, "two")
-		if got := *(<-answers).Value; got != "two" {
-			t.Errorf("%s: got %q", key, got)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http/httptest"
 	"path/filepath"
@@ -108,34 +109,54 @@ func (f *fixture) start(text string, observe bool) {
 		Config: config, Store: db, Pool: f.pool, Members: members.Resolve, Log: hclog.NewNullLogger(), Now: f.pool.clock, Observe: observe,
 	})
 	f.check(err)
-	f.members.refresh(f.t.Context(), config)
+	f.readMembers(f.t.Context())
+}
+
+// stepped is a cycle, with its warnings as the status shows them.
+type stepped struct {
+	*cycle
+	Warnings []string
 }
 
 // step moves the clock, runs a cycle on a new reading, and lets the nodes' agents fetch their directives.
-func (f *fixture) step(span time.Duration) *cycle {
+func (f *fixture) step(span time.Duration) stepped {
 	f.t.Helper()
 	f.pool.mu.Lock()
 	f.pool.now = f.pool.now.Add(span)
 	f.pool.mu.Unlock()
 	f.poll()
-	f.watcher.read(f.t.Context(), &f.config().Server)
-	c := f.cycles.run(func() (*cycle, error) { return f.runCycle(f.watcher.latest.Load(), true) })
-	_, err := f.lastCycle()
+	f.watcher.Read(f.t.Context(), &f.config().Server)
+	f.runCycle(f.t.Context())
+	c, err := f.cycles.latest()
 	f.check(err)
 	f.poll()
-	return c
+	return stepped{c, append([]string(nil), ask(f, api.GetStatus, api.None{}).Warnings...)}
+}
+
+func (f *fixture) asAdmin() api.Conn { return f.mux.Local(api.Caller{Name: "root", Role: api.Admin}) }
+
+// ask makes a request as an admin, which must succeed.
+func ask[In, Out any](f *fixture, endpoint api.Endpoint[In, Out], in In) Out {
+	f.t.Helper()
+	out, err := endpoint.Call(f.t.Context(), f.asAdmin(), in)
+	f.check(err)
+	return out
+}
+
+// news returns what an agent that has nothing would get at once, or nil.
+func news[T any](f *fixture, endpoint api.Endpoint[api.Poll, api.News[T]], host string) *T {
+	f.t.Helper()
+	over, cancel := context.WithCancel(f.t.Context())
+	cancel()
+	answer, err := endpoint.Call(over, f.asAdmin(), api.Poll{Host: host})
+	f.check(err)
+	return answer.Value
 }
 
 func (f *fixture) poll() {
-	over, cancel := context.WithCancel(f.t.Context())
-	cancel()
 	for i := range f.pool.nodes {
 		if node := &f.pool.nodes[i]; !slices.Contains(f.deaf, node.Name) {
-			news, err := f.awaitDirective(over, api.Caller{}, api.Poll{Host: node.Name})
-			f.check(err)
-			if news.Value != nil {
-				node.Advertised = *news.Value
-			}
+			node.Advertised = *cmp.Or(news(f, api.AwaitDirective, node.Name), &node.Advertised)
 		}
 	}
 }
@@ -152,7 +173,7 @@ func (f *fixture) serve() string {
 func (f *fixture) keepCyclingUntilStopped() (stop func()) {
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { f.keepCycling(ctx) })
+	running.Go(func() { repeat(ctx, f.now, f.cycles.wanted, f.runCycle) })
 	return func() { cancel(); running.Wait() }
 }
 
@@ -164,7 +185,5 @@ func (f *fixture) backlog(group string) []pool.Waiting {
 
 func (f *fixture) token(name string, role api.Role, group string) string {
 	f.t.Helper()
-	made, err := f.createToken(f.t.Context(), api.Caller{Name: "test"}, api.TokenRequest{Name: name, Role: role, Group: group})
-	f.check(err)
-	return made.Secret
+	return ask(f, api.CreateToken, api.TokenRequest{Name: name, Role: role, Group: group}).Secret
 }

@@ -24,8 +24,6 @@ func newQueueingFixture(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) asAdmin() api.Conn { return f.mux.Local(api.Caller{Name: "root", Role: api.Admin}) }
-
 // proposalsAfter runs a cycle each minute, and counts the open proposals.
 func (f *fixture) proposalsAfter(minutes int) int {
 	f.step(0)

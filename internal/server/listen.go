@@ -7,11 +7,17 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/sync/errgroup"
 
 	"groupshare/conf"
+	"groupshare/internal/api"
+	"groupshare/internal/atomicfile"
 )
 
 const (
@@ -19,19 +25,43 @@ const (
 	shutdownGrace  = 10 * time.Second
 )
 
-func loadCertificate(settings *conf.Server) (*tls.Certificate, error) {
-	if settings.TLSCert == "" {
-		return nil, nil
+// readSecrets reads the tokens and the certificate that a config names. They replace the last once use is called.
+func (s *Server) readSecrets(config *conf.Config) (use func(), err error) {
+	useTokens, err := s.tokens.Provision(config.Server.Tokens)
+	if err != nil || config.Server.TLSCert == "" {
+		return useTokens, err
 	}
-	certificate, err := tls.LoadX509KeyPair(settings.TLSCert, settings.TLSKey)
+	certificate, err := tls.LoadX509KeyPair(config.Server.TLSCert, config.Server.TLSKey)
 	if err != nil {
 		return nil, fmt.Errorf("server.tls_cert and tls_key: %w", err)
 	}
-	return &certificate, nil
+	return func() {
+		useTokens()
+		s.certificate.Store(&certificate)
+	}, nil
 }
 
-// Serve answers on the listener, with TLS if the config has a certificate, until ctx ends.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+// ListenAndServe is Run, and answers at the config's address, with TLS if it has a certificate.
+func (s *Server) ListenAndServe(ctx context.Context) error {
+	config := s.config()
+	listener, err := net.Listen("tcp", config.Server.Listen)
+	if err != nil {
+		return fmt.Errorf("server.listen: %w", err)
+	}
+	defer listener.Close()
+	if err := writeLocalSettings(config, listener.Addr().(*net.TCPAddr), s.LocalToken()); err != nil {
+		s.log.Warn("commands on this machine will need a token", "error", err)
+	}
+	defer os.Remove(LocalSettingsPath(config))
+	s.log.Info("serving", "address", listener.Addr(), "store", s.store.Path(), "observe", s.observe)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.serve(ctx, listener) })
+	s.Run(ctx)
+	return group.Wait()
+}
+
+func (s *Server) serve(ctx context.Context, listener net.Listener) error {
 	web := &http.Server{
 		Handler:           s,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -60,4 +90,27 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		s.log.Warn("cut off requests that were still open", "error", errors.Join(err, web.Close()))
 	}
 	return nil
+}
+
+// LocalSettingsPath is where a running server leaves a client.toml, for whoever may read the store anyway.
+func LocalSettingsPath(config *conf.Config) string { return config.Server.Store + ".client.toml" }
+
+// writeLocalSettings lets whoever may read the store use the commands with no token of their own.
+func writeLocalSettings(config *conf.Config, address *net.TCPAddr, token string) (err error) {
+	local := *address
+	if local.IP.IsUnspecified() {
+		local.IP = net.IPv4(127, 0, 0, 1)
+	}
+	settings := api.ClientSettings{URL: "http://" + local.String(), Token: token}
+	if config.Server.TLSCert != "" {
+		settings.URL = "https://" + local.String()
+		if settings.PinnedCert, err = filepath.Abs(config.Server.TLSCert); err != nil {
+			return err
+		}
+	}
+	text, err := toml.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(LocalSettingsPath(config), text, 0o600)
 }

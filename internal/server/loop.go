@@ -1,154 +1,156 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
-	"groupshare/controller/plan"
+	"groupshare/controller"
 	"groupshare/internal/api"
+	"groupshare/internal/store"
 )
-
-// cycles lets others ask for a cycle and wait for it.
-type cycles struct {
-	wanted signal
-	// state belongs to the goroutine that runs the cycles.
-	state plan.State
-
-	mu   sync.Mutex
-	last *cycle
-	// fault is why the last cycle failed, if it did.
-	fault error
-	// running closes at the end of the cycle that runs now, and next at the end of the one after it.
-	running, next chan struct{}
-}
-
-func newCycles() *cycles { return &cycles{wanted: newSignal(), next: make(chan struct{})} }
 
 // signal wakes a goroutine. Those raised while it is busy count as one.
 type signal chan struct{}
 
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
+func raise(signals ...signal) {
+	for _, s := range signals {
+		select {
+		case s <- struct{}{}:
+		default:
+		}
 	}
 }
 
-// wake starts a cycle at once. Call it after storing any change that the plan depends on.
-func (s *Server) wake() { s.cycles.wanted.raise() }
-
-// replan is wake, but waits for that cycle, so that the caller's next read shows the change.
-func (s *Server) replan(ctx context.Context) {
-	s.cycles.mu.Lock()
-	done := s.cycles.next
-	s.cycles.mu.Unlock()
-	s.wake()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
-}
-
-// cycleEnd returns a channel that closes when a cycle next ends.
-func (s *Server) cycleEnd() <-chan struct{} {
-	s.cycles.mu.Lock()
-	defer s.cycles.mu.Unlock()
-	if s.cycles.running != nil {
-		return s.cycles.running
-	}
-	return s.cycles.next
-}
-
-// latest returns the last cycle. Just after a start it waits for the first.
-func (s *Server) latest(ctx context.Context) (*cycle, error) {
-	for {
-		end := s.cycleEnd()
-		if c, fault := s.lastCycle(); c != nil {
-			return c, nil
-		} else if fault != nil {
-			return nil, api.Errorf(http.StatusServiceUnavailable, "no cycle has succeeded yet: %v", fault)
+// repeat runs work at once, and again on each signal and at the time that it returns, unless that is zero.
+func repeat(ctx context.Context, now func() time.Time, wanted signal, work func(context.Context) time.Time) {
+	for ctx.Err() == nil {
+		var due <-chan time.Time
+		if next := work(ctx); !next.IsZero() {
+			due = time.After(next.Sub(now()))
 		}
 		select {
-		case <-end:
 		case <-ctx.Done():
-			return nil, api.Errorf(http.StatusServiceUnavailable, "the server is still reading the pool")
+		case <-wanted:
+		case <-due:
 		}
 	}
 }
 
-// lastCycle returns the last cycle that succeeded, if any, and the error of a later one.
-func (s *Server) lastCycle() (*cycle, error) {
-	s.cycles.mu.Lock()
-	defer s.cycles.mu.Unlock()
-	return s.cycles.last, s.cycles.fault
+// cycles lets the features ask for a cycle and wait for it. Each declares the methods that it needs.
+type cycles struct {
+	store                                             *store.Store
+	wanted, readPool, readMembers, keepLedger, backUp signal
+	// between is held by a cycle, a decision or a change of config.
+	between sync.Mutex
+
+	mu   sync.Mutex
+	last *cycle
+	// fault is why a cycle after the last failed, if one did.
+	fault error
+	// begun and ended count the cycles, and end closes when one next ends.
+	begun, ended int
+	end          chan struct{}
 }
 
-// keepCycling plans apart from the reading of the pool, so that a hung query delays no decision.
-func (s *Server) keepCycling(ctx context.Context) {
-	var used *reading
-	var deadline <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.cycles.wanted:
-		case <-deadline:
-		}
-		r := s.watcher.latest.Load()
-		c := s.cycles.run(func() (*cycle, error) {
-			if r == nil {
-				return nil, nil
-			}
-			c, err := s.runCycle(r, r != used)
-			if err != nil {
-				s.log.Error("the cycle failed; nodes keep their directives", "error", err)
-			}
-			return c, err
-		})
-		used, deadline = r, nil
-		if c != nil && !c.Result.Next.IsZero() {
-			deadline = time.After(max(c.Result.Next.Sub(s.now()), time.Second))
-		}
+func newCycles(db *store.Store) *cycles {
+	return &cycles{
+		store: db, end: make(chan struct{}),
+		wanted: make(signal, 1), readPool: make(signal, 1), readMembers: make(signal, 1), keepLedger: make(signal, 1), backUp: make(signal, 1),
 	}
 }
 
-func (cs *cycles) run(body func() (*cycle, error)) *cycle {
+// run counts body as a cycle. That returns nil if the pool has not been read yet.
+func (cs *cycles) run(body func() (*cycle, error)) {
+	cs.between.Lock()
+	defer cs.between.Unlock()
 	cs.mu.Lock()
-	cs.running, cs.next = cs.next, make(chan struct{})
+	cs.begun++
 	cs.mu.Unlock()
 
 	c, err := body()
 
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if c != nil {
-		cs.last = c
-	}
-	close(cs.running)
-	cs.running, cs.fault = nil, err
-	return c
+	cs.last, cs.fault, cs.ended = cmp.Or(c, cs.last), err, cs.begun
+	close(cs.end)
+	cs.end = make(chan struct{})
+	raise(cs.keepLedger, cs.backUp)
 }
 
-// keepReading reads the pool on the config's schedule, and starts a cycle after each reading.
-func (s *Server) keepReading(ctx context.Context) {
+// latest returns the last cycle that succeeded, if any, and the error of a later one.
+func (cs *cycles) latest() (*cycle, error) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.last, cs.fault
+}
+
+// Last returns the last cycle that succeeded, or nil.
+func (cs *cycles) Last() *controller.Cycle {
+	if c, _ := cs.latest(); c != nil {
+		return c.Cycle
+	}
+	return nil
+}
+
+// Ended counts the cycles that have ended, and returns a channel that closes when the next does.
+func (cs *cycles) Ended() (int, <-chan struct{}) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.ended, cs.end
+}
+
+// Await returns once there is a Last. Just after a start it waits for the first cycle.
+func (cs *cycles) Await(ctx context.Context) error {
 	for {
-		settings := s.config().Server
-		// The config's check has parsed it before.
-		schedule, _ := cron.ParseStandard(settings.Schedule)
-		due := time.After(schedule.Next(s.now().In(s.config().Location())).Sub(s.now()))
-		s.watcher.read(ctx, &settings)
-		s.wake()
+		_, end := cs.Ended()
+		if c, fault := cs.latest(); c != nil {
+			return nil
+		} else if fault != nil {
+			return api.Errorf(http.StatusServiceUnavailable, "no cycle has succeeded yet: %v", fault)
+		}
 		select {
+		case <-end:
 		case <-ctx.Done():
-			return
-		case <-due:
-		case <-s.watcher.wanted:
+			return api.Errorf(http.StatusServiceUnavailable, "the server is still reading the pool")
 		}
 	}
+}
+
+// Wake starts a cycle at once, on the last reading of the pool.
+func (cs *cycles) Wake() { raise(cs.wanted) }
+
+// Reread is Wake, and also reads the pool and the members again.
+func (cs *cycles) Reread() { raise(cs.wanted, cs.readPool, cs.readMembers) }
+
+// Replan is Wake, but waits for that cycle, so that the caller's next read shows what it has stored.
+func (cs *cycles) Replan(ctx context.Context) {
+	cs.mu.Lock()
+	before := cs.begun
+	cs.mu.Unlock()
+	cs.Wake()
+	for ended, end := cs.Ended(); ended <= before && ctx.Err() == nil; ended, end = cs.Ended() {
+		select {
+		case <-end:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Between runs work while no cycle runs, no decision is stored, and the config does not change.
+func (cs *cycles) Between(work func() error) error {
+	cs.between.Lock()
+	defer cs.between.Unlock()
+	return work()
+}
+
+// Decide stores a change between two cycles, and waits for the one that acts on it.
+func (cs *cycles) Decide(ctx context.Context, change func(*store.Tx) error) error {
+	if err := cs.Between(func() error { return cs.store.Update(change) }); err != nil {
+		return err
+	}
+	cs.Replan(ctx)
+	return nil
 }

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"groupshare/conf"
+	"groupshare/controller/groups"
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )
 
 // bothWays runs a test with the config changed by reloading, and again by restarting.
-func bothWays(t *testing.T, test func(f *fixture, edit func(text string) *cycle)) {
+func bothWays(t *testing.T, test func(f *fixture, edit func(text string) stepped)) {
 	for name, change := range map[string]func(*fixture, string){
 		"reload": func(f *fixture, text string) {
 			f.Reload(func() (*conf.Config, error) { return conf.Parse("test.toml", []byte(text)) })
@@ -24,7 +25,7 @@ func bothWays(t *testing.T, test func(f *fixture, edit func(text string) *cycle)
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, coreConfig)
 			f.step(0)
-			test(f, func(text string) *cycle { change(f, text); return f.step(time.Second) })
+			test(f, func(text string) stepped { change(f, text); return f.step(time.Second) })
 		})
 	}
 }
@@ -41,7 +42,7 @@ func (f *fixture) wantAudit(text string) {
 
 func TestASlipLeavesTheLastConfigInForce(t *testing.T) {
 	cutOff, _, _ := strings.Cut(coreConfig, "[groups.cms]")
-	bothWays(t, func(f *fixture, edit func(string) *cycle) {
+	bothWays(t, func(f *fixture, edit func(string) stepped) {
 		before := f.modes()
 		for text, want := range map[string]string{
 			"site.enforce = true":              "drops or empties 2 of 2 groups (bes,cms), and leaves 4 of 4 nodes with no owner",
@@ -57,9 +58,9 @@ func TestASlipLeavesTheLastConfigInForce(t *testing.T) {
 		f.equal([]string(nil), edit(edited(`"bes[1-3]"`, `"bes[1-2]"`)).Warnings)
 
 		edit(cutOff)
-		_, err := configPart{f.Server}.confirm(f.t.Context(), api.Caller{}, api.ConfigConfirmation{Tag: "another"})
+		_, err := api.ConfirmConfig.Call(f.t.Context(), f.asAdmin(), api.ConfigConfirmation{Tag: "another"})
 		f.equal(http.StatusConflict, api.StatusOf(err))
-		f.decide("POST /config/confirm", `{"tag": "`+f.held.Load().Tag+`", "why": "cms has left"}`)
+		f.decide("POST /config/confirm", `{"tag": "`+f.groups.Held().Tag+`", "why": "cms has left"}`)
 		c := edit(cutOff)
 		f.equal([]any{[]string{"bes"}, []string(nil)}, []any{c.Config.GroupNames(), c.Warnings})
 		f.wantAudit("cms has left")
@@ -76,19 +77,19 @@ func TestAConfirmedConfigThatNeedsARestartWaitsOnlyForThat(t *testing.T) {
 	const other = "server.listen = 'localhost:1'\n[groups.juno]"
 	f.start(other, false)
 	defer f.keepCyclingUntilStopped()()
-	_, err := configPart{f.Server}.confirm(t.Context(), api.Caller{}, api.ConfigConfirmation{Tag: f.held.Load().Tag})
+	_, err := api.ConfirmConfig.Call(t.Context(), f.asAdmin(), api.ConfigConfirmation{Tag: f.groups.Held().Tag})
 	f.equal(true, err != nil && strings.Contains(err.Error(), "need a restart"))
 	config, err := conf.Parse("test.toml", []byte(other))
 	f.check(err)
 	next, err := New(Options{Config: config, Store: f.store, Log: f.log, Now: f.now})
 	f.check(err)
-	f.equal([]string{"juno"}, next.Config().GroupNames())
+	f.equal([]string{"juno"}, next.config().GroupNames())
 }
 
 func TestASlipAtTheFirstStartAfterAnUpgradeIsRefused(t *testing.T) {
 	f := newFixture(t, coreConfig)
 	f.step(0)
-	f.check(f.store.Update(func(tx *store.Tx) error { return lastConfig.Delete(tx, textKey) }))
+	f.check(f.store.Update(func(tx *store.Tx) error { return tx.Drop("config-text") }))
 	config, err := conf.Parse("test.toml", nil)
 	f.check(err)
 	_, err = New(Options{Config: config, Store: f.store, Log: f.log, Now: f.now})
@@ -108,7 +109,7 @@ func TestARollOutDropsGroupsAndEditsRatiosFreely(t *testing.T) {
 }
 
 func TestAnEditedRatioHoldsUnlessSomebodyHasDecided(t *testing.T) {
-	bothWays(t, func(f *fixture, edit func(string) *cycle) {
+	bothWays(t, func(f *fixture, edit func(string) stepped) {
 		c := edit(edited("67", "34"))
 		f.equal([]any{34, []string(nil), pool.Reserved}, []any{c.Policy.Terms["bes"].Ratio, c.Warnings, f.modes()[1]})
 		f.wantAudit("ratio from 67% to 34%")
@@ -123,23 +124,23 @@ func TestAnEditedRatioHoldsUnlessSomebodyHasDecided(t *testing.T) {
 			f.wantWarning(c, "ratio for cms has no effect")
 		}
 		f.wantAudit("ratio = 50 in the config")
-		f.equal([]string(nil), f.step(voidShown).Warnings)
+		f.equal([]string(nil), f.step(groups.IgnoredShown).Warnings)
 	})
 }
 
 func TestSettingARatioToWhatItIsDecidesIt(t *testing.T) {
-	bothWays(t, func(f *fixture, edit func(string) *cycle) {
+	bothWays(t, func(f *fixture, edit func(string) stepped) {
 		f.decide("PUT /groups/bes/ratio", `{"ratio": 67}`)
 		f.equal(67, edit(edited("67", "100")).Policy.Terms["bes"].Ratio)
 	})
 }
 
 func TestAFormerNameStaysWithItsGroup(t *testing.T) {
-	bothWays(t, func(f *fixture, edit func(string) *cycle) {
+	bothWays(t, func(f *fixture, edit func(string) stepped) {
 		token := f.token("ann", api.Owner, "bes")
 		wantOwnerOf := func(group string) {
 			f.t.Helper()
-			caller, err := gate{f.Server}.Authenticate(token)
+			caller, err := f.tokens.Authenticate(token)
 			f.check(err)
 			f.equal([]string{group}, caller.Groups)
 		}
@@ -162,7 +163,7 @@ func TestAFormerNameStaysWithItsGroup(t *testing.T) {
 }
 
 func TestTakingTheNameOfAMergedOrRemovedGroupNeedsAnAdminsWord(t *testing.T) {
-	bothWays(t, func(f *fixture, edit func(string) *cycle) {
+	bothWays(t, func(f *fixture, edit func(string) stepped) {
 		edit(coreConfig + "[groups.dyb]\n[groups.old]")
 		merged := coreConfig + "former_names = ['dyb']"
 		f.equal([]string(nil), edit(merged).Warnings)

@@ -1,11 +1,10 @@
-// Package server is `groupshare serve`: it reads the pool, runs the cycle that joins the parts,
-// and answers the API.
+// Package server is `groupshare serve`. It connects the features and holds none: it runs the cycle, and serves
+// their routes, the dashboard and the metrics.
 package server
 
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -13,17 +12,29 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"groupshare/accounting"
 	"groupshare/conf"
+	"groupshare/controller/awards"
+	"groupshare/controller/groups"
+	"groupshare/controller/lending"
+	"groupshare/controller/limits"
+	"groupshare/controller/members"
+	"groupshare/controller/plan"
+	"groupshare/controller/roster"
 	"groupshare/internal/api"
-	"groupshare/internal/pool"
+	"groupshare/internal/backup"
+	"groupshare/internal/notice"
+	"groupshare/internal/server/agents"
+	"groupshare/internal/server/auth"
 	"groupshare/internal/store"
+	"groupshare/recovery"
 )
 
-// Options is what a server needs. The caller closes the store after Run returns.
+// Options is what a server needs. The caller closes the store after the server has stopped.
 type Options struct {
 	Config *conf.Config
 	Store  *store.Store
-	Pool   PoolReader
+	Pool   roster.Pool
 	// Members resolves each group's users. On an error it returns the groups that did resolve.
 	Members func(context.Context, *conf.Config) (map[string][]string, error)
 	Log     hclog.Logger
@@ -38,99 +49,120 @@ type Server struct {
 	log     hclog.Logger
 	now     func() time.Time
 	observe bool
-	started time.Time
 
-	loaded atomic.Pointer[conf.Config]
-	// reloadFault says why the last reload was refused; empty if it was not.
-	reloadFault atomic.Pointer[string]
-	// held is the config that waits for an admin's word, or nil.
-	held        atomic.Pointer[heldConfig]
-	reloading   sync.Mutex
-	adopting    sync.Mutex
+	cycles      *cycles
+	agents      *agents.Hub
+	tokens      *auth.Tokens
 	certificate atomic.Pointer[tls.Certificate]
+	mux         *api.Mux
+	paths       *http.ServeMux
 
-	mux *api.Mux
-	// pages serves every path outside the API.
-	pages  *http.ServeMux
-	tokens *tokens
-	agents *agents
+	groups     *groups.Service
+	watcher    *roster.Watcher
+	roster     *roster.Roster
+	members    *members.Service
+	lending    *lending.Service
+	awards     *awards.Service
+	limits     *limits.Service
+	recovery   *recovery.Service
+	accounting *accounting.Service
+	backups    *backup.Service
+	notices    *notice.Service
 
-	watcher *watcher
-	members *membership
-	roster  *roster
-	cycles  *cycles
-
-	directives *board[pool.Directive]
-	files      *board[api.Files]
-
-	// The features, which may call each other.
-	lending   *lendingPart
-	ledger    *ledgerPart
-	health    *healthPart
-	merit     *meritPart
-	limits    *limitsPart
-	dashboard *dashboardPart
-	backups   *backupPart
-	parts     []part
+	// state is what the last plan left for the next. It belongs to the cycle.
+	state plan.State
 }
 
 // New loads the server's state from the store. It neither reads the pool nor listens.
 func New(o Options) (*Server, error) {
-	s := &Server{
-		store: o.Store, log: o.Log, now: o.Now, observe: o.Observe, started: o.Now(),
-		pages: http.NewServeMux(), tokens: newTokens(), agents: newAgents(), cycles: newCycles(),
-		watcher:    newWatcher(o.Pool, o.Log.Named("pool"), o.Now),
-		members:    newMembership(o.Members, o.Log.Named("members"), o.Now),
-		directives: newBoard[pool.Directive](), files: newBoard[api.Files](),
-	}
-	s.loaded.Store(o.Config)
-	s.mux = api.NewMux(gate{s}, o.Log.Named("api"))
-	if err := s.store.View(s.restore); err != nil {
+	s := &Server{store: o.Store, log: o.Log, now: o.Now, observe: o.Observe, cycles: newCycles(o.Store), agents: agents.NewHub(o.Now)}
+	s.tokens = &auth.Tokens{Store: s.store, Config: s.config, Now: s.now, Local: auth.NewSecret()}
+	if err := s.connect(o); err != nil {
 		return nil, err
 	}
-	if err := s.addParts(); err != nil {
-		return nil, err
-	}
-	if err := s.adoptFirst(o.Config); err != nil {
-		return nil, err
-	}
-	s.coreRoutes()
-	for _, p := range s.parts {
-		p.routes(s.mux)
-	}
-	return s, nil
+	s.addRoutes()
+	return s, s.store.View(s.resume)
 }
 
-// addParts makes the features, in the order in which a cycle calls them.
-func (s *Server) addParts() error {
-	var faults [6]error
-	s.lending, faults[0] = newLendingPart(s)
-	s.ledger, faults[1] = newLedgerPart(s)
-	s.health, faults[2] = newHealthPart(s)
-	s.merit, faults[3] = newMeritPart(s)
-	s.limits, faults[4] = newLimitsPart(s)
-	s.dashboard, faults[5] = newDashboardPart(s)
-	s.backups = &backupPart{Server: s}
-	s.parts = []part{s.lending, s.ledger, s.health, s.merit, s.limits, s.dashboard, s.backups, configPart{s}}
-	return errors.Join(faults[:]...)
+// connect makes the features, and gives each what it asks of the others.
+func (s *Server) connect(o Options) (err error) {
+	s.groups, err = groups.Open(groups.Options{
+		Store: s.store, Now: s.now, Log: s.log, Cycles: s.cycles, Observe: s.observe, Steers: backup.Steers, Prepare: s.readSecrets,
+	}, o.Config)
+	if err != nil {
+		return err
+	}
+	if s.watcher, err = roster.NewWatcher(s.store, o.Pool, s.log.Named("pool"), s.now); err != nil {
+		return err
+	}
+	if s.roster, err = roster.Open(s.store, s.agents, s.cycles); err != nil {
+		return err
+	}
+	known := recovery.Reading{Config: s.config(), Snapshot: s.roster.Snapshot(s.config())}
+	if s.recovery, err = recovery.Open(recovery.Options{Store: s.store, Now: s.now, Log: s.log, Cycles: s.cycles}, known); err != nil {
+		return err
+	}
+	ledger, err := accounting.Open(s.store, s.config, s.now)
+	if err != nil {
+		return err
+	}
+	s.members = &members.Service{Store: s.store, Resolve: o.Members, Now: s.now, Log: s.log.Named("members")}
+	s.lending = &lending.Service{Store: s.store, Config: s.config, Now: s.now, Cycles: s.cycles}
+	s.awards = &awards.Service{Store: s.store, Config: s.config, Now: s.now, Cycles: s.cycles, Ledger: ledger}
+	s.limits = &limits.Service{Now: s.now, Cycles: s.cycles}
+	s.accounting = &accounting.Service{Ledger: ledger, Log: s.log, Ended: s.recovery.Observe, Awards: s.awards.DescribeAwards}
+	s.backups = &backup.Service{Store: s.store, Config: s.config, Now: s.now, Log: s.log, Cycles: s.cycles, Started: s.now(), TokenNames: auth.TokenNames}
+	s.notices = &notice.Service{Store: s.store, Config: s.config, Now: s.now, Log: s.log.Named("notices")}
+	return nil
 }
 
-// config returns the config in force.
-func (s *Server) config() *conf.Config { return s.loaded.Load() }
+func (s *Server) config() *conf.Config { return s.groups.Config() }
 
-// Config returns the config in force, which after New need not be that of the Options.
-func (s *Server) Config() *conf.Config { return s.config() }
+// Reload puts the config that load returns in force. If that fails, the running one stays.
+func (s *Server) Reload(load func() (*conf.Config, error)) { s.groups.Reload(load) }
 
-// Run reads the pool and runs cycles until ctx ends.
+// LocalToken is an admin's token that lasts as long as this process.
+func (s *Server) LocalToken() string { return s.tokens.Local }
+
+// Run reads the pool and runs cycles until ctx ends. What may be slow has a goroutine of its own, so that a hung
+// query, directory or disk delays no decision.
 func (s *Server) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { s.keepReading(ctx) })
-	running.Go(func() { s.keepResolving(ctx) })
-	running.Go(func() { s.keepCycling(ctx) })
-	for _, p := range s.parts {
-		if w, ok := p.(worker); ok {
-			running.Go(func() { w.run(ctx) })
-		}
-	}
+	running.Go(func() { repeat(ctx, s.now, s.cycles.readPool, s.readPool) })
+	running.Go(func() { repeat(ctx, s.now, s.cycles.readMembers, s.readMembers) })
+	running.Go(func() { repeat(ctx, s.now, s.cycles.wanted, s.runCycle) })
+	running.Go(func() { repeat(ctx, s.now, s.cycles.keepLedger, s.keepLedger) })
+	running.Go(func() { repeat(ctx, s.now, s.cycles.backUp, s.backUp) })
+	running.Go(func() { s.notices.Run(ctx) })
 	running.Wait()
+}
+
+func (s *Server) readPool(ctx context.Context) (due time.Time) {
+	config := s.config()
+	due = config.Next(config.Server.Schedule, s.now())
+	s.watcher.Read(ctx, &config.Server)
+	s.cycles.Wake()
+	return due
+}
+
+func (s *Server) readMembers(ctx context.Context) (due time.Time) {
+	config := s.config()
+	s.members.Refresh(ctx, config)
+	s.cycles.Wake()
+	return s.now().Add(config.Server.MembersEvery.Duration)
+}
+
+func (s *Server) keepLedger(ctx context.Context) (never time.Time) {
+	if c, _ := s.cycles.latest(); c != nil {
+		s.accounting.Maintain(ctx, c.Snapshot.Nodes, c.seen())
+	}
+	return never
+}
+
+func (s *Server) backUp(ctx context.Context) (due time.Time) {
+	c, _ := s.cycles.latest()
+	if due = s.backups.BackUpIfDue(ctx, c == nil || c.inDoubt); due.After(s.now()) {
+		return due
+	}
+	return time.Time{} // one that is overdue is tried again after each cycle
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"groupshare/accounting/backup"
 	"groupshare/internal/api"
+	"groupshare/internal/backup"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )
@@ -66,7 +66,7 @@ func afterABackup(t *testing.T) (f *fixture, file, revoked string) {
 	return f, file, revoked
 }
 
-func (f *fixture) restoreFrom(file string) (backup.Restored, *cycle) {
+func (f *fixture) restoreFrom(file string) (backup.Restored, stepped) {
 	f.t.Helper()
 	f.check(f.store.Close())
 	restored, err := backup.Restore(file, f.path, "root", f.pool.now)
@@ -86,7 +86,7 @@ var asDecided = []pool.Mode{pool.Reserved, pool.Reserved, pool.Reserved, pool.Ou
 
 func (f *fixture) wantRefused(token string) {
 	f.t.Helper()
-	_, err := gate{f.Server}.Authenticate(token)
+	_, err := f.tokens.Authenticate(token)
 	f.equal(http.StatusUnauthorized, api.StatusOf(err))
 }
 
@@ -162,7 +162,7 @@ func TestARestoreDoubtsAStoreWhoseLastChangeMayBeLost(t *testing.T) {
 // backUp runs a cycle after some time, then any backup that is due, and lists the backups.
 func (f *fixture) backUp(after time.Duration) (names string) {
 	f.step(after)
-	f.backups.backUpIfDue(f.t.Context())
+	f.Server.backUp(f.t.Context())
 	files, _ := os.ReadDir(filepath.Join(filepath.Dir(f.path), "backups"))
 	for _, file := range files {
 		names += " " + strings.TrimPrefix(file.Name(), "groupshare-2027")
@@ -187,11 +187,10 @@ func TestBackupsAreMadeVerifiedAndRotated(t *testing.T) {
 	f.spoil("group-add", "group-adc")
 	f.equal(good, f.backUp(day))
 	f.wantWarning(f.step(0), `of table "audit": the file is damaged`)
-	status, err := f.status(t.Context(), api.Caller{}, api.None{})
-	f.check(err)
+	status := ask(f, api.GetStatus, api.None{})
 	f.equal("The last good backup was made at 2027-01-09 03:30 UTC, and one is due at 01-10 03:30", fmt.Sprintf("%s, and one is due at %s", status.DescribeBackups(), status.Backups.Due.Format("01-02 15:04")))
 	f.spoil("group-adc", "group-add")
-	f.equal("0109T033000Z.db 0110T034500Z.db mine", f.backUp(retryBackup))
+	f.equal("0109T033000Z.db 0110T034500Z.db mine", f.backUp(backup.RetryAfter))
 	f.equal([]string(nil), f.step(0).Warnings)
 
 	// A store that stands in for a lost one must not push out the good copies.
@@ -202,5 +201,5 @@ func TestBackupsAreMadeVerifiedAndRotated(t *testing.T) {
 
 func TestBackupsCanBeTurnedOff(t *testing.T) {
 	f := newFixture(t, "backup.schedule = ''\n"+coreConfig)
-	f.equal([]any{"", api.Backups{}}, []any{f.backUp(0), f.backups.current()})
+	f.equal([]any{"", api.Backups{}}, []any{f.backUp(0), f.backups.Status()})
 }

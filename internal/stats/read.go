@@ -1,13 +1,32 @@
 package stats
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )
+
+// History answers the route of the statistics.
+func History(db *store.Store, config *conf.Config, now time.Time, q api.HistoryQuery) ([]api.Point, error) {
+	q.Until = cmp.Or(q.Until, now)
+	q.From = cmp.Or(q.From, q.Until.Add(-when.Day))
+	if !q.From.Before(q.Until) {
+		return nil, api.Invalidf("from must be before until")
+	}
+	group := config.Canonical(q.Group)
+	points, err := store.Read(db, func(tx *store.Tx) ([]api.Point, error) { return Series(tx, group, q.From, q.Until, now) })
+	// A group that has left the config keeps its history.
+	if err == nil && len(points) == 0 && group != pool.Whole && config.Groups[group] == nil {
+		return nil, api.NotFoundf("there is no group %q", q.Group)
+	}
+	return points, err
+}
 
 // Series returns the points of a group, or of pool.Whole, that overlap a period. They are as fine as is kept for
 // the whole of it: each cycle for two hours, five minutes for two days, hours for 35 days, and then days.

@@ -40,6 +40,11 @@ func (tx *Tx) Audit(e Event) (err error) {
 	return events.Put(tx, IDKey(e.ID), e)
 }
 
+// Audit adds an event to the log, for a change that took transactions of its own.
+func (s *Store) Audit(e Event) error {
+	return s.Update(func(tx *Tx) error { return tx.Audit(e) })
+}
+
 // Event returns the event with an ID, and whether there is one.
 func (tx *Tx) Event(id uint64) (Event, bool, error) { return events.Get(tx, IDKey(id)) }
 

@@ -127,6 +127,15 @@ func (s *Store) Update(change func(*Tx) error) error {
 	return err
 }
 
+// Change is Update for a function that returns a value.
+func Change[T any](s *Store, change func(*Tx) (T, error)) (value T, err error) {
+	err = s.Update(func(tx *Tx) error {
+		value, err = change(tx)
+		return err
+	})
+	return value, err
+}
+
 // catchDamage turns bbolt's panic on a damaged page into an error. Our own panics go on.
 func (s *Store) catchDamage(panicOnFault bool, err *error) {
 	debug.SetPanicOnFault(panicOnFault)

@@ -32,8 +32,30 @@ func (t Table[V]) Put(tx *Tx, key string, value V) error {
 	return t.in(tx).Put([]byte(key), data)
 }
 
-// Delete removes key, if it is there.
-func (t Table[V]) Delete(tx *Tx, key string) error { return t.in(tx).Delete([]byte(key)) }
+// Delete removes the keys that are there.
+func (t Table[V]) Delete(tx *Tx, keys ...string) error {
+	for _, key := range keys {
+		if err := t.in(tx).Delete([]byte(key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeleteWhile removes the first entries, for as long as they are old.
+func (t Table[V]) DeleteWhile(tx *Tx, old func(V) bool) error {
+	var keys []string
+	for key, data := range t.in(tx).From(nil) {
+		value, err := t.decode(key, data)
+		if err != nil {
+			return err
+		} else if !old(value) {
+			break
+		}
+		keys = append(keys, string(key))
+	}
+	return t.Delete(tx, keys...)
+}
 
 // Each visits, in key order, the entries whose key begins with prefix. visit must not change the table.
 func (t Table[V]) Each(tx *Tx, prefix string, visit func(key string, value V) error) error {

@@ -163,7 +163,7 @@ func (c *cordon) due() time.Time {
 	case c.Overdue:
 		return c.Expires
 	}
-	return earliest(c.Deadline, c.Expires)
+	return when.Soonest(c.Deadline, c.Expires)
 }
 
 // cause names the cordon in reports.
@@ -243,14 +243,6 @@ func firstIf(a, b bool) int {
 		return -1
 	}
 	return 1
-}
-
-// earliest returns the earlier of two times, of which zero means never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 func reached(t, now time.Time) bool { return !t.IsZero() && !now.Before(t) }

@@ -8,6 +8,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/format/hostlist"
+	"groupshare/internal/format/when"
 )
 
 // Settle brings the book up to the present config, pool and time: deadlines pass, cordons expire, nodes
@@ -53,7 +54,7 @@ func (b *Book) settle(now time.Time) (next time.Time) {
 		b.clockDowntime(r, now)
 		b.tidy(r, now)
 		for _, c := range r.Cordons {
-			next = earliest(next, c.due())
+			next = when.Soonest(next, c.due())
 		}
 	}
 	return next

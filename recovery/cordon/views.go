@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"groupshare/internal/format/when"
 )
 
 // Overview is the state of the automation.
@@ -102,11 +104,11 @@ func (b *Book) Effects() map[string]Effect {
 			case Waiting:
 				continue
 			case Planned:
-				effect.FinishBy = earliest(effect.FinishBy, c.Starts)
+				effect.FinishBy = when.Soonest(effect.FinishBy, c.Starts)
 			default:
 				effect.Barred = append(effect.Barred, c.Barred...)
 			}
-			effect.Deadline = earliest(effect.Deadline, c.evictsAt())
+			effect.Deadline = when.Soonest(effect.Deadline, c.evictsAt())
 			reasons = append(reasons, c)
 		}
 		if len(reasons) == 0 {

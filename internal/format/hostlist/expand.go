@@ -178,3 +178,13 @@ func compressNumbers(numbers []string) string {
 	}
 	return strings.Join(ranges, ",")
 }
+
+// Abbreviate names nodes within one line.
+func Abbreviate(names []string) string {
+	const longest = 120
+	list := Compress(names)
+	if len(list) <= longest {
+		return list
+	}
+	return fmt.Sprintf("%d nodes (%s…)", len(names), strings.ToValidUTF8(list[:longest], ""))
+}

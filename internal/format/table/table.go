@@ -15,6 +15,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"groupshare/internal/format/when"
 )
 
 // Format is the value of a --format flag.
@@ -227,7 +229,7 @@ func textCell(v any) string {
 		if v.IsZero() {
 			return "-"
 		}
-		return v.Format("2006-01-02 15:04:05 MST")
+		return v.Format(when.Layout)
 	}
 	return textCell(fmt.Sprint(v))
 }

@@ -15,8 +15,7 @@ func ParseTime(text string, now time.Time, zone *time.Location) (time.Time, erro
 		return now, nil
 	}
 	if days, ok := map[string]int{"YESTERDAY": -1, "TODAY": 0, "TOMORROW": 1}[clean]; ok {
-		y, m, d := now.In(zone).Date()
-		return StartOfDay(y, m, d+days, zone), nil
+		return Midnight(now, days, zone), nil
 	}
 	if clean != "" && (clean[0] == '+' || clean[0] == '-') {
 		span, err := ParseDuration(strings.ToLower(clean[1:]))
@@ -63,6 +62,12 @@ func StartOfDay(year int, month time.Month, day int, zone *time.Location) time.T
 	return t
 }
 
+// Midnight returns the start of the day that is some days after that of t.
+func Midnight(t time.Time, days int, zone *time.Location) time.Time {
+	year, month, day := t.In(zone).Date()
+	return StartOfDay(year, month, day+days, zone)
+}
+
 // Earlier returns the earlier of two times.
 func Earlier(a, b time.Time) time.Time {
 	if b.Before(a) {
@@ -78,3 +83,14 @@ func Later(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Soonest returns the earlier of two deadlines, of which zero means never.
+func Soonest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Layout writes a time for a reader, to the second.
+const Layout = "2006-01-02 15:04:05 MST"

@@ -84,3 +84,13 @@ func FuzzParseTime(f *testing.F) {
 		}
 	})
 }
+
+func TestTheSoonestDeadline(t *testing.T) {
+	var never time.Time
+	early, late := time.Unix(1, 0), time.Unix(2, 0)
+	for _, c := range [][3]time.Time{{early, late, early}, {late, early, early}, {never, late, late}, {late, never, late}, {never, never, never}} {
+		if got := Soonest(c[0], c[1]); !got.Equal(c[2]) {
+			t.Errorf("of %v and %v: got %v", c[0], c[1], got)
+		}
+	}
+}

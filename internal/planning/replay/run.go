@@ -179,7 +179,7 @@ func (w *world) nextCycle() int64 {
 func (w *world) submitJobs() {
 	for ; w.submitted < len(w.jobs) && w.jobs[w.submitted].submit-w.origin <= w.now; w.submitted++ {
 		w.enqueue(w.submitted)
-		w.fates[w.submitted].ofLender = w.steering != nil && w.steering.owners[w.kinds[w.jobs[w.submitted].kind].group].merit > 0
+		w.fates[w.submitted].ofLender = w.steering != nil && w.steering.standing.Groups[w.kinds[w.jobs[w.submitted].kind].Group].NetLentHours > 0
 	}
 }
 

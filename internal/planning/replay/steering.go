@@ -1,61 +1,60 @@
 package replay
 
 import (
+	"cmp"
 	"time"
 
+	"groupshare/controller"
 	"groupshare/controller/merit"
 	"groupshare/controller/plan"
 	"groupshare/controller/tuning"
+	"groupshare/internal/format/when"
 	"groupshare/internal/pool"
 )
 
-// weighEvery is how often the borrowing weights are worked out, in seconds.
+// weighEvery is how often the borrowing weights are measured, in seconds. The server does it each minute, but they move over days.
 const weighEvery = 3600
 
-// steering does in the replay what the server does live. It sees the snapshot and the bills of finished
-// runs, and nothing else of the world.
+// steering stands for the server's store and clock, and for the owners. What it decides by is the controller's:
+// plan.Plan, tuning.Tuner and merit.Measure. It sees the snapshot, and nothing else of the world.
 type steering struct {
-	w       *world
+	w *world
+	controller.Cycle
 	planner plan.Planner
-	policy  plan.Policy
-	plan    plan.Result
 	tuner   *tuning.Tuner
-	owners  []owner
-	// observed and weighed are when the tuner and the weights were last brought up to date.
-	observed, weighed int64
+	// agreements and loans are what the store would hold, and asked is when each open proposal was made.
+	agreements map[string]tuning.Agreement
+	asked      map[string]time.Time
+	loans      []dayOfLoans
+	standing   *merit.Standing
+	weighed    int64
 }
 
-// owner is one group's side of the agreement.
-type owner struct {
-	tuning.Agreement
-	// asked is when the open proposal was made.
-	asked time.Time
-	// merit is the faded balance of lending, and balance the plain one at the last weighing.
-	merit, balance float64
+// dayOfLoans holds the core-seconds that each group lent and borrowed in one day.
+type dayOfLoans struct {
+	start, end     time.Time
+	lent, borrowed []int64
 }
 
 func newSteering(w *world) *steering {
 	config := *w.config
 	config.Site.MinimumShare = 0
-	s := &steering{w: w, tuner: tuning.NewTuner(&config)}
-	s.policy = plan.Policy{Config: &config, Terms: map[string]plan.Terms{}}
-	caution := config.Recall.Caution
-	if w.Caution != nil {
-		caution = *w.Caution
-	}
+	config.Borrowing.Enabled = config.Borrowing.Enabled && !w.NoWeights
+	s := &steering{w: w, tuner: tuning.NewTuner(&config), agreements: map[string]tuning.Agreement{}, asked: map[string]time.Time{}}
+	s.Now, s.Snapshot, s.Policy = w.clock(), &w.snapshot, plan.Policy{Config: &config, Terms: map[string]plan.Terms{}}
 	for _, name := range w.groups {
 		agreement := tuning.Agreement{Ratio: config.Groups[name].Ratio}
 		if w.AnswerAfter == 0 {
 			agreement.Standing = &tuning.Band{Min: 0, Max: 100}
 		}
-		s.owners = append(s.owners, owner{Agreement: agreement})
-		s.policy.Terms[name] = plan.Terms{Ratio: agreement.Ratio, Filler: w.Policy == Filler, Caution: caution}
+		s.Terms[name] = plan.Terms{Filler: w.Policy == Filler, Caution: *cmp.Or(w.Caution, &config.Recall.Caution)}
+		s.agree(name, agreement)
 	}
 	s.weigh()
 	return s
 }
 
-func (s *steering) directive(node int) *pool.Directive { return &s.plan.Nodes[node].Directive }
+func (s *steering) directive(node int) *pool.Directive { return &s.Result.Nodes[node].Directive }
 
 // due is when the controller next has something to do, if no job comes or goes.
 func (s *steering) due() int64 {
@@ -63,24 +62,23 @@ func (s *steering) due() int64 {
 		return s.w.now
 	}
 	due := s.weighed + weighEvery
-	if !s.plan.Next.IsZero() {
-		due = min(due, s.plan.Next.Unix()-s.w.origin)
+	if !s.Result.Next.IsZero() {
+		due = min(due, s.Result.Next.Unix()-s.w.origin)
 	}
 	return due
 }
 
-// steer runs one cycle of the controller, unless its outcome is known.
+// steer runs one cycle of the controller, in the server's order, unless its outcome is known.
 func (s *steering) steer() {
 	w := s.w
 	if w.now < s.due() {
 		return
 	}
-	now := w.clock()
-	fresh := s.tuner.Observe(time.Unix(w.origin+s.observed, 0), now, s.plan.Usage)
-	s.observed = w.now
-	for group := range s.owners {
-		s.tune(group, fresh, now)
-	}
+	previous := s.Now
+	s.Now = w.clock()
+	s.recordLoans(previous)
+	unreviewed := s.tuner.Observe(previous, s.Now, s.Result.Usage)
+	s.answer()
 	if w.now >= s.weighed+weighEvery {
 		s.weigh()
 	}
@@ -91,10 +89,17 @@ func (s *steering) steer() {
 		since := time.Unix(w.jobs[waiting[0]].submit, 0)
 		w.snapshot.Waiting = append(w.snapshot.Waiting, pool.Waiting{Job: w.kinds[k].Job, Count: len(waiting), Since: since})
 	}
-	s.plan, w.changed = s.planner.Plan(&w.snapshot, &s.policy, s.plan.State, now), false
+	s.plan()
+	if unreviewed {
+		s.review()
+	}
 	if len(w.waitingKinds) > 0 {
 		s.sortNodes()
 	}
+}
+
+func (s *steering) plan() {
+	s.Result, s.w.changed = s.planner.Plan(s.Snapshot, &s.Policy, s.Result.State, s.Now), false
 }
 
 // sortNodes tells the negotiator which guests each node with free cores takes.
@@ -103,7 +108,7 @@ func (s *steering) sortNodes() {
 	clear(w.reserved)
 	clear(w.shared)
 	clear(w.filler)
-	for node := range s.plan.Nodes {
+	for node := range s.Result.Nodes {
 		switch d := s.directive(node); {
 		case w.byFree[0].has(node):
 		case d.Mode == pool.Shared:
@@ -117,45 +122,66 @@ func (s *steering) sortNodes() {
 	}
 }
 
-// tune lets the controller review a group's ratio, and its owner answer.
-func (s *steering) tune(group int, fresh bool, now time.Time) {
-	o, name := &s.owners[group], s.w.groups[group]
-	if !fresh && o.Open == nil {
-		return
-	}
-	o.Agreement, _ = o.Lapse(now)
-	if o.Open != nil && now.Sub(o.asked) >= s.w.AnswerAfter {
-		if approved, err := o.Approve(o.Open.To, time.Time{}, now); err == nil {
-			o.Agreement = approved
-		}
-	}
-	if fresh {
-		var outcome tuning.Outcome
-		if o.Agreement, outcome, _ = s.tuner.Review(name, o.Agreement, now); outcome == tuning.Proposed {
-			o.asked = now
-		}
-	}
-	terms := s.policy.Terms[name]
-	terms.Ratio = o.Ratio
-	s.policy.Terms[name] = terms
+func (s *steering) agree(group string, agreement tuning.Agreement) {
+	terms := s.Terms[group]
+	terms.Ratio = agreement.Ratio
+	s.Terms[group], s.agreements[group] = terms, agreement
 }
 
-// weigh turns what each group has lent and borrowed into its weight.
+// review lets the tuner judge, and plans again if it has moved a ratio.
+func (s *steering) review() {
+	tuned := false
+	for _, change := range s.tuner.Review(&s.Cycle, s.agreements) {
+		s.agree(change.Group, change.Agreement)
+		if tuned = tuned || change.Outcome == tuning.Tuned; change.Outcome == tuning.Proposed {
+			s.asked[change.Group] = s.Now
+		}
+	}
+	if tuned {
+		s.plan()
+	}
+}
+
+// answer lets the owners approve the proposals that they have had for long enough, unless those have lapsed.
+func (s *steering) answer() {
+	for group, asked := range s.asked {
+		agreement, _ := s.agreements[group].Lapse(s.Now)
+		if open := agreement.Open; open == nil {
+			delete(s.asked, group)
+		} else if s.Now.Sub(asked) >= s.w.AnswerAfter {
+			agreement, _ = agreement.Approve(open.To, time.Time{}, s.Now) // it is open, and its ratio is the tuner's
+		}
+		s.agree(group, agreement)
+	}
+}
+
+// recordLoans books the last plan's usage as having held from a time until now.
+func (s *steering) recordLoans(from time.Time) {
+	for from.Before(s.Now) {
+		if len(s.loans) == 0 || !from.Before(s.loans[len(s.loans)-1].end) {
+			zone, groups := s.Config.Location(), len(s.w.groups)
+			s.loans = append(s.loans, dayOfLoans{when.Midnight(from, 0, zone), when.Midnight(from, 1, zone), make([]int64, groups), make([]int64, groups)})
+		}
+		day := &s.loans[len(s.loans)-1]
+		until := when.Earlier(day.end, s.Now)
+		for i, group := range s.w.groups {
+			usage, seconds := s.Result.Usage[group], until.Unix()-from.Unix()
+			day.lent[i] += int64(usage.Lent) * seconds
+			day.borrowed[i] += int64(usage.Borrowed) * seconds
+		}
+		from = until
+	}
+}
+
 func (s *steering) weigh() {
-	w, settings := s.w, s.policy.Config.Borrowing
-	age := time.Duration(w.now-s.weighed) * time.Second
-	s.weighed = w.now
-	merits := make(map[string]merit.Merit, len(w.groups))
-	for group, name := range w.groups {
-		o, balance := &s.owners[group], w.tallies[group].lent-w.tallies[group].borrowed
-		o.merit, o.balance = merit.Fade(settings, o.merit, age)+balance-o.balance, balance
-		merits[name] = merit.Merit{NetLentHours: o.merit}
+	loans := func(from, _ time.Time, visit func(time.Time, string, int64, int64)) error {
+		for _, day := range s.loans {
+			for i := 0; i < len(s.w.groups) && day.end.After(from); i++ {
+				visit(day.start, s.w.groups[i], day.lent[i], day.borrowed[i])
+			}
+		}
+		return nil
 	}
-	if w.NoWeights || !settings.Enabled {
-		return
-	}
-	s.policy.Weights = make(map[string]float64, len(merits))
-	for name, weight := range merit.Weights(settings, merits) {
-		s.policy.Weights[name] = weight.Total
-	}
+	s.standing, _ = merit.Measure(s.Config, nil, loans, s.Now) // only the reading of loans can fail
+	s.Weights, s.weighed = s.standing.Weights, s.w.now
 }

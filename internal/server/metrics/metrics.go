@@ -17,22 +17,16 @@ import (
 // scrapeTimeout is under Prometheus's default of ten seconds, so that the cause reaches its page of targets.
 const scrapeTimeout = 8 * time.Second
 
-// Cycle is what the API does not tell of the last cycle.
-type Cycle struct {
-	Took   time.Duration
-	Failed bool
-}
-
 // Handler serves the metrics to anyone who reaches it. conn must have an admin's rights.
-func Handler(conn api.Conn, lastCycle func() Cycle) http.Handler {
+func Handler(conn api.Conn, lastCycleFailed func() bool) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{conn, lastCycle}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collector{conn, lastCycleFailed}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 }
 
 type collector struct {
-	conn      api.Conn
-	lastCycle func() Cycle
+	conn            api.Conn
+	lastCycleFailed func() bool
 }
 
 // Describe sends nothing, which lets the series come and go with the groups.
@@ -44,7 +38,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s := &scrape{ctx: ctx, conn: c.conn, out: out}
 	status, err := api.GetStatus.Call(ctx, c.conn, api.None{})
 	if err == nil {
-		s.service(status, c.lastCycle())
+		s.service(status, c.lastCycleFailed())
 		s.groups(&status)
 		err = errors.Join(s.nodes(), s.cordons(), s.proposals(), s.outbox(), s.agents())
 	}

@@ -7,13 +7,13 @@ import (
 	"groupshare/internal/pool"
 )
 
-func (s *scrape) service(status api.Status, cycle Cycle) {
+func (s *scrape) service(status api.Status, cycleFailed bool) {
 	s.gauge("build_info", "Always 1.", "version")(1, status.Version)
 	s.gauge("observing", "1 while the plan is shown but no node is told.")(flag(status.Observe))
 	s.gauge("warnings", "Lines of the status that need an admin's attention.")(float64(len(status.Warnings)))
 	s.gauge("cycle_timestamp_seconds", "When the last cycle that succeeded began.")(seconds(status.Cycle))
-	s.gauge("cycle_duration_seconds", "How long it took to read the pool and plan.")(cycle.Took.Seconds())
-	s.gauge("cycle_failed", "1 if the last cycle failed.")(flag(cycle.Failed))
+	s.gauge("cycle_duration_seconds", "How long it took to read the pool and plan.")(status.CycleSeconds)
+	s.gauge("cycle_failed", "1 if the last cycle failed.")(flag(cycleFailed))
 
 	if backups := status.Backups; !backups.Due.IsZero() {
 		s.gauge("backup_timestamp_seconds", "When the last good backup was made; 0 before the first. Absent if none are scheduled.")(max(0, seconds(backups.Last)))

@@ -12,7 +12,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/server/session"
+	"groupshare/internal/server/auth"
 )
 
 // API is what the dashboard needs of an *api.Mux.
@@ -21,10 +21,16 @@ type API interface {
 	Throttle(*http.Request, api.Caller) error
 }
 
+// Cycles is what the dashboard needs of the server's cycles.
+type Cycles interface {
+	Ended() (count int, next <-chan struct{})
+}
+
 // Options joins the dashboard to its server.
 type Options struct {
 	API      API
-	Sessions *session.Keeper
+	Cycles   Cycles
+	Sessions *auth.Sessions
 	Config   func() *conf.Config
 	Now      func() time.Time
 	Log      hclog.Logger
@@ -37,7 +43,7 @@ type Handler struct {
 	origins *http.CrossOriginProtection
 	assets  assets
 	pages   pages
-	pulse   pulse
+	started time.Time
 	// forms are those of sessions, and links those that need none, which must not crowd them out.
 	forms, links receipts
 }
@@ -50,10 +56,9 @@ const (
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-// New returns the dashboard. Call Changed after each cycle.
+// New returns the dashboard.
 func New(options Options) *Handler {
-	h := &Handler{Options: options, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection(), assets: loadAssets(), pages: parsePages()}
-	h.pulse.beat(options.Now())
+	h := &Handler{Options: options, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection(), assets: loadAssets(), pages: parsePages(), started: options.Now()}
 	h.mux.Handle("GET /static/{name}", h.assets)
 	for pattern, serve := range map[string]func(*visit) error{
 		"GET /{$}":              showPool,
@@ -78,9 +83,6 @@ func New(options Options) *Handler {
 	}
 	return h
 }
-
-// Changed refreshes the pages that are open.
-func (h *Handler) Changed() { h.pulse.beat(h.Now()) }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()

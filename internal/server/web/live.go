@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"groupshare/internal/api"
@@ -13,32 +12,15 @@ import (
 // liveWait is well under the minute after which reverse proxies give up. live.js knows it.
 const liveWait = 25 * time.Second
 
-// pulse tells those who wait that a cycle has ended.
-type pulse struct {
-	mu sync.Mutex
-	// stamp grows with each beat, and differs from any that an earlier run of the server gave out.
-	stamp int64
-	next  chan struct{}
-}
-
-func (p *pulse) beat(now time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.next != nil {
-		close(p.next)
-	}
-	p.stamp, p.next = max(p.stamp+1, now.UnixMilli()), make(chan struct{})
-}
-
-func (p *pulse) current() (stamp string, next <-chan struct{}) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return strconv.FormatInt(p.stamp, 10), p.next
+// lastCycle returns a stamp that changes with each cycle and each run of the server, and a channel that closes when it does.
+func (h *Handler) lastCycle() (stamp string, next <-chan struct{}) {
+	ended, next := h.Cycles.Ended()
+	return strconv.FormatInt(h.started.UnixMilli()+int64(ended), 10), next
 }
 
 // awaitChange answers once the page that asks is out of date, and at once to whoever may not see it.
 func awaitChange(v *visit) error {
-	stamp, next := v.h.pulse.current()
+	stamp, next := v.h.lastCycle()
 	if _, err := api.GetStatus.Call(v.ctx, v.conn, api.None{}); err == nil && v.Param("after") == stamp {
 		select {
 		case <-next:

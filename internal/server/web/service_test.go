@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"groupshare/accounting/backup"
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/backup"
 	"groupshare/internal/lab/browser"
 	"groupshare/internal/store"
 )
@@ -34,7 +34,7 @@ func TestAnAdminConfirmsAConfigAndAStore(t *testing.T) {
 
 	check(t, s.store.Update(func(tx *store.Tx) error {
 		check(t, tx.Drop("steering"))
-		return backup.Doubts.Put(tx, backup.DoubtKey, backup.Doubt{Since: time.Now(), Why: "the old store was gone"})
+		return store.Table[backup.Doubt]("restore").Put(tx, "doubt", backup.Doubt{Since: time.Now(), Why: "the old store was gone"})
 	}))
 	b := browser.Start(t)
 	b.SignIn(s.url, s.token("admin", api.Admin, ""))

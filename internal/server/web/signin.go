@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"groupshare/internal/api"
-	"groupshare/internal/server/session"
+	"groupshare/internal/server/auth"
 )
 
 const sessionCookie = "groupshare_session"
@@ -65,7 +65,7 @@ func signIn(v *visit) error {
 	if err != nil {
 		return v.refuseSignIn(err)
 	}
-	v.setCookie(r.session, int(session.Lifetime.Seconds()))
+	v.setCookie(r.session, int(auth.Lifetime.Seconds()))
 	if r.page == "" && caller.Role == api.Owner && len(caller.Groups) == 1 {
 		return v.redirect("groups/" + caller.Groups[0])
 	}
@@ -76,18 +76,18 @@ func mailLink(v *visit) error {
 	_, err := v.h.links.once(v, func() (receipt, error) {
 		return receipt{time: v.now}, v.h.Sessions.MailLink(v.r.PostForm.Get("address"), v.Param("back"))
 	})
-	if errors.Is(err, session.ErrEnoughLinks) {
+	if errors.Is(err, auth.ErrEnoughLinks) {
 		v.Notice, v.refusal = notice{v.Sentence(err.Error()), "bad"}, &refusal{http.StatusTooManyRequests, "signin", v.r.PostForm}
 		return showSignIn(v)
 	} else if err != nil {
 		return err
 	}
-	v.Notice = notice{fmt.Sprintf("If that address is an owner's or an admin's, a link is on its way. It works once, within %.0f minutes.", session.LinkLifetime.Minutes()), "good"}
+	v.Notice = notice{fmt.Sprintf("If that address is an owner's or an admin's, a link is on its way. It works once, within %.0f minutes.", auth.LinkLifetime.Minutes()), "good"}
 	return showSignIn(v)
 }
 
 func (v *visit) refuseSignIn(err error) error {
-	if !slices.Contains([]error{session.ErrBadToken, session.ErrRole, session.ErrBadLink, session.ErrEnded}, err) {
+	if !slices.Contains([]error{auth.ErrBadToken, auth.ErrRole, auth.ErrBadLink, auth.ErrEnded}, err) {
 		return err
 	}
 	v.Notice = notice{v.Sentence(err.Error()), "bad"}

@@ -10,7 +10,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
-	"groupshare/internal/server/session"
+	"groupshare/internal/server/auth"
 )
 
 // visit is one request. Every page embeds it, so its exported fields and methods serve the templates.
@@ -70,7 +70,7 @@ func (v *visit) admit() error {
 			v.Caller, v.session = caller, cookie.Value
 			break
 		}
-		if !errors.Is(err, session.ErrEnded) {
+		if !errors.Is(err, auth.ErrEnded) {
 			return err
 		}
 	}
@@ -101,7 +101,7 @@ func (v *visit) fromPublicURL() bool {
 // open begins a page of the pool, which updates live.
 func (v *visit) open(section, title string) error {
 	// The stamp comes first: a cycle that ends while the page is drawn must refresh it.
-	stamp, _ := v.h.pulse.current()
+	stamp, _ := v.h.lastCycle()
 	status, err := api.GetStatus.Call(v.ctx, v.conn, api.None{})
 	if err != nil {
 		return err
