@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
@@ -36,6 +37,11 @@ type Status struct {
 	Backups      Backups           `json:"backups"`
 	StoreInDoubt bool              `json:"store_in_doubt" doc:"It may lack decisions, so no node is told until an admin confirms it"`
 	HeldConfig   *HeldConfig       `json:"held_config,omitempty" doc:"A config that waits for an admin's word"`
+}
+
+// Location returns the site's time zone.
+func (s *Status) Location() (*time.Location, error) {
+	return time.LoadLocation(cmp.Or(s.TimeZone, "Local"))
 }
 
 // Usage returns each group's usage, and that of the jobs with no group.

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
 	"time"
 )
@@ -39,7 +38,7 @@ type Backups struct {
 
 // DescribeBackups says when the last good backup was made, in a sentence with no full stop.
 func (s *Status) DescribeBackups() string {
-	zone, err := time.LoadLocation(cmp.Or(s.TimeZone, "Local"))
+	zone, err := s.Location()
 	if err != nil {
 		zone = time.UTC
 	}

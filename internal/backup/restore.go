@@ -3,13 +3,12 @@ package backup
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/atomicfile"
 	"groupshare/internal/store"
 )
 
@@ -45,7 +44,7 @@ func Restore(backup, path, who string, now time.Time) (r Restored, err error) {
 		if r.Outcome, err = update(temporary, old, event); err != nil {
 			return err
 		}
-		if err := inheritOwner(temporary, path); err != nil || old == nil {
+		if err := atomicfile.InheritOwner(temporary, path); err != nil || old == nil {
 			return err
 		}
 		r.Kept = path + ".before-" + now.UTC().Format("20060102T150405.000Z")
@@ -73,17 +72,4 @@ func update(path string, old *os.File, restore store.Event) (o Outcome, err erro
 		return tx.Audit(restore)
 	})
 	return o, err
-}
-
-// inheritOwner lets the service's user open a store that root has restored.
-func inheritOwner(path, like string) error {
-	info, err := os.Stat(like)
-	if errors.Is(err, fs.ErrNotExist) {
-		info, err = os.Stat(filepath.Dir(like))
-	}
-	if err != nil || os.Geteuid() != 0 {
-		return err
-	}
-	owner := info.Sys().(*syscall.Stat_t)
-	return os.Chown(path, int(owner.Uid), int(owner.Gid))
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -111,7 +110,7 @@ func (a *app) allocate(cmd *cobra.Command, f *allocateFlags, file string) error 
 	if f.apply && f.round.From == "" {
 		return usagef("--apply needs --from and --until")
 	}
-	capacity, err := a.capacity(cmd.Context(), f)
+	capacity, err := a.capacity(cmd, f)
 	if err != nil {
 		return err
 	}
@@ -159,12 +158,12 @@ func (a *app) readAsks(name string) ([]allocation.Ask, error) {
 }
 
 // capacity returns the core-years to divide, or infinity.
-func (a *app) capacity(ctx context.Context, f *allocateFlags) (float64, error) {
+func (a *app) capacity(cmd *cobra.Command, f *allocateFlags) (float64, error) {
 	switch strings.ToLower(f.capacity) {
 	case "":
 		return math.Inf(1), nil
 	case "pool":
-		return a.poolCapacity(ctx, f.round)
+		return a.poolCapacity(cmd, f.round)
 	}
 	capacity, err := strconv.ParseFloat(f.capacity, 64)
 	if err != nil || !(capacity >= 0 && capacity < math.Inf(1)) {
@@ -173,7 +172,7 @@ func (a *app) capacity(ctx context.Context, f *allocateFlags) (float64, error) {
 	return capacity, nil
 }
 
-func (a *app) poolCapacity(ctx context.Context, round api.NewAwards) (float64, error) {
+func (a *app) poolCapacity(cmd *cobra.Command, round api.NewAwards) (float64, error) {
 	years := 1.0
 	if round.From != "" {
 		from, fromErr := when.ParseTime(round.From, a.now(), time.UTC)
@@ -185,11 +184,7 @@ func (a *app) poolCapacity(ctx context.Context, round api.NewAwards) (float64, e
 			return 0, usagef("--until must be after --from")
 		}
 	}
-	conn, err := a.connect()
-	if err != nil {
-		return 0, err
-	}
-	points, err := api.GetHistory.Call(ctx, conn, api.HistoryQuery{From: a.now().AddDate(-1, 0, 0)})
+	points, err := call(a, cmd, api.GetHistory, api.HistoryQuery{From: a.now().AddDate(-1, 0, 0)})
 	if err != nil {
 		return 0, err
 	}

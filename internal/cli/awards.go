@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,11 +25,7 @@ nodes does not. The present rate is that of the last seven days. An award with n
 		if len(args) > 0 {
 			query.Group = args[0]
 		}
-		conn, err := a.connect()
-		if err != nil {
-			return err
-		}
-		awards, zone, err := fetchAwards(cmd.Context(), conn, query)
+		list, zone, err := a.fetchAwards(cmd, query)
 		if err != nil {
 			return err
 		}
@@ -41,7 +36,7 @@ nodes does not. The present rate is that of the last seven days. An award with n
 			return t.In(zone).Format(time.DateOnly)
 		}
 		type row = api.AwardProgress
-		return table.Write(a.stdout, *format, awards,
+		return table.Write(a.stdout, *format, list,
 			table.Col("group", func(r row) any { return r.Group }),
 			table.Col("from", func(r row) any { return day(r.From) }),
 			table.Col("until", func(r row) any { return day(r.Until) }),
@@ -57,22 +52,18 @@ nodes does not. The present rate is that of the last seven days. An award with n
 }
 
 // fetchAwards also returns the site's time zone, in which their days begin.
-func fetchAwards(ctx context.Context, conn api.Conn, query api.AwardQuery) ([]api.AwardProgress, *time.Location, error) {
-	awards, err := api.ListAwards.Call(ctx, conn, query)
-	if err != nil || len(awards) == 0 {
+func (a *app) fetchAwards(cmd *cobra.Command, query api.AwardQuery) ([]api.AwardProgress, *time.Location, error) {
+	list, err := call(a, cmd, api.ListAwards, query)
+	if err != nil {
 		return nil, nil, err
 	}
-	status, err := api.GetStatus.Call(ctx, conn, api.None{})
-	if err != nil || status.TimeZone == "" {
-		return awards, time.Local, err
-	}
-	zone, err := time.LoadLocation(status.TimeZone)
-	return awards, zone, err
+	zone, err := a.siteZone(cmd)
+	return list, zone, err
 }
 
 // noteAwards says how the awards of a group, or of all, stand.
-func (a *app) noteAwards(ctx context.Context, conn api.Conn, group string) error {
-	list, zone, err := fetchAwards(ctx, conn, api.AwardQuery{Group: group})
+func (a *app) noteAwards(cmd *cobra.Command, group string) error {
+	list, zone, err := a.fetchAwards(cmd, api.AwardQuery{Group: group})
 	if err != nil {
 		return err
 	}

@@ -1,19 +1,21 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"groupshare/conf"
+	"groupshare/conf/draft"
 	"groupshare/controller/members"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/tomlfile"
+	"groupshare/internal/htcondor"
 )
-
-func (a *app) configCommands() []*cobra.Command { return []*cobra.Command{a.checkConfigCommand()} }
 
 func (a *app) checkConfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -51,4 +53,85 @@ and the exit status is then 1.`,
 		return nil
 	}
 	return cmd
+}
+
+func (a *app) condorConfigCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "condor-config --role manager|access|execute",
+		Short: "Print the HTCondor config for one kind of host",
+		Long: `Print the HTCondor config for the central manager, the access points or the execute nodes.
+It needs no server and no pool, and the same config gives the same text.
+
+Install it so that HTCondor reads it after the site's own policy, to which it adds. A host with
+several roles takes the file of each. Then run condor_reconfig; the first time, an access point also
+needs condor_restart -fast -daemon schedd, which its running jobs survive.
+
+Generate it again after a change to the names of the tiers,
+to site.enforce or to the htcondor section. Groups, members and limits need no new file.`,
+		Example: "  groupshare condor-config --role execute > /etc/condor/config.d/99-groupshare-execute.conf",
+		Args:    cobra.NoArgs,
+	}
+	file := configFlag(cmd)
+	role := cmd.Flags().String("role", "", "the kind of host: manager, access or execute")
+	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{"manager", "access", "execute"}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *role != "manager" && *role != "access" && *role != "execute" {
+			return usagef("--role must be manager, access or execute")
+		}
+		config, err := conf.Load(*file)
+		if err != nil {
+			return err
+		}
+		text, err := config.CondorConfig(*role)
+		if err != nil {
+			return err
+		}
+		_, err = io.WriteString(a.stdout, text)
+		return err
+	}
+	return cmd
+}
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init", Short: "Draft a config from a live pool", Args: cobra.NoArgs,
+		Long: `Prints a config with the pool's nodes, their classes, its accounting groups, and the users who have jobs in
+a queue or its recent history. It only reads. Owners of nodes are guessed from the nodes' names.`,
+		Example: "  groupshare init > /etc/groupshare/groupshare.toml",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			survey, err := a.survey(cmd.Context(), &htcondor.Tools{})
+			if err != nil {
+				return err
+			}
+			return draft.Write(a.stdout, survey)
+		},
+	}
+}
+
+// survey needs the collector. What a schedd or the negotiator does not tell is left out, with a warning.
+func (a *app) survey(ctx context.Context, tools *htcondor.Tools) (survey draft.Survey, err error) {
+	collector, err := tools.Collector(ctx)
+	if err != nil {
+		return survey, err
+	}
+	if survey.Nodes, err = tools.Nodes(ctx); err != nil {
+		return survey, err
+	} else if len(survey.Nodes) == 0 {
+		return survey, errors.New("the collector lists no nodes")
+	}
+	for _, schedd := range collector.Schedds {
+		submitters, err := tools.Submitters(ctx, schedd)
+		if err != nil {
+			a.notef("warning: users of %s may be missing: %v", schedd.Name, err)
+		}
+		survey.Submitters = append(survey.Submitters, submitters...)
+	}
+	negotiation, err := tools.Negotiation(ctx)
+	if err != nil {
+		a.notef("warning: the quota tree is missing: %v", err)
+	}
+	for _, group := range negotiation.Groups {
+		survey.QuotaGroups = append(survey.QuotaGroups, group.Name)
+	}
+	return survey, nil
 }

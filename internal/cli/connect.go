@@ -11,6 +11,7 @@ import (
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/format/table"
 	"groupshare/internal/server"
 )
 
@@ -53,6 +54,15 @@ func call[In, Out any](a *app, cmd *cobra.Command, endpoint api.Endpoint[In, Out
 		return out, err
 	}
 	return endpoint.Call(cmd.Context(), conn, in)
+}
+
+// printRows makes one request for a command, and prints the rows of the answer.
+func printRows[In, Row any](a *app, cmd *cobra.Command, format table.Format, endpoint api.Endpoint[In, []Row], in In, columns ...table.Column[Row]) error {
+	rows, err := call(a, cmd, endpoint, in)
+	if err != nil {
+		return err
+	}
+	return table.Write(a.stdout, format, rows, columns...)
 }
 
 // clientSettings lets flags win over the environment, and that over the files.

@@ -22,11 +22,7 @@ func (a *app) cordonsCommand() *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
 		query.Nodes = nodes
-		cordons, err := call(a, cmd, api.ListCordons, query)
-		if err != nil {
-			return err
-		}
-		return table.Write(a.stdout, *format, cordons,
+		return printRows(a, cmd, *format, api.ListCordons, query,
 			table.Col("node", func(c api.Cordon) any { return c.Node }),
 			table.Col("source", func(c api.Cordon) any { return c.Source }),
 			table.Col("check", func(c api.Cordon) any { return c.Check }),
@@ -148,10 +144,7 @@ func (a *app) downtimeCommand() *cobra.Command {
 	cmd.Flags().String("until", "", "the `TIME` at which it ends (default now)")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if query.From, err = a.siteTime(cmd, "from"); err != nil {
-			return err
-		}
-		if query.Until, err = a.siteTime(cmd, "until"); err != nil {
+		if query.From, query.Until, err = a.sitePeriod(cmd, "from"); err != nil {
 			return err
 		}
 		keys := []table.Column[api.Downtime]{
@@ -167,11 +160,7 @@ func (a *app) downtimeCommand() *cobra.Command {
 			}
 			columns = append(columns, keys[i])
 		}
-		rows, err := call(a, cmd, api.GetDowntime, query)
-		if err != nil {
-			return err
-		}
-		return table.Write(a.stdout, *format, rows, append(columns,
+		return printRows(a, cmd, *format, api.GetDowntime, query, append(columns,
 			table.Col("outages", func(d api.Downtime) any { return d.Outages }),
 			table.Col("node_hours", func(d api.Downtime) any { return d.NodeHours }),
 			table.Col("core_hours", func(d api.Downtime) any { return d.CoreHours }))...)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -179,7 +180,8 @@ is replaced by a copy, which has a new ID and waits anew. A held job stays held.
 		if err != nil && len(edited) == 0 {
 			return err
 		}
-		return cmp.Or(err, table.Write(a.stdout, *format, edited, editedColumns(*format)...))
+		// The jobs that were changed before a failure are shown with it.
+		return errors.Join(err, table.Write(a.stdout, *format, edited, editedColumns(*format)...))
 	}
 	return cmd
 }

@@ -11,11 +11,7 @@ func (a *app) noticesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "notices", Short: "List the mails and webhook posts that are not yet delivered", Args: cobra.NoArgs}
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		waiting, err := call(a, cmd, api.ListNotices, api.None{})
-		if err != nil {
-			return err
-		}
-		return table.Write(a.stdout, *format, waiting,
+		return printRows(a, cmd, *format, api.ListNotices, api.None{},
 			table.Col("id", func(d api.Notice) any { return d.ID }),
 			table.Col("queued", func(d api.Notice) any { return d.Queued.Local() }),
 			table.Col("to", func(d api.Notice) any { return d.To }),

@@ -9,10 +9,6 @@ import (
 	"groupshare/internal/format/table"
 )
 
-func (a *app) poolCommands() []*cobra.Command {
-	return []*cobra.Command{a.statusCommand(), a.nodesCommand(), a.auditCommand()}
-}
-
 func (a *app) nodesCommand() *cobra.Command {
 	var query api.NodeQuery
 	cmd := &cobra.Command{
@@ -53,10 +49,7 @@ func (a *app) auditCommand() *cobra.Command {
 	cmd.Flags().String("until", "", "only events before this `TIME`")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if query.Since, err = a.siteTime(cmd, "since"); err != nil {
-			return err
-		}
-		if query.Until, err = a.siteTime(cmd, "until"); err != nil {
+		if query.Since, query.Until, err = a.sitePeriod(cmd, "since"); err != nil {
 			return err
 		}
 		events, err := call(a, cmd, api.ListAudit, query)

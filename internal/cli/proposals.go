@@ -98,10 +98,8 @@ func (a *app) approveCommand() *cobra.Command {
 	why := cmd.Flags().String("why", "", "the reason, as `TEXT` for the audit log")
 	return a.decides(cmd, func(id uint64) (_ api.Proposal, err error) {
 		approval := api.Approval{Ratio: ratio.value, Why: *why}
-		if cmd.Flags().Changed("until") {
-			if approval.Until, err = a.siteTime(cmd, "until"); err != nil {
-				return api.Proposal{}, err
-			}
+		if approval.Until, err = a.siteTime(cmd, "until"); err != nil {
+			return api.Proposal{}, err
 		}
 		return call(a, cmd, api.ApproveProposal, api.ProposalApproval{ID: id, Approval: approval})
 	})

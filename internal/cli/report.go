@@ -2,7 +2,6 @@ package cli
 
 import (
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,11 +36,7 @@ part that stood idle, and BUSY the utilisation of the group's nodes. WAIT is fro
 		if err := a.printReport(cmd, *format, q, report); err != nil || *format != table.Text || *by != "group" {
 			return err
 		}
-		conn, err := a.connect()
-		if err != nil {
-			return err
-		}
-		return a.noteAwards(cmd.Context(), conn, q.Group)
+		return a.noteAwards(cmd, q.Group)
 	}
 	cmd.AddCommand(a.matrixCommand(), a.runsCommand(), a.gapsCommand(), a.downtimeCommand())
 	return cmd
@@ -73,11 +68,7 @@ func (a *app) periodFlags(cmd *cobra.Command) func() (api.LedgerQuery, error) {
 	group := cmd.Flags().String("group", "", "only this group's jobs, and the use of its nodes")
 	return func() (q api.LedgerQuery, err error) {
 		q.Group = *group
-		for flag, bound := range map[string]*time.Time{"from": &q.From, "until": &q.Until} {
-			if cmd.Flags().Changed(flag) && err == nil {
-				*bound, err = a.siteTime(cmd, flag)
-			}
-		}
+		q.From, q.Until, err = a.sitePeriod(cmd, "from")
 		if err == nil && !q.Until.IsZero() && !q.From.Before(q.Until) {
 			err = usagef("--from must be before --until, and a date means its start: one day is --from DAY --until NEXT-DAY")
 		}
@@ -154,11 +145,7 @@ func (a *app) gapsCommand() *cobra.Command {
 	}
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		gaps, err := call(a, cmd, api.ListGaps, api.GapQuery{})
-		if err != nil {
-			return err
-		}
-		return table.Write(a.stdout, *format, gaps,
+		return printRows(a, cmd, *format, api.ListGaps, api.GapQuery{},
 			table.Col("host", func(g api.Gap) any { return g.Host }),
 			table.Col("from", func(g api.Gap) any { return g.From }),
 			table.Col("until", func(g api.Gap) any { return g.Until }),

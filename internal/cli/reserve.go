@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -65,10 +64,7 @@ func (a *app) planReturn(cmd *cobra.Command, request api.ReturnRequest) (_ []api
 	if cmd.Flags().Changed("nodes") && request.Count < 1 {
 		return nil, usagef("--nodes must be 1 or more; leave it out for all")
 	}
-	if request.From, err = a.siteTime(cmd, "from"); err != nil {
-		return nil, err
-	}
-	if request.Until, err = a.siteTime(cmd, "until"); err != nil {
+	if request.From, request.Until, err = a.sitePeriod(cmd, "from"); err != nil {
 		return nil, err
 	}
 	planned, err := call(a, cmd, api.PlanReturn, request)
@@ -82,8 +78,10 @@ func (a *app) cancelReturn(cmd *cobra.Command, id, group, why string) error {
 	}
 	if group != "" {
 		planned, err := call(a, cmd, api.ListReturns, api.ReturnQuery{Group: group})
-		if !slices.ContainsFunc(planned, func(r api.PlannedReturn) bool { return r.ID == numbered.ID }) {
-			return cmp.Or(err, fmt.Errorf("%s has no planned return %d", group, numbered.ID))
+		if err != nil {
+			return err
+		} else if !slices.ContainsFunc(planned, func(r api.PlannedReturn) bool { return r.ID == numbered.ID }) {
+			return fmt.Errorf("%s has no planned return %d", group, numbered.ID)
 		}
 	}
 	cancelled, err := call(a, cmd, api.CancelReturn, api.ReturnCancellation{ID: numbered.ID, Why: why})

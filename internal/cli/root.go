@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"groupshare/internal/format/table"
+	"groupshare/internal/version"
 )
 
 func (a *app) rootCommand() *cobra.Command {
@@ -20,19 +19,20 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	a.connection.register(root)
 
-	section := func(title string, commands ...[]*cobra.Command) {
+	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-		for _, cmd := range slices.Concat(commands...) {
+		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	section("Jobs", a.jobCommands())
-	section("The pool", a.poolCommands(), a.healthCommands())
-	section("Lending", a.lendingCommands())
-	section("Accounting", a.accountingCommands())
-	section("Planning", a.replayCommands(), a.planningCommands())
-	section("Running the service", a.serviceCommands(), a.configCommands(), a.policyCommands())
+	section("Jobs", a.jobCommands()...)
+	section("The pool", a.statusCommand(), a.nodesCommand(), a.auditCommand(), a.nodeCommand(), a.hookCommand())
+	section("Lending", a.lendingCommands()...)
+	section("Accounting", a.reportCommand(), a.billCommand(), a.importCommand(), a.pruneCommand(), a.backupCommand(), a.restoreCommand(), a.verifyCommand())
+	section("Planning", a.simulateCommand(), a.allocateCommand(), a.awardsCommand(), a.weightsCommand(), a.purchaseCommand())
+	section("Running the service", a.serveCommand(), a.agentCommand(), a.initCommand(), a.checkConfigCommand(), a.condorConfigCommand(), a.doctorCommand(),
+		a.tokenCommand(), a.confirmStoreCommand(), a.confirmConfigCommand(), a.compactCommand(), a.extendCommand(), a.versionCommand())
 	return root
 }
 
@@ -56,4 +56,13 @@ func formatFlag(cmd *cobra.Command) *table.Format {
 // configFlag adds --config to a command that reads the site's config.
 func configFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("config", envOr("GROUPSHARE_CONFIG", defaultConfig), "the site's config `FILE` (or GROUPSHARE_CONFIG)")
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the release and the commit", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			a.printf("groupshare %s (commit %s)", version.Release, version.Commit())
+		},
+	}
 }

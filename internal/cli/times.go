@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -31,6 +30,15 @@ func (a *app) siteTime(cmd *cobra.Command, flag string) (time.Time, error) {
 	return t, nil
 }
 
+// sitePeriod is siteTime for the flag that begins a period, and for --until.
+func (a *app) sitePeriod(cmd *cobra.Command, flag string) (from, until time.Time, err error) {
+	if from, err = a.siteTime(cmd, flag); err != nil {
+		return from, until, err
+	}
+	until, err = a.siteTime(cmd, "until")
+	return from, until, err
+}
+
 // siteZone asks the server once.
 func (a *app) siteZone(cmd *cobra.Command) (*time.Location, error) {
 	if a.zone != nil {
@@ -40,7 +48,7 @@ func (a *app) siteZone(cmd *cobra.Command) (*time.Location, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.zone, err = time.LoadLocation(cmp.Or(status.TimeZone, "Local")); err != nil {
+	if a.zone, err = status.Location(); err != nil {
 		return nil, fmt.Errorf("the site's time zone: %w", err)
 	}
 	return a.zone, nil

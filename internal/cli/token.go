@@ -2,14 +2,13 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/atomicfile"
 	"groupshare/internal/format/table"
 	"groupshare/internal/server"
 	"groupshare/internal/server/auth"
@@ -75,30 +74,14 @@ func (a *app) createTokenHere(cmd *cobra.Command, configPath string, in api.Toke
 	}
 	tokens := auth.Tokens{Store: db, Config: func() *conf.Config { return config }, Now: a.now}
 	made, err = tokens.Create(cmd.Context(), api.Caller{Name: auth.LocalAdmin}, in)
-	return made, errors.Join(err, db.Close(), giveToDirectoryOwner(db.Path()))
-}
-
-// giveToDirectoryOwner keeps a store that root has made from locking the service's own user out.
-func giveToDirectoryOwner(path string) error {
-	info, err := os.Stat(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	if owner := info.Sys().(*syscall.Stat_t); os.Getuid() == 0 && owner.Uid != 0 {
-		return os.Lchown(path, int(owner.Uid), int(owner.Gid))
-	}
-	return nil
+	return made, errors.Join(err, db.Close(), atomicfile.InheritOwner(db.Path(), filepath.Dir(db.Path())))
 }
 
 func (a *app) tokenListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the tokens, without their secrets", Args: cobra.NoArgs}
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		tokens, err := call(a, cmd, api.ListTokens, api.None{})
-		if err != nil {
-			return err
-		}
-		return table.Write(a.stdout, *format, tokens,
+		return printRows(a, cmd, *format, api.ListTokens, api.None{},
 			table.Col("name", func(t api.Token) any { return t.Name }),
 			table.Col("role", func(t api.Token) any { return t.Role }),
 			table.Col("group", func(t api.Token) any { return t.Group }),

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"groupshare/internal/atomicfile"
 )
@@ -59,7 +58,7 @@ func (s *Store) Compact() (before, after int64, err error) {
 	var old *opened
 	err = s.withoutWriters(func(c *contents) error {
 		before = s.db().size()
-		compacted, err := replace(s.path, s.db().file, c.copyTo)
+		compacted, err := replace(s.path, c.copyTo)
 		if compacted != nil {
 			old, after = s.opened.Swap(compacted.db()), compacted.db().size()
 		}
@@ -105,9 +104,9 @@ func buildAside(fill func(*Store) error) (*Store, error) {
 	return build(file, fill)
 }
 
-// replace builds a new store, and then puts it in the place of old, whose lock the caller holds.
+// replace builds a new store, and then puts it in the place of the one at path, whose lock the caller holds.
 // Once it is there it is returned, even with an error.
-func replace(path string, old *os.File, fill func(*Store) error) (*Store, error) {
+func replace(path string, fill func(*Store) error) (*Store, error) {
 	path, temporary, err := clearUnfinished(path)
 	if err != nil {
 		return nil, err
@@ -121,10 +120,13 @@ func replace(path string, old *os.File, fill func(*Store) error) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
-	if err = errors.Join(inheritOwner(file, old), file.Sync()); err == nil {
-		err = os.Rename(temporary, path)
+	if err := atomicfile.InheritOwner(temporary, path); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	if err != nil {
+	if err := file.Sync(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if err := os.Rename(temporary, path); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, atomicfile.SyncDir(filepath.Dir(path))
@@ -141,14 +143,4 @@ func clearUnfinished(path string) (store, unfinished string, err error) {
 		return "", "", err
 	}
 	return store, unfinished, nil
-}
-
-// inheritOwner lets the service's user open a store that root has written.
-func inheritOwner(file, like *os.File) error {
-	info, err := like.Stat()
-	if err != nil || os.Geteuid() != 0 {
-		return err
-	}
-	owner := info.Sys().(*syscall.Stat_t)
-	return file.Chown(int(owner.Uid), int(owner.Gid))
 }

@@ -63,7 +63,7 @@ func openChecked(path string, flag int) (s *Store, err error) {
 	case c.format < FormatVersion && readOnly:
 		return buildAside(c.copyTo)
 	case c.format < FormatVersion:
-		return replace(path, file, c.copyTo)
+		return replace(path, c.copyTo)
 	}
 	if err := c.check(); err != nil {
 		return nil, err

@@ -16,8 +16,6 @@ import (
 	"groupshare/internal/planning/replay"
 )
 
-func (a *app) replayCommands() []*cobra.Command { return []*cobra.Command{a.simulateCommand()} }
-
 // simulateFlags is the command line of simulate.
 type simulateFlags struct {
 	site                             replay.Site

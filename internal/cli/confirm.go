@@ -4,21 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/internal/api"
-	"groupshare/internal/version"
 )
-
-func (a *app) serviceCommands() []*cobra.Command {
-	return []*cobra.Command{a.serveCommand(), a.agentCommand(), a.initCommand(), a.doctorCommand(), a.tokenCommand(), a.confirmStoreCommand(), a.confirmConfigCommand(), a.compactCommand(), a.versionCommand()}
-}
-
-func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "version", Short: "Print the release and the commit", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			a.printf("groupshare %s (commit %s)", version.Release, version.Commit())
-		},
-	}
-}
 
 func (a *app) confirmStoreCommand() *cobra.Command {
 	var in api.Reason

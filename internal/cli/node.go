@@ -19,8 +19,8 @@ import (
 	"groupshare/internal/format/when"
 )
 
-func (a *app) healthCommands() []*cobra.Command {
-	node := parent("node", "Take nodes out, bring them back, and see why they are out",
+func (a *app) nodeCommand() *cobra.Command {
+	return parent("node", "Take nodes out, bring them back, and see why they are out",
 		a.cordonCommand(api.CordonOut, "Take nodes out: their jobs are evicted and run elsewhere",
 			"  groupshare node out 'bws[001-004]' --why 'new disks'\n"+
 				"  groupshare node out 'bws*' --from '2027-01-05 08:00' --until '2027-01-05 18:00' --why 'power work'"),
@@ -32,7 +32,6 @@ func (a *app) healthCommands() []*cobra.Command {
 		a.pauseCommand("pause", "Make every automatic removal wait; recoveries and drains' deadlines go on", true),
 		a.pauseCommand("resume", "End a pause: the removals that wait go through, up to the limits", false),
 		a.cordonsCommand(), a.nodeHistoryCommand(), a.removalLimitsCommand(), a.unknownNodesCommand(), a.downtimeCommand())
-	return []*cobra.Command{node, a.hookCommand()}
 }
 
 func (a *app) cordonCommand(action api.CordonAction, short, example string) *cobra.Command {
@@ -60,10 +59,7 @@ func (a *app) cordonCommand(action api.CordonAction, short, example string) *cob
 		case flags.Changed("deadline") && (deadline < time.Second || deadline.Seconds() > math.MaxUint32):
 			return usagef("--deadline must be between 1s and 100 years; `groupshare node out` evicts at once")
 		}
-		if order.From, err = a.siteTime(cmd, "from"); err != nil {
-			return err
-		}
-		if order.Until, err = a.siteTime(cmd, "until"); err != nil {
+		if order.From, order.Until, err = a.sitePeriod(cmd, "from"); err != nil {
 			return err
 		}
 		order.Nodes, order.DeadlineSeconds = nodes, uint32(deadline/time.Second)

@@ -5,18 +5,9 @@ import (
 	"errors"
 	"io"
 
-	"github.com/spf13/cobra"
-
 	"groupshare/internal/format/table"
 	"groupshare/internal/htcondor/history"
 )
-
-func (a *app) accountingCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.reportCommand(), a.billCommand(), a.importCommand(), a.pruneCommand(),
-		a.backupCommand(), a.restoreCommand(), a.verifyCommand(),
-	}
-}
 
 const historyFilesHelp = `A FILE is HTCondor's job history, its epoch history, a per-job file, or the output of condor_history -long
 or -json, gzipped or not. A directory, such as the spool, stands for those of its files that hold jobs, and -
