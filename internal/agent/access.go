@@ -27,7 +27,7 @@ func Access(ctx context.Context, o Options, reload func(context.Context) error) 
 	running.Go(func() {
 		follow(ctx, o, api.AwaitFiles, func(news api.News[api.Files]) error { return install(ctx, o.Dir, news, reload) })
 	})
-	running.Go(func() { collectRuns(ctx, o) })
+	running.Go(func() { collect(ctx, o) })
 	running.Wait()
 	return nil
 }

@@ -33,43 +33,32 @@ const shortestPause, longestPause = 500 * time.Millisecond, 10 * time.Second
 // pollTimeout ends a poll whose server vanished without closing the connection.
 const pollTimeout = api.PollWait + 20*time.Second
 
-// repeat runs step again and again until ctx ends, pausing after failures.
-// Each new kind of failure is logged once.
-func repeat(ctx context.Context, o Options, what string, step func(api.Conn) error) {
-	var conn api.Conn
-	pause, lastFailure := shortestPause, ""
+// retry runs work until it returns nil or ctx ends. It logs a fault once, however long it lasts, and pauses ever
+// longer until work says that it has succeeded.
+func retry(ctx context.Context, log hclog.Logger, message string, work func(succeeded func()) error) {
+	pause, logged := shortestPause, ""
 	for {
-		var err error
-		if conn == nil {
-			conn, err = o.Connect()
-		}
-		if err == nil {
-			err = step(conn)
-		}
-		if ctx.Err() != nil {
+		err := work(func() { pause, logged = shortestPause, "" })
+		if err == nil || ctx.Err() != nil {
 			return
 		}
-		if err == nil {
-			pause, lastFailure = shortestPause, ""
-			continue
-		}
-		if err.Error() != lastFailure {
-			lastFailure = err.Error()
-			o.Log.Warn("failed; will try again", "step", what, "error", err)
+		if err.Error() != logged {
+			logged = err.Error()
+			log.Warn(message, "error", err)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause/4 + rand.N(pause*3/4)):
+			pause = min(2*pause, longestPause)
 		}
-		conn, pause = nil, min(2*pause, longestPause)
 	}
 }
 
-// follow hands apply each new value of a long poll. A value that apply fails on is fetched again.
+// follow hands apply each new value of a long poll, until ctx ends. A value that apply fails on is fetched again.
 func follow[T any](ctx context.Context, o Options, endpoint api.Endpoint[api.Poll, api.News[T]], apply func(api.News[T]) error) {
 	var have, problem string
-	repeat(ctx, o, endpoint.Path, func(conn api.Conn) error {
+	poll := func(conn api.Conn) error {
 		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 		defer cancel()
 		news, err := endpoint.Call(ctx, conn, api.Poll{Host: o.Host, Have: have, Problem: problem, Version: version.String(), Clock: o.Now()})
@@ -81,6 +70,19 @@ func follow[T any](ctx context.Context, o Options, endpoint api.Endpoint[api.Pol
 			return err
 		}
 		have, problem = news.Tag, ""
+		return nil
+	}
+	retry(ctx, o.Log.With("step", endpoint.Path), "failed; will try again", func(succeeded func()) error {
+		conn, err := o.Connect()
+		if err != nil {
+			return err
+		}
+		for ctx.Err() == nil {
+			if err := poll(conn); err != nil {
+				return err
+			}
+			succeeded()
+		}
 		return nil
 	})
 }

@@ -1,4 +1,4 @@
-package collect
+package agent
 
 import (
 	"cmp"
@@ -41,7 +41,7 @@ func (f *follower) poll(ctx context.Context) error {
 		err = f.rewind(from, until)
 	} else if !f.started {
 		err = f.start()
-	} else if live, statErr := os.Stat(f.File); statErr != nil || !slices.ContainsFunc(f.files, sameAs(live)) {
+	} else if live, statErr := os.Stat(f.EpochHistory); statErr != nil || !slices.ContainsFunc(f.files, sameAs(live)) {
 		err = f.noteRotation()
 	}
 	if err != nil {
@@ -65,7 +65,7 @@ func (f *follower) poll(ctx context.Context) error {
 // start finds the spool's position in the files that there are now.
 func (f *follower) start() (err error) {
 	f.close()
-	if f.files, err = openHistory(f.File); err != nil {
+	if f.files, err = openHistory(f.EpochHistory); err != nil {
 		return err
 	}
 	if f.at, err = f.spool.position(); err != nil {
@@ -115,7 +115,7 @@ func (f *follower) rewind(from, until time.Time) error {
 const longestBlink = 3 * time.Second
 
 func (f *follower) noteRotation() error {
-	present, err := openHistory(f.File)
+	present, err := openHistory(f.EpochHistory)
 	if err != nil {
 		return err
 	}
@@ -230,7 +230,10 @@ func (f *follower) setAside(record *history.Record) {
 	dir := filepath.Join(f.Dir, "set-aside")
 	if kept, _ := os.ReadDir(dir); len(kept) < mostSetAside && len(record.Text) > 0 {
 		path := filepath.Join(dir, fmt.Sprintf("%.8x.ad", sha256.Sum256(record.Text)))
-		err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, record.Text, 0o600))
+		err := os.MkdirAll(dir, 0o700)
+		if err == nil {
+			err = os.WriteFile(path, record.Text, 0o600)
+		}
 		f.Log.Warn("set a bad record aside", "reason", record.Fault, "file", path, "error", err)
 	}
 }

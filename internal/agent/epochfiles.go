@@ -1,8 +1,7 @@
-package collect
+package agent
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -71,15 +70,17 @@ func openHistory(path string) (files []*file, err error) {
 		return nil
 	}
 	// The live file comes first, so that a rotation between the two steps hides nothing.
-	err = open(path)
-	entries, listErr := os.ReadDir(filepath.Dir(path))
+	if err := open(path); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(filepath.Dir(path))
 	rotated := regexp.MustCompile(`^` + regexp.QuoteMeta(filepath.Base(path)) + `\.\d{8}T\d{6}$`)
 	for _, entry := range slices.Backward(entries) {
-		if rotated.MatchString(entry.Name()) {
-			err = cmp.Or(err, open(filepath.Join(filepath.Dir(path), entry.Name())))
+		if err == nil && rotated.MatchString(entry.Name()) {
+			err = open(filepath.Join(filepath.Dir(path), entry.Name()))
 		}
 	}
-	if err = cmp.Or(err, listErr); err != nil {
+	if err != nil {
 		closeAll(files)
 		return nil, err
 	}

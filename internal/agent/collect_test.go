@@ -1,4 +1,4 @@
-package collect
+package agent
 
 import (
 	"context"
@@ -48,7 +48,7 @@ func (r *rig) start() {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		Run(ctx, Options{Host: "ap", Dir: r.dir, File: r.file, Log: hclog.NewNullLogger(), Now: time.Now, Connect: func() (api.Conn, error) { return r, nil }})
+		collect(ctx, Options{Host: "ap", Dir: r.dir, EpochHistory: r.file, Log: hclog.NewNullLogger(), Now: time.Now, Connect: func() (api.Conn, error) { return r, nil }})
 	}()
 	r.stop = func() { cancel(); <-done }
 	r.settle()

@@ -1,4 +1,4 @@
-package collect
+package agent
 
 import (
 	"errors"
@@ -42,13 +42,12 @@ type bookmark struct {
 }
 
 var (
-	batches   = store.Table[batch]("batches")
-	positions = store.Table[position]("position")
-	times     = store.Table[time.Time]("times")
+	batches      = store.Table[batch]("batches")
+	lastPosition = store.Table[position]("position").At("position")
+	times        = store.Table[time.Time]("times")
 )
 
 const (
-	positionKey  = "position"
 	deliveredKey = "delivered"
 	// rewindKey holds how far the server's ledger reaches, if that is less than it once acknowledged, and
 	// lostKey how far it once did.
@@ -56,13 +55,7 @@ const (
 	lostKey   = "lost"
 )
 
-func (s spool) position() (p position, err error) {
-	err = s.View(func(tx *store.Tx) error {
-		p, _, err = positions.Get(tx, positionKey)
-		return err
-	})
-	return p, err
-}
+func (s spool) position() (position, error) { return store.Read(s.Store, lastPosition.Get) }
 
 // lost returns the span of the runs that the server has lost, if it has. from is zero if it has none left.
 func (s spool) lost() (from, until time.Time, found bool, err error) {
@@ -79,10 +72,8 @@ func (s spool) lost() (from, until time.Time, found bool, err error) {
 // rewind moves the position back, and with that forgets the loss.
 func (s spool) rewind(b batch, p position) error {
 	return s.Update(func(tx *store.Tx) error {
-		for _, key := range []string{rewindKey, lostKey} {
-			if err := times.Delete(tx, key); err != nil {
-				return err
-			}
+		if err := times.Delete(tx, rewindKey, lostKey); err != nil {
+			return err
 		}
 		return put(tx, b, p)
 	})
@@ -94,15 +85,11 @@ func (s spool) add(b batch, p position) error {
 
 func put(tx *store.Tx, b batch, p position) error {
 	if len(b.Runs)+len(b.Gaps) > 0 {
-		id, err := batches.NextID(tx)
-		if err != nil {
-			return err
-		}
-		if err := batches.Put(tx, store.IDKey(id), b); err != nil {
+		if err := batches.Append(tx, b); err != nil {
 			return err
 		}
 	}
-	return positions.Put(tx, positionKey, p)
+	return lastPosition.Put(tx, p)
 }
 
 var errEnough = errors.New("the delivery is full")
@@ -110,7 +97,7 @@ var errEnough = errors.New("the delivery is full")
 // oldest joins the first batches into a delivery.
 func (s spool) oldest() (d api.Delivery, keys []string, err error) {
 	err = s.View(func(tx *store.Tx) error {
-		p, _, err := positions.Get(tx, positionKey)
+		p, err := lastPosition.Get(tx)
 		if err != nil {
 			return err
 		}
@@ -144,10 +131,8 @@ func (s spool) delivered(keys []string, d api.Delivery, had time.Time) error {
 		marks = map[string]time.Time{deliveredKey: had, rewindKey: had, lostKey: d.After}
 	}
 	return s.Update(func(tx *store.Tx) error {
-		for _, key := range keys {
-			if err := batches.Delete(tx, key); err != nil {
-				return err
-			}
+		if err := batches.Delete(tx, keys...); err != nil {
+			return err
 		}
 		for key, mark := range marks {
 			if err := times.Put(tx, key, mark); err != nil {
