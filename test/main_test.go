@@ -36,7 +36,10 @@ func runTests(m *testing.M) error {
 		if out, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building groupshare: %w\n%s", err, out)
 		}
-		if err := cmp.Or(os.Chmod(dir, 0o755), os.Chmod(binary, 0o755)); err != nil {
+		if err := os.Chmod(dir, 0o755); err != nil {
+			return err
+		}
+		if err := os.Chmod(binary, 0o755); err != nil {
 			return err
 		}
 	}

@@ -99,7 +99,10 @@ func TestReplayAgreesWithARealPool(t *testing.T) {
 					seen = append(seen, start)
 				}
 			}
-			return cmp.Or(err, differs(due, min(due, len(seen))))
+			if err != nil {
+				return err
+			}
+			return differs(due, min(due, len(seen)))
 		})
 		check(t, differs(modelled[:due], seen))
 	}

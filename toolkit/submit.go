@@ -76,7 +76,10 @@ func (c *Client) Prepare(r Request) (*Submission, error) {
 		return nil, err
 	}
 	d := draft{Request: r, program: p, site: c.siteIfKnown(), warnf: c.warnf}
-	if err := cmp.Or(d.checkProgram(), d.resolve(c.user)); err != nil {
+	if err := d.checkProgram(); err != nil {
+		return nil, err
+	}
+	if err := d.resolve(c.user); err != nil {
 		return nil, err
 	}
 	lines, err := d.describe()

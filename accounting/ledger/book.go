@@ -3,7 +3,6 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -44,7 +43,10 @@ func Read(tx *store.Tx, zone *time.Location, read func(*Book) error) error {
 		zone: zone, nameOf: map[string]Name{"": 0}, textOf: map[Name]string{0: ""}, calendar: map[Date]*Day{}, changes: map[rowKey]*Totals{},
 	}
 	err := read(b)
-	return cmp.Or(tx.Err(), errors.Join(err, b.err))
+	if tx.Err() != nil { // the other errors only follow from the damage
+		return tx.Err()
+	}
+	return errors.Join(err, b.err)
 }
 
 // Update opens the book for changing, and brings the totals up to date afterwards.
@@ -84,7 +86,9 @@ func (b *Book) Name(text string) Name {
 	} else {
 		next, err := b.texts.NextID()
 		name, id = Name(next), binary.BigEndian.AppendUint32(nil, uint32(next))
-		b.fail(errors.Join(err, b.ids.Put([]byte(text), id), b.texts.Put(id, []byte(text))))
+		b.fail(err)
+		b.fail(b.ids.Put([]byte(text), id))
+		b.fail(b.texts.Put(id, []byte(text)))
 	}
 	b.nameOf[text] = name
 	return name

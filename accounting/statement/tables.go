@@ -75,17 +75,24 @@ func WriteReport(w io.Writer, format table.Format, report api.Report) error {
 	if len(rows) > 1 {
 		rows = append(slices.Clip(rows), report.Total)
 	}
-	err := table.Write(w, format, rows, append(columns, telling(cpuFigures, rows)...)...)
+	if err := table.Write(w, format, rows, append(columns, telling(cpuFigures, rows)...)...); err != nil {
+		return err
+	}
 	for _, figures := range [][]figure{gpuFigures, costFigures} {
 		rows := slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
 			return !slices.ContainsFunc(figures, func(f figure) bool { return *f.value(r) != 0 })
 		})
-		if len(rows) > 0 && err == nil {
-			_, err = io.WriteString(w, "\n")
-			err = cmp.Or(err, table.Write(w, format, rows, append([]table.Column[row]{label}, telling(figures, rows)...)...))
+		if len(rows) == 0 {
+			continue
+		}
+		if _, err := io.WriteString(w, "\n"); err != nil {
+			return err
+		}
+		if err := table.Write(w, format, rows, append([]table.Column[row]{label}, telling(figures, rows)...)...); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // telling leaves out the columns that no row has, and that of estimates while there are none.
@@ -120,8 +127,10 @@ func WriteLoans(w io.Writer, format table.Format, loans []api.Loan) error {
 	if err != nil || !slices.ContainsFunc(loans, func(l loan) bool { return l.GPUHours != 0 }) {
 		return err
 	}
-	_, err = io.WriteString(w, "\n")
-	return cmp.Or(err, writeGrid(w, "GPU-hours", loans, func(l loan) float64 { return l.GPUHours }))
+	if _, err := io.WriteString(w, "\n"); err != nil {
+		return err
+	}
+	return writeGrid(w, "GPU-hours", loans, func(l loan) float64 { return l.GPUHours })
 }
 
 func writeGrid(w io.Writer, unit string, loans []api.Loan, hours func(api.Loan) float64) error {

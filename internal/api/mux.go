@@ -76,15 +76,38 @@ func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.http.ServeHTTP(w, r)
 }
 
-func (m *Mux) answer(w http.ResponseWriter, r *http.Request, route *Route) (any, error) {
-	caller, authErr := m.caller(r)
+// Guard puts a handler that is no endpoint behind the API's tokens and rates. Any one of the rules admits.
+func (m *Mux) Guard(next http.Handler, rules ...Access) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := m.admit(r, rules...); err != nil {
+			m.writeError(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// admit returns the caller of a request that is within its rate, and that one of the rules admits.
+func (m *Mux) admit(r *http.Request, rules ...Access) (Caller, error) {
+	caller, refusal := m.caller(r)
+	// A bad token counts against its address, so that none can be guessed quickly.
 	if err := m.Throttle(r, caller); err != nil {
-		return nil, err
+		return Caller{}, err
 	}
-	if authErr != nil {
-		return nil, authErr
+	if refusal != nil {
+		return Caller{}, refusal
 	}
-	if err := route.Access.admit(caller, m.gate.AnonymousRead()); err != nil {
+	for _, rule := range rules {
+		if refusal = rule.admit(caller, m.gate.AnonymousRead()); refusal == nil {
+			break
+		}
+	}
+	return caller, refusal
+}
+
+func (m *Mux) answer(w http.ResponseWriter, r *http.Request, route *Route) (any, error) {
+	caller, err := m.admit(r, route.Access)
+	if err != nil {
 		return nil, err
 	}
 	// Only a test's recorder cannot take a deadline.

@@ -1,7 +1,6 @@
 package htcondor
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -27,8 +26,8 @@ func (d *Description) Lines() ([]string, error) { return d.lines, d.err }
 
 // Raw adds a line in HTCondor's own language, with macros.
 func (d *Description) Raw(line string) {
-	if strings.ContainsAny(line, "\r\n\x00") {
-		d.err = cmp.Or(d.err, fmt.Errorf("HTCondor cannot pass on a line break, as in %.80q", line))
+	if strings.ContainsAny(line, "\r\n\x00") && d.err == nil {
+		d.err = fmt.Errorf("HTCondor cannot pass on a line break, as in %.80q", line)
 	}
 	d.lines = append(d.lines, line)
 }

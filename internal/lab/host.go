@@ -36,7 +36,10 @@ func (p *Pool) addHost(name string, role Role, roleConfig, siteConfig string) er
 			return err
 		}
 	}
-	return errors.Join(p.WriteFile(h.configFile(), h.baseConfig(roleConfig), 0o644), h.Configure("10-site", siteConfig))
+	if err := p.WriteFile(h.configFile(), h.baseConfig(roleConfig), 0o644); err != nil {
+		return err
+	}
+	return h.Configure("10-site", siteConfig)
 }
 
 func (h *Host) configFile() string { return filepath.Join(h.Dir, "condor_config") }

@@ -115,7 +115,16 @@ func (p *Pool) layOut(spec Spec) (err error) {
 		return err
 	}
 	p.Work = filepath.Join(p.Dir, "work")
-	if err := errors.Join(p.MakeDir(p.Dir), p.MakeDir(p.Work), os.Chmod(p.Work, 0o777), p.makeSigningKey()); err != nil {
+	if err := p.MakeDir(p.Dir); err != nil {
+		return err
+	}
+	if err := p.MakeDir(p.Work); err != nil {
+		return err
+	}
+	if err := os.Chmod(p.Work, 0o777); err != nil {
+		return err
+	}
+	if err := p.makeSigningKey(); err != nil {
 		return err
 	}
 
@@ -188,7 +197,10 @@ func (p *Pool) MakeDir(path string) error {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return err
 	}
-	return errors.Join(os.Chmod(path, 0o755), p.own(path))
+	if err := os.Chmod(path, 0o755); err != nil {
+		return err
+	}
+	return p.own(path)
 }
 
 // WriteFile replaces a file in one step, with one that belongs to the account that the pool runs as.

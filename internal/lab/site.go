@@ -77,7 +77,10 @@ func (s *Site) layOut(spec SiteSpec, home string) (err error) {
 		return err
 	}
 	s.URL = "http://" + s.port.Address
-	if err := errors.Join(s.MakeDir(home), s.installProgram(spec.Binary)); err != nil {
+	if err := s.MakeDir(home); err != nil {
+		return err
+	}
+	if err := s.installProgram(spec.Binary); err != nil {
 		return err
 	}
 	if spec.TLS {
@@ -87,12 +90,21 @@ func (s *Site) layOut(spec SiteSpec, home string) (err error) {
 	}
 	s.API = s.Connect(s.AdminToken)
 	client := fmt.Sprintf("url = %q\nca_file = %q\n", s.URL, s.caFile)
-	return errors.Join(
-		s.WriteFile(filepath.Join(home, "client.toml"), client, 0o644),
-		s.WriteFile(filepath.Join(home, "admin.token"), s.AdminToken, 0o600),
-		s.WriteFile(filepath.Join(home, "agent.token"), rand.Text(), 0o600),
-		s.WriteFile(filepath.Join(home, "agent.toml"), client+`token_file = "agent.token"`, 0o644),
-		s.WriteConfig(s.quickSettings(home)), s.WriteConfig(spec.Site))
+	for name, text := range map[string]string{
+		"client.toml": client, "agent.toml": client + `token_file = "agent.token"`, "admin.token": s.AdminToken, "agent.token": rand.Text(),
+	} {
+		mode := os.FileMode(0o644)
+		if filepath.Ext(name) == ".token" {
+			mode = 0o600
+		}
+		if err := s.WriteFile(filepath.Join(home, name), text, mode); err != nil {
+			return err
+		}
+	}
+	if err := s.WriteConfig(s.quickSettings(home)); err != nil {
+		return err
+	}
+	return s.WriteConfig(spec.Site)
 }
 
 // installProgram puts the program where the pool's account can reach it.
@@ -131,7 +143,10 @@ func (s *Site) Start(ctx context.Context) error {
 	if err := s.StartController(ctx); err != nil {
 		return err
 	}
-	return errors.Join(s.AwaitDirectives(ctx), s.AwaitAccessPoints(ctx))
+	if err := s.AwaitDirectives(ctx); err != nil {
+		return err
+	}
+	return s.AwaitAccessPoints(ctx)
 }
 
 // policyFile is our file in each host's config.d, after the site's own.

@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"path/filepath"
 )
 
@@ -25,5 +24,8 @@ func (p *Pool) IssueToken(ctx context.Context, user string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.MakeDir(p.tokenDir(user)), p.WriteFile(file, token, 0o600))
+	if err := p.MakeDir(p.tokenDir(user)); err != nil {
+		return err
+	}
+	return p.WriteFile(file, token, 0o600)
 }

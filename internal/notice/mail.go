@@ -162,11 +162,13 @@ func (m *mailCourier) compose(d Delivery, c content) (*mail.Msg, error) {
 	// Out-of-office replies stay away from this (RFC 3834).
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 	message.SetBodyString(mail.TypeTextPlain, c.Body)
-	err := errors.Join(message.From(m.from), message.To(d.To))
-	if c.Attachment != nil {
-		err = errors.Join(err, message.AttachReader(c.Attachment.Name, bytes.NewReader(c.Attachment.Data)))
+	if err := message.From(m.from); err != nil {
+		return nil, err
 	}
-	return message, err
+	if err := message.To(d.To); err != nil || c.Attachment == nil {
+		return message, err
+	}
+	return message, message.AttachReader(c.Attachment.Name, bytes.NewReader(c.Attachment.Data))
 }
 
 func (m *mailCourier) close() {

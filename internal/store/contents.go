@@ -103,7 +103,11 @@ func (c *contents) each(name string, visit func(key, value []byte) error, spoile
 		got.add(sealed)
 		return visit(key, value)
 	})
-	if err = cmp.Or(err, tallyErr); err == nil && (got.count+skipped != want.count || skipped == 0 && got != want) {
+	switch {
+	case err != nil:
+	case tallyErr != nil: // the records were still worth visiting
+		err = tallyErr
+	case got.count+skipped != want.count || skipped == 0 && got != want:
 		err = errLostRecords(name)
 	}
 	return want.lastID, err

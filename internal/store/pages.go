@@ -69,9 +69,14 @@ func readPages(file *os.File) (*pages, error) {
 	if other.transaction > m.transaction {
 		m = other
 	}
-	switch err = cmp.Or(err, otherErr); {
+	if err == nil { // salvage goes on with either page
+		err = otherErr
+	}
+	switch {
+	case m.transaction <= 1 && err != nil:
+		return nil, err
 	case m.transaction <= 1:
-		return nil, cmp.Or(err, errEmpty) // bbolt laid it out, and nothing was ever stored
+		return nil, errEmpty // bbolt laid it out, and nothing was ever stored
 	case m.count > uint64(info.Size())/m.pageSize:
 		return nil, damagedf("it is cut short at %d of %d bytes", info.Size(), m.count*m.pageSize)
 	}

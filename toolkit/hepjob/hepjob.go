@@ -3,8 +3,8 @@ package hepjob
 
 import (
 	"bufio"
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -71,7 +71,8 @@ func (s *Session) Run(ctx context.Context, name string, args []string) error {
 	} else {
 		err = c.run(s, ctx, l)
 	}
-	return cmp.Or(err, s.out.Flush())
+	// What was written before a failure is shown with it.
+	return errors.Join(err, s.out.Flush())
 }
 
 func (s *Session) printf(format string, args ...any) {

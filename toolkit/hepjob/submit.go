@@ -77,13 +77,20 @@ func (l line) request() (toolkit.Request, error) {
 		Command: append([]string{l.words[0]}, strings.Fields(strings.Join(l.values["-argu"], " "))...), Shell: true,
 		Group: l.text("-g"), OS: l.text("-os"), Node: l.text("-wn"), Output: l.text("-o"), Error: l.text("-e"),
 	}
-	var errs [5]error
-	r.MemoryMB, errs[0] = l.memory()
-	r.Count, errs[1] = l.number("-n", 1)
-	r.CPUs, errs[2] = l.number("-np", 1)
-	r.GPUs, errs[3] = l.number("-gpu", 0)
-	r.Priority, errs[4] = l.number("-prio", math.MinInt32)
-	return r, cmp.Or(errs[:]...)
+	var err error
+	if r.MemoryMB, err = l.memory(); err != nil {
+		return r, err
+	}
+	for _, f := range []struct {
+		flag  string
+		into  *int
+		least int
+	}{{"-n", &r.Count, 1}, {"-np", &r.CPUs, 1}, {"-gpu", &r.GPUs, 0}, {"-prio", &r.Priority, math.MinInt32}} {
+		if *f.into, err = l.number(f.flag, f.least); err != nil {
+			return r, err
+		}
+	}
+	return r, nil
 }
 
 func (s *Session) submit(ctx context.Context, l line) error {

@@ -86,7 +86,10 @@ func run(binary, dir string, peaks bool, out io.Writer) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 	envFile := filepath.Join(dir, "env")
-	if err := errors.Join(os.MkdirAll(dir, 0o755), os.RemoveAll(envFile)); err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(envFile); err != nil {
 		return err
 	}
 	spec := lab.SiteSpec{Binary: binary, Site: siteConfig}

@@ -2,7 +2,6 @@
 package mailbox
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -25,6 +24,11 @@ const (
 // Address returns a mail address that the server accepts.
 func Address(person string) string { return "lab+" + person + "@" + Domain }
 
+const (
+	certificateFile = "certs/" + Domain + "/fullchain.pem"
+	keyFile         = "certs/" + Domain + "/privkey.pem"
+)
+
 // Server is a mail server that keeps all that it is given.
 type Server struct {
 	// STARTTLS and ImplicitTLS are its two ports, as HOST:PORT.
@@ -40,7 +44,7 @@ func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{t: t, dir: t.TempDir()}
 	s.STARTTLS, s.ImplicitTLS = s.port(), s.port()
-	s.must(errors.Join(s.writeConfig(s.port()), s.writeCertificate()))
+	s.must(s.writeConfig(s.port()))
 	if out, err := exec.Command("chasquid-util", "--configdir="+s.dir, "user-add", account, "--password="+password).CombinedOutput(); err != nil {
 		t.Fatalf("chasquid-util, which scripts/install-mail-server installs: %v\n%s", err, out)
 	}
@@ -99,14 +103,25 @@ mail_log_path: "<stderr>"
 mail_delivery_agent_bin: "/bin/sh"
 mail_delivery_agent_args: ["-c", %q, %q]
 `, Domain, relayPort, s.STARTTLS, s.ImplicitTLS, s.path("data"), deliver, s.path("inbox"))
-	var err error
+	certificate, key, err := lab.SelfSigned()
+	if err != nil {
+		return err
+	}
 	for _, dir := range []string{"inbox", "data", "domains/" + Domain, filepath.Dir(certificateFile)} {
-		err = errors.Join(err, os.MkdirAll(s.path(dir), 0o755))
+		if err := os.MkdirAll(s.path(dir), 0o755); err != nil {
+			return err
+		}
+	}
+	for name, data := range map[string][]byte{"chasquid.conf": []byte(config), "password": []byte(password + "\n"), certificateFile: certificate, keyFile: key} {
+		if err := os.WriteFile(s.path(name), data, 0o644); err != nil {
+			return err
+		}
 	}
 	// The site under test may run under another account, which must reach the password and the certificate.
-	return errors.Join(err, os.Chmod(filepath.Dir(s.dir), 0o755), os.Chmod(s.dir, 0o755),
-		os.WriteFile(s.path("chasquid.conf"), []byte(config), 0o644),
-		os.WriteFile(s.path("password"), []byte(password+"\n"), 0o644))
+	if err := os.Chmod(filepath.Dir(s.dir), 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(s.dir, 0o755)
 }
 
 func (s *Server) port() string {

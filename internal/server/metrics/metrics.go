@@ -3,7 +3,6 @@ package metrics
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
@@ -36,15 +35,24 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	s := &scrape{ctx: ctx, conn: c.conn, out: out}
-	status, err := api.GetStatus.Call(ctx, c.conn, api.None{})
-	if err == nil {
-		s.service(status, c.lastCycleFailed())
-		s.groups(&status)
-		err = errors.Join(s.nodes(), s.cordons(), s.proposals(), s.outbox(), s.agents())
-	}
-	if err != nil {
+	if err := s.all(c.lastCycleFailed()); err != nil {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 	}
+}
+
+func (s *scrape) all(cycleFailed bool) error {
+	status, err := api.GetStatus.Call(s.ctx, s.conn, api.None{})
+	if err != nil {
+		return err
+	}
+	s.service(status, cycleFailed)
+	s.groups(&status)
+	for _, send := range []func() error{s.nodes, s.cordons, s.removals, s.proposals, s.outbox, s.agents} {
+		if err := send(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // scrape is one request of Prometheus.

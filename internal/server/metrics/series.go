@@ -1,8 +1,6 @@
 package metrics
 
 import (
-	"cmp"
-
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
 )
@@ -102,7 +100,7 @@ func (s *scrape) nodes() error {
 }
 
 func (s *scrape) cordons() error {
-	list, listErr := api.ListCordons.Call(s.ctx, s.conn, api.CordonQuery{})
+	list, err := api.ListCordons.Call(s.ctx, s.conn, api.CordonQuery{})
 	byState := map[api.CordonState]int{api.CordonPlanned: 0, api.CordonWaiting: 0, api.CordonActive: 0, api.CordonRecovering: 0, api.CordonLocked: 0}
 	for i := range list {
 		byState[list[i].State]++
@@ -111,12 +109,16 @@ func (s *scrape) cordons() error {
 	for state, n := range byState {
 		cordons(float64(n), string(state))
 	}
+	return err
+}
+
+func (s *scrape) removals() error {
 	summary, err := api.GetRecovery.Call(s.ctx, s.conn, api.None{})
 	s.gauge("stale_cordons", "Cordons whose source has gone silent.")(float64(summary.Stale))
 	s.gauge("removed_nodes", "Nodes that are cordoned automatically.")(float64(summary.Pool.Removed))
 	s.gauge("removal_limit_nodes", "The pool's cap on those.")(float64(summary.Pool.Limit))
 	s.gauge("removals_paused", "1 while an admin has paused automatic removals.")(flag(summary.Pause.Paused))
-	return cmp.Or(listErr, err)
+	return err
 }
 
 func (s *scrape) proposals() error {

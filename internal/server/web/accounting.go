@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -87,14 +88,16 @@ func downloadAccounting(v *visit) error {
 	f := &form{visit: v}
 	query := f.reportQuery()
 	report := submit(f, api.GetReport, query)
-	var body bytes.Buffer
-	name, err := "by-"+report.By, error(nil)
+	name, write := "by-"+report.By, func(w io.Writer) error { return statement.WriteReport(w, table.CSV, report) }
 	if v.Param("matrix") != "" {
-		name, err = "matrix", statement.WriteLoans(&body, table.CSV, submit(f, api.ListLoans, query.LedgerQuery))
-	} else if f.err == nil {
-		err = statement.WriteReport(&body, table.CSV, report)
+		loans := submit(f, api.ListLoans, query.LedgerQuery)
+		name, write = "matrix", func(w io.Writer) error { return statement.WriteLoans(w, table.CSV, loans) }
 	}
-	if err := cmp.Or(f.err, err); err != nil {
+	if f.err != nil {
+		return f.err
+	}
+	var body bytes.Buffer
+	if err := write(&body); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")

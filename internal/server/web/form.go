@@ -28,7 +28,9 @@ func submit[In, Out any](f *form, endpoint api.Endpoint[In, Out], in In) (out Ou
 }
 
 func (f *form) refuse(format string, args ...any) {
-	f.err = cmp.Or(f.err, api.Invalidf(format, args...))
+	if f.err == nil {
+		f.err = api.Invalidf(format, args...)
+	}
 }
 
 func (f *form) required(name string) string {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"html/template"
 	"net/http"
 	"slices"
@@ -54,8 +53,10 @@ func showGroup(v *visit) error {
 		page.Group = v.Status.Groups[i]
 	}
 	v.Title, page.Use = terms.Group, usage{page.Group.Usage}
-	if err := errors.Join(page.loadLending(), page.loadWork(), page.loadMerit()); err != nil {
-		return err
+	for _, load := range []func() error{page.loadLending, page.loadWork, page.loadMerit} {
+		if err := load(); err != nil {
+			return err
+		}
 	}
 	return v.render(http.StatusOK, "group", page)
 }
@@ -85,24 +86,34 @@ func (p *groupPage) loadLending() (err error) {
 
 func (p *groupPage) loadWork() error {
 	name := p.Terms.Group
-	nodes, nodesErr := api.ListNodes.Call(p.ctx, p.conn, api.NodeQuery{Group: name})
-	here, hereErr := api.ListRuns.Call(p.ctx, p.conn, api.RunQuery{Owner: name})
-	own, ownErr := api.ListRuns.Call(p.ctx, p.conn, api.RunQuery{Group: name})
+	nodes, err := api.ListNodes.Call(p.ctx, p.conn, api.NodeQuery{Group: name})
+	if err != nil {
+		return err
+	}
+	here, err := api.ListRuns.Call(p.ctx, p.conn, api.RunQuery{Owner: name})
+	if err != nil {
+		return err
+	}
+	own, err := api.ListRuns.Call(p.ctx, p.conn, api.RunQuery{Group: name})
+	if err != nil {
+		return err
+	}
 	p.Map = p.nodeMap(nodes.Nodes)
 	p.Guests = slices.DeleteFunc(sumRuns(here, func(r api.Running) string { return r.Group }), func(r runRow) bool { return r.Name == name })
 	users := sumRuns(own, func(r api.Running) string { return r.User })
 	p.Users, p.MoreUsers = users[:min(len(users), maxUserRows)], max(0, len(users)-maxUserRows)
-	return errors.Join(nodesErr, hereErr, ownErr)
+	return nil
 }
 
-func (p *groupPage) loadMerit() error {
-	awards, awardsErr := api.ListAwards.Call(p.ctx, p.conn, api.AwardQuery{Group: p.Terms.Group})
-	weights, weightsErr := api.ListWeights.Call(p.ctx, p.conn, api.None{})
+func (p *groupPage) loadMerit() (err error) {
+	if p.Awards, err = api.ListAwards.Call(p.ctx, p.conn, api.AwardQuery{Group: p.Terms.Group}); err != nil {
+		return err
+	}
+	weights, err := api.ListWeights.Call(p.ctx, p.conn, api.None{})
 	if i := slices.IndexFunc(weights, func(w api.GroupWeight) bool { return w.Group == p.Terms.Group && w.SharePercent > 0 }); i >= 0 {
 		p.Weight = &weights[i]
 	}
-	p.Awards = awards
-	return errors.Join(awardsErr, weightsErr)
+	return err
 }
 
 // sumRuns returns a row for each name, the one with most cores first.

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"html/template"
 	"net/http"
 	"slices"
@@ -94,12 +93,14 @@ func showNode(v *visit) error {
 		page.Steps = mergeSteps(node.Changes, nil)
 		return v.render(http.StatusOK, "node", page)
 	}
-	cordons, cordonsErr := api.ListCordons.Call(v.ctx, v.conn, api.CordonQuery{Nodes: names})
-	events, eventsErr := api.ListNodeEvents.Call(v.ctx, v.conn, api.NodeEventQuery{Nodes: names, Limit: maxSteps})
-	if err := errors.Join(cordonsErr, eventsErr); err != nil {
+	if page.Cordons, err = api.ListCordons.Call(v.ctx, v.conn, api.CordonQuery{Nodes: names}); err != nil {
 		return err
 	}
-	page.Cordons, page.Steps = cordons, mergeSteps(node.Changes, events)
+	events, err := api.ListNodeEvents.Call(v.ctx, v.conn, api.NodeEventQuery{Nodes: names, Limit: maxSteps})
+	if err != nil {
+		return err
+	}
+	page.Steps = mergeSteps(node.Changes, events)
 	return v.render(http.StatusOK, "node", page)
 }
 
