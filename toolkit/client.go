@@ -27,10 +27,9 @@ type Options struct {
 	User string
 	// Schedd names the queue. The default is this machine's.
 	Schedd string
-	// Warnings receives remarks that stop nothing. The default discards them.
+	// Warnings receives remarks that stop nothing.
 	Warnings io.Writer
-	// Now defaults to the system's clock.
-	Now func() time.Time
+	Now      func() time.Time
 }
 
 // Client acts on one queue for one user.
@@ -46,11 +45,8 @@ type Client struct {
 
 // New returns a client. It finds HTCondor's tools on PATH.
 func New(o Options) *Client {
-	if o.Now == nil {
-		o.Now = time.Now
-	}
 	return &Client{
-		user: callerName(o.User), schedd: htcondor.Schedd{Name: o.Schedd}, now: o.Now, warnings: cmp.Or(o.Warnings, io.Discard),
+		user: callerName(o.User), schedd: htcondor.Schedd{Name: o.Schedd}, now: o.Now, warnings: o.Warnings,
 		// A large submission takes as long as it takes, and the user is there to interrupt it.
 		tools: &htcondor.Tools{Timeout: 24 * time.Hour, Now: o.Now},
 		site:  sync.OnceValues(func() (*jobsite.Site, error) { return jobsite.Load(o.AgentDir) }),

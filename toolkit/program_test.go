@@ -1,14 +1,16 @@
 package toolkit
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestFilesThatWouldNotStartAreRefused(t *testing.T) {
-	client := New(Options{AgentDir: t.TempDir(), User: "ann"})
+	client := New(Options{AgentDir: t.TempDir(), User: "ann", Warnings: io.Discard, Now: time.Now})
 	for content, want := range map[string]string{
 		"#!/bin/sh\r\necho\r\n":             "Windows line endings",
 		"\uFEFF#!/bin/sh\n":                 "byte order mark",
@@ -28,7 +30,7 @@ func TestFilesThatWouldNotStartAreRefused(t *testing.T) {
 }
 
 func TestALineBreakCannotAddACommand(t *testing.T) {
-	client := New(Options{AgentDir: t.TempDir(), User: "ann"})
+	client := New(Options{AgentDir: t.TempDir(), User: "ann", Warnings: io.Discard, Now: time.Now})
 	t.Chdir(t.TempDir())
 	const text = "a\nqueue 9"
 	for _, r := range []Request{{Command: []string{"true", text}}, {Output: text}, {Set: []string{"x = " + text}}} {

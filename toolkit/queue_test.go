@@ -3,16 +3,18 @@ package toolkit
 import (
 	"context"
 	"errors"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestFieldsAreNamedAsInJSON(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	list := func(field string) error {
-		_, err := New(Options{User: "ann"}).Jobs(stopped, Filter{Fields: []string{field}})
+		_, err := New(Options{User: "ann", Warnings: io.Discard, Now: time.Now}).Jobs(stopped, Filter{Fields: []string{field}})
 		return err
 	}
 	for field := range reflect.TypeFor[Job]().Fields() {

@@ -12,20 +12,8 @@ import (
 
 // Explanation says in plain words why a job is where it is.
 type Explanation struct {
-	Job     Job      `json:"job"`
-	Summary string   `json:"summary"`
-	Reasons []Reason `json:"reasons"`
-	// Advice is what would help.
-	Advice []string `json:"advice"`
-}
-
-// Reason is one thing that keeps a job from running.
-type Reason struct {
-	Text string `json:"text"`
-	// Nodes lists the nodes that it is about, if any.
-	Nodes []string `json:"nodes,omitempty"`
-	// Details is left for a caller that can reach the controller, which knows why those nodes have their modes.
-	Details []string `json:"details,omitempty"`
+	Job Job `json:"job"`
+	explain.Account
 }
 
 // Why explains a job, from the schedd and the collector alone. Of a cluster, it explains the first job that is
@@ -44,12 +32,7 @@ func (c *Client) Why(ctx context.Context, id string) (*Explanation, error) {
 			return nil, err
 		}
 	}
-	account := explain.Explain(&facts)
-	e := &Explanation{Job: jobOf(&facts.Job), Summary: account.Summary, Reasons: []Reason{}, Advice: append([]string{}, account.Advice...)}
-	for _, reason := range account.Reasons {
-		e.Reasons = append(e.Reasons, Reason{Text: reason.Text, Nodes: reason.Nodes})
-	}
-	return e, nil
+	return &Explanation{jobOf(&facts.Job), explain.Explain(&facts)}, nil
 }
 
 func mostTroubled(jobs []*htcondor.Job) htcondor.Job {

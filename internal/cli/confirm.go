@@ -14,11 +14,7 @@ func (a *app) confirmStoreCommand() *cobra.Command {
 the nodes nothing. So it does after a restore that could not read the old store. The status shows which nodes
 would change. Make again the decisions that you want to keep, and then this lets the server go on.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, err := call(a, cmd, api.ConfirmStore, in); err != nil {
-				return err
-			}
-			a.notef("The store is in force.")
-			return nil
+			return perform(a, cmd, api.ConfirmStore, in, "The store is in force.")
 		},
 	}
 	cmd.Flags().StringVar(&in.Why, "why", "", "the reason, for the audit log")
@@ -33,11 +29,7 @@ func (a *app) confirmConfigCommand() *cobra.Command {
 drops, and gives its TAG.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in.Tag = args[0]
-			if _, err := call(a, cmd, api.ConfirmConfig, in); err != nil {
-				return err
-			}
-			a.notef("The new config is in force.")
-			return nil
+			return perform(a, cmd, api.ConfirmConfig, in, "The new config is in force.")
 		},
 	}
 	cmd.Flags().StringVar(&in.Why, "why", "", "the reason, for the audit log")

@@ -56,6 +56,15 @@ func call[In, Out any](a *app, cmd *cobra.Command, endpoint api.Endpoint[In, Out
 	return endpoint.Call(cmd.Context(), conn, in)
 }
 
+// perform makes one request that has no answer, and says that it is done.
+func perform[In any](a *app, cmd *cobra.Command, endpoint api.Endpoint[In, api.None], in In, done string) error {
+	if _, err := call(a, cmd, endpoint, in); err != nil {
+		return err
+	}
+	a.notef("%s", done)
+	return nil
+}
+
 // printRows makes one request for a command, and prints the rows of the answer.
 func printRows[In, Row any](a *app, cmd *cobra.Command, format table.Format, endpoint api.Endpoint[In, []Row], in In, columns ...table.Column[Row]) error {
 	rows, err := call(a, cmd, endpoint, in)

@@ -36,7 +36,7 @@ or else the first that waits. If the controller answers, its reasons and your gr
 
 // addControllersView adds what only the controller knows: why nodes have their modes, and the group's weight.
 func (a *app) addControllersView(ctx context.Context, e *toolkit.Explanation) error {
-	if !slices.ContainsFunc(e.Reasons, func(r toolkit.Reason) bool { return len(r.Nodes) > 0 }) {
+	if !slices.ContainsFunc(e.Reasons, func(r explain.Reason) bool { return len(r.Nodes) > 0 }) {
 		return nil
 	}
 	conn, err := a.connect()
@@ -51,7 +51,7 @@ func (a *app) addControllersView(ctx context.Context, e *toolkit.Explanation) er
 		e.Reasons[i].Details = view.Nodes(reason.Nodes)
 	}
 	if weight := view.Weight(e.Job.Group); weight != "" {
-		e.Reasons = append(e.Reasons, toolkit.Reason{Text: weight})
+		e.Reasons = append(e.Reasons, explain.Reason{Text: weight})
 	}
 	return nil
 }

@@ -22,11 +22,7 @@ func (a *app) noticesCommand() *cobra.Command {
 	cmd.AddCommand(&cobra.Command{
 		Use: "test", Short: "Send a test notice to the admins and the webhook", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := call(a, cmd, api.TestNotices, api.None{})
-			if err == nil {
-				a.notef("It is queued. If it does not arrive, `groupshare notices` says why.")
-			}
-			return err
+			return perform(a, cmd, api.TestNotices, api.None{}, "It is queued. If it does not arrive, `groupshare notices` says why.")
 		},
 	}, &cobra.Command{
 		Use: "drop ID", Short: "Give up delivering a notice", Args: cobra.ExactArgs(1),

@@ -14,20 +14,13 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// progressBar draws on standard error, which the caller has found to be a terminal. A size of -1 is unknown.
+// progressBar draws on standard error, if that is a terminal. A size of -1 is unknown.
 func (a *app) progressBar(size int64, what string, more ...progressbar.Option) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(size, append(more, progressbar.OptionSetWriter(a.stderr),
+	return progressbar.NewOptions64(size, append(more, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetVisibility(isTerminal(a.stderr)),
 		progressbar.OptionSetDescription(what), progressbar.OptionClearOnFinish())...)
 }
 
 // byteProgress returns a writer that shows, on a terminal, how much has been written to it.
 func (a *app) byteProgress(size int64, what string) io.WriteCloser {
-	if !isTerminal(a.stderr) {
-		return noProgress{io.Discard}
-	}
 	return a.progressBar(size, what, progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond))
 }
-
-type noProgress struct{ io.Writer }
-
-func (noProgress) Close() error { return nil }

@@ -109,11 +109,7 @@ func livePool(ctx context.Context, conn api.Conn, site *replay.Site) error {
 }
 
 func (a *app) replayPurchase(ctx context.Context, w workload, buyer string, d purchase.Design) (*purchase.Waiting, error) {
-	var progress func(jobs int)
-	if isTerminal(a.stderr) {
-		bar := a.progressBar(-1, "Replaying jobs", progressbar.OptionShowCount())
-		defer bar.Close()
-		progress = func(jobs int) { _ = bar.Add(jobs) }
-	}
-	return purchase.Replay(ctx, w.trace, w.site, buyer, d, progress)
+	bar := a.progressBar(-1, "Replaying jobs", progressbar.OptionShowCount())
+	defer bar.Close()
+	return purchase.Replay(ctx, w.trace, w.site, buyer, d, func(jobs int) { _ = bar.Add(jobs) })
 }

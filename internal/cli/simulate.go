@@ -162,11 +162,9 @@ func (a *app) readWorkload(config *conf.Config, files []string) (*replay.Trace, 
 }
 
 func (a *app) replayAll(ctx context.Context, model *replay.Model, runs []replay.Options) ([]replay.Result, error) {
-	if isTerminal(a.stderr) {
-		bar := a.progressBar(int64(model.Jobs()*len(runs)), "Replaying")
-		for i := range runs {
-			runs[i].Progress = func(jobs int) { _ = bar.Add(jobs) }
-		}
+	bar := a.progressBar(int64(model.Jobs()*len(runs)), "Replaying")
+	for i := range runs {
+		runs[i].Progress = func(jobs int) { _ = bar.Add(jobs) }
 	}
 	results, err := model.RunAll(ctx, runs)
 	for _, r := range results {

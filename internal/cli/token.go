@@ -95,11 +95,7 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke NAME", Short: "Revoke a token, and end the sessions that it opened", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, err := call(a, cmd, api.RevokeToken, api.TokenName{Name: args[0]}); err != nil {
-				return err
-			}
-			a.notef("Revoked %s.", args[0])
-			return nil
+			return perform(a, cmd, api.RevokeToken, api.TokenName{Name: args[0]}, "Revoked "+args[0]+".")
 		},
 	}
 }

@@ -5,7 +5,11 @@ import (
 )
 
 // Shares say how much of a node goes with one CPU or one GPU. Each is at least 1, and memory is in MB.
-type Shares struct{ MemPerCPU, MemPerGPU, CPUsPerGPU int }
+type Shares struct {
+	MemPerCPU  int `json:"mem_per_cpu"`
+	MemPerGPU  int `json:"mem_per_gpu"`
+	CPUsPerGPU int `json:"cpus_per_gpu"`
+}
 
 // Ares returns the shares that ACK Cyfronet's Ares cluster publishes, whose rule of prices this is.
 func Ares() Shares { return Shares{MemPerCPU: 3850, MemPerGPU: 46000, CPUsPerGPU: 4} }

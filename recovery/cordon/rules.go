@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"groupshare/conf"
+	"groupshare/internal/format/hostlist"
 )
 
 const (
@@ -60,25 +61,6 @@ func ruleMatches(rule *conf.AlertRule, alert Alert) bool {
 		meets(rule.Name, alert.check) && meets(rule.Severity, alert.severity)
 }
 
-// matches is a glob that ignores case. Unlike path.Match, its * spans slashes, as in the names of mount points,
-// and brackets stand for themselves.
 func matches(pattern, text string) bool {
-	p, t := []rune(strings.ToLower(pattern)), []rune(strings.ToLower(text))
-	star, resume := -1, 0
-	i := 0
-	for j := 0; j < len(t); {
-		switch {
-		case i < len(p) && p[i] == '*':
-			star, resume = i, j
-			i++
-		case i < len(p) && (p[i] == '?' || p[i] == t[j]):
-			i, j = i+1, j+1
-		case star >= 0:
-			resume++
-			i, j = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(string(p[i:]), "*") == ""
+	return hostlist.MatchGlob(strings.ToLower(pattern), strings.ToLower(text))
 }

@@ -3,11 +3,13 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"groupshare/internal/format/when"
 	"groupshare/internal/lab"
@@ -68,7 +70,7 @@ func (s *site) foresee(user string, lines []string) string {
 	s.t.Helper()
 	file := filepath.Join(s.t.TempDir(), "job.sub")
 	must(s.t, os.WriteFile(file, []byte(description(lines)), 0o644))
-	prepared, err := toolkit.New(toolkit.Options{AgentDir: agentDir(s.Hosts[1]), User: user}).Prepare(toolkit.Request{Command: []string{file}})
+	prepared, err := toolkit.New(toolkit.Options{AgentDir: agentDir(s.Hosts[1]), User: user, Warnings: io.Discard, Now: time.Now}).Prepare(toolkit.Request{Command: []string{file}})
 	if err != nil {
 		return "refused: "
 	}

@@ -27,15 +27,17 @@ type Facts struct {
 
 // Account is the explanation. Reasons and advice are phrases, with no capital and no full stop.
 type Account struct {
-	Summary string
-	Reasons []Reason
-	Advice  []string
+	Summary string   `json:"summary"`
+	Reasons []Reason `json:"reasons"`
+	Advice  []string `json:"advice"`
 }
 
 // Reason is one thing that keeps the job from running.
 type Reason struct {
-	Text  string
-	Nodes []string
+	Text string `json:"text"`
+	// Nodes lists the nodes that it is about, and Details is what the controller adds about them.
+	Nodes   []string `json:"nodes,omitempty"`
+	Details []string `json:"details,omitempty"`
 }
 
 func (a *Account) because(nodes []string, format string, args ...any) {
@@ -48,7 +50,7 @@ func (a *Account) advise(format string, args ...any) {
 
 // Explain explains one job.
 func Explain(f *Facts) Account {
-	var a Account
+	a := Account{Reasons: []Reason{}, Advice: []string{}}
 	job, since := &f.Job, when.Roughly(max(f.Now.Sub(f.Job.Since), 0).Truncate(time.Second))
 	switch {
 	case job.OnNode():

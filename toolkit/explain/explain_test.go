@@ -53,8 +53,8 @@ func TestAFullGroupAndATierTooLong(t *testing.T) {
 	want := Account{
 		Summary: "Job 7.0 (group bes, tier long, no limit; 2 cores, 2000 MB) has waited 1h.",
 		Reasons: []Reason{
-			{"your group's 96 cores are busy", []string{"own"}},
-			{"240 shared cores are free but take jobs of 3 days at most", []string{"lent"}},
+			{Text: "your group's 96 cores are busy", Nodes: []string{"own"}},
+			{Text: "240 shared cores are free but take jobs of 3 days at most", Nodes: []string{"lent"}},
 		},
 		Advice: []string{
 			"if it needs 3 days or less, 240 free cores would take it: `groupshare edit 7.0 --tier short`",

@@ -2,8 +2,10 @@ package hepjob
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -51,7 +53,7 @@ func TestNothingIsIgnored(t *testing.T) {
 		"hep_clus -g cms":           "only --walltime",
 	} {
 		var out strings.Builder
-		s := Session{Client: toolkit.New(toolkit.Options{User: "ann"}), Out: &out}
+		s := Session{Client: toolkit.New(toolkit.Options{User: "ann", Warnings: io.Discard, Now: time.Now}), Out: &out}
 		words := strings.Fields(typed)
 		if err := s.Run(t.Context(), words[0], words[1:]); !errors.As(err, new(UsageError)) || !strings.Contains(err.Error(), want) || out.Len() > 0 {
 			t.Errorf("%s: %v, and printed %q; want %q", typed, err, &out, want)

@@ -24,10 +24,8 @@ func listFlags() []flag {
 	}
 }
 
-func letters() map[toolkit.State]string {
-	return map[toolkit.State]string{
-		toolkit.Idle: "I", toolkit.Running: "R", toolkit.Held: "H", toolkit.Completed: "C", toolkit.Removed: "X", toolkit.Suspended: "S",
-	}
+var letters = map[toolkit.State]string{
+	toolkit.Idle: "I", toolkit.Running: "R", toolkit.Held: "H", toolkit.Completed: "C", toolkit.Removed: "X", toolkit.Suspended: "S",
 }
 
 func (l line) filter(self string) (toolkit.Filter, error) {
@@ -43,7 +41,7 @@ func (l line) filter(self string) (toolkit.Filter, error) {
 			wanted = letter
 		}
 	}
-	for state, letter := range letters() {
+	for state, letter := range letters {
 		if letter == wanted {
 			f.State = state
 		}
@@ -82,11 +80,10 @@ func (s *Session) list(ctx context.Context, l line) error {
 func (s *Session) printJobs(jobs []toolkit.Job) {
 	const layout = "%-14s %-14s %-11s %12s %-2s %-3v %-6s %s\n"
 	s.printf(layout, "JOBID", "OWNER", "SUBMITTED", "RUN_TIME", "ST", "PRI", "SIZE", "CMD")
-	letter := letters()
 	for i := range jobs {
 		j := &jobs[i]
 		command := table.Printable(strings.TrimSpace(filepath.Base(j.Command) + " " + j.Arguments))
-		s.printf(layout, j.ID, j.User, s.date(j.Submitted), runTime(j.RunSeconds), letter[j.State], j.Priority, fmt.Sprintf("%.1f", j.UsedMB), command)
+		s.printf(layout, j.ID, j.User, s.date(j.Submitted), runTime(j.RunSeconds), letters[j.State], j.Priority, fmt.Sprintf("%.1f", j.UsedMB), command)
 	}
 }
 

@@ -77,15 +77,8 @@ type Shape struct {
 
 // Class is a class of nodes, with its billing shares.
 type Class struct {
-	Name       string `json:"name"`
-	MemPerCPU  int    `json:"mem_per_cpu"`
-	MemPerGPU  int    `json:"mem_per_gpu"`
-	CPUsPerGPU int    `json:"cpus_per_gpu"`
-}
-
-// Price is what a job of this size costs on the class's nodes.
-func (c Class) Price(size pool.Resources) pool.Price {
-	return pool.Shares{MemPerCPU: c.MemPerCPU, MemPerGPU: c.MemPerGPU, CPUsPerGPU: c.CPUsPerGPU}.Price(size)
+	Name string `json:"name"`
+	pool.Shares
 }
 
 // System is what a name of an operating system means.
@@ -123,7 +116,7 @@ func New(config *conf.Config, facts conf.SiteFacts, nodes []pool.Node) *Site {
 	}
 	s.DefaultGroups = s.unusualDefaults(facts.DefaultGroups)
 	for _, c := range config.Classes {
-		s.Classes = append(s.Classes, Class{c.Name, c.MemPerCPU, c.MemPerGPU, c.CPUsPerGPU})
+		s.Classes = append(s.Classes, Class{c.Name, c.Shares()})
 	}
 	for name, system := range config.Toolkit.Systems {
 		s.Systems[name] = System(system)

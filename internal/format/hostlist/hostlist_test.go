@@ -117,8 +117,8 @@ func TestOverlapsAgreeWithExhaustiveSearch(t *testing.T) {
 		want := slices.ContainsFunc(texts, func(text string) bool {
 			first, _ := path.Match(globs[0], text)
 			second, _ := path.Match(globs[1], text)
-			if matchGlob(globs[0], text) != first {
-				t.Fatalf("matchGlob(%q, %q) is not %t", globs[0], text, first)
+			if MatchGlob(globs[0], text) != first {
+				t.Fatalf("MatchGlob(%q, %q) is not %t", globs[0], text, first)
 			}
 			return first && second
 		})

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // maxAlike bounds the globs, and the names of one host, because Overlaps compares each of them with every other.
@@ -82,7 +83,7 @@ func (m *Matcher) Find(node string) (pattern int, found bool) {
 	}
 	host, domain := split(Normalize(node))
 	for e := range m.candidates(host) {
-		if (!found || e.pattern < pattern) && matchGlob(e.host, host) && (e.domain == "" || matchGlob(e.domain, domain)) {
+		if (!found || e.pattern < pattern) && MatchGlob(e.host, host) && (e.domain == "" || MatchGlob(e.domain, domain)) {
 			pattern, found = e.pattern, true
 		}
 	}
@@ -164,19 +165,23 @@ func (e entry) overlaps(o entry) bool {
 	return globsMeet(e.host, o.host) && (e.domain == "" || o.domain == "" || globsMeet(e.domain, o.domain))
 }
 
-// matchGlob backtracks only to the last star, which keeps it quadratic at worst.
-func matchGlob(glob, text string) bool {
+// MatchGlob matches * and ? alone. Unlike in path.Match, a * spans slashes, and brackets stand for themselves.
+// It backtracks only to the last star, which keeps it quadratic at worst.
+func MatchGlob(glob, text string) bool {
 	g, t, star, resume := 0, 0, -1, 0
 	for t < len(text) {
 		switch {
 		case g < len(glob) && glob[g] == '*':
 			star, resume = g, t
 			g++
-		case g < len(glob) && (glob[g] == '?' || glob[g] == text[t]):
-			g++
-			t++
+		case g < len(glob) && glob[g] == '?':
+			_, size := utf8.DecodeRuneInString(text[t:])
+			g, t = g+1, t+size
+		case g < len(glob) && glob[g] == text[t]:
+			g, t = g+1, t+1
 		case star >= 0:
-			resume++
+			_, size := utf8.DecodeRuneInString(text[resume:])
+			resume += size
 			g, t = star+1, resume
 		default:
 			return false
@@ -188,7 +193,7 @@ func matchGlob(glob, text string) bool {
 // globsMeet reports whether some text matches both a and b.
 func globsMeet(a, b string) bool {
 	if !IsGlob(a) {
-		return matchGlob(b, a)
+		return MatchGlob(b, a)
 	}
 	// meet[j] says whether a[i:] and b[j:] meet; below holds the same for a[i+1:].
 	meet, below := make([]bool, len(b)+1), make([]bool, len(b)+1)

@@ -64,7 +64,7 @@ func (p *Part) check(index int, fault faultFunc) {
 func (p *Part) resolveKind() error {
 	word := sheet.Fold(string(p.Kind))
 	var kinds []string
-	for kind, others := range kindNames() {
+	for kind, others := range kindNames {
 		if word == string(kind) || slices.Contains(others, word) {
 			p.Kind = kind
 			return nil

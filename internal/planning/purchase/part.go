@@ -29,12 +29,10 @@ const (
 )
 
 // kindNames lists, for each kind, the other words that quotes use for it.
-func kindNames() map[Kind][]string {
-	return map[Kind][]string{
-		Server: {"node", "system"}, Processor: {"cpu"}, Board: {"motherboard", "mainboard"},
-		Memory: {"ram", "dimm", "memorymodule"}, Disk: {"drive", "ssd", "hdd"}, GPU: {"accelerator"},
-		Card: {"networkcard"}, Switch: nil, Cable: nil, Case: {"chassis"}, Rack: {"cabinet"},
-	}
+var kindNames = map[Kind][]string{
+	Server: {"node", "system"}, Processor: {"cpu"}, Board: {"motherboard", "mainboard"},
+	Memory: {"ram", "dimm", "memorymodule"}, Disk: {"drive", "ssd", "hdd"}, GPU: {"accelerator"},
+	Card: {"networkcard"}, Switch: nil, Cable: nil, Case: {"chassis"}, Rack: {"cabinet"},
 }
 
 // Part is one line of a catalogue. docs/purchase.md says which fields each kind uses.

@@ -30,9 +30,7 @@ const (
 	unmanaged state = "unmanaged"
 )
 
-func allStates() []state {
-	return []state{reserved, recalled, returned, shared, draining, unhealthy, out, unmanaged}
-}
+var allStates = []state{reserved, recalled, returned, shared, draining, unhealthy, out, unmanaged}
 
 func stateOf(n api.Node) state { return state(n.State()) }
 
@@ -73,7 +71,7 @@ func (v *visit) nodeMap(nodes []api.Node) nodeMap {
 	} else if len(nodes) > maxLinkedNodes {
 		m.Density = "dots"
 	}
-	for _, s := range allStates() {
+	for _, s := range allStates {
 		if counts[s] > 0 {
 			m.Legend = append(m.Legend, stateCount{s, counts[s]})
 		}
@@ -123,7 +121,7 @@ func drawDots(nodes []*api.Node) template.HTML {
 	var paths []byte
 	var summary []string
 	place := 0
-	for _, s := range allStates() {
+	for _, s := range allStates {
 		if counts[s] == 0 {
 			continue
 		}
