@@ -25,7 +25,7 @@ type Ledger struct {
 
 	// writing keeps the runs in memory in step with the store.
 	writing sync.Mutex
-	running sightings
+	running runningJobs
 }
 
 // Open opens the ledger of a store, and creates it if there is none. config returns the config in force.
@@ -109,15 +109,15 @@ func (l *Ledger) recordSome(runs []*history.Run, collected bool) ([]ledger.Verdi
 	defer l.writing.Unlock()
 	verdicts := make([]ledger.Verdict, 0, len(runs))
 	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
-		clerk := l.newClerk(book)
+		entryMaker := l.newEntryMaker(book)
 		for _, run := range runs {
-			if verdicts = append(verdicts, book.Add(clerk.entry(run))); book.Full() {
+			if verdicts = append(verdicts, book.Add(entryMaker.entry(run))); book.Full() {
 				break
 			}
 		}
 		runs = runs[:len(verdicts)]
 		if collected {
-			clerk.noteStarts(runs)
+			entryMaker.noteStarts(runs)
 		}
 		return nil
 	})
@@ -129,7 +129,7 @@ func (l *Ledger) recordSome(runs []*history.Run, collected bool) ([]ledger.Verdi
 
 func (l *Ledger) recordFalseStarts(starts []*history.Run) error {
 	return l.update(func(_ *store.Tx, book *ledger.Book) error {
-		l.newClerk(book).noteStarts(starts)
+		l.newEntryMaker(book).noteStarts(starts)
 		return nil
 	})
 }

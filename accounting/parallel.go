@@ -9,10 +9,10 @@ import (
 	"groupshare/internal/pool"
 )
 
-// gangs gathers the slots that a snapshot shows of each parallel job. HTCondor records such a job as its first proc.
-type gangs map[pool.GlobalJobID][]arrival
+// parallelJobs gathers the slots that a snapshot shows of each parallel job. HTCondor records such a job as its first proc.
+type parallelJobs map[pool.GlobalJobID][]arrival
 
-func (g gangs) add(slot arrival) {
+func (g parallelJobs) add(slot arrival) {
 	slot.id.Proc = 0
 	g[slot.id] = append(g[slot.id], slot)
 }
@@ -32,8 +32,8 @@ func join(slots []arrival) arrival {
 	return whole
 }
 
-// findGangAgain is findRunAgain for a parallel job, whose slots reach the collector, and leave it, one by one.
-func (l *Ledger) findGangAgain(slots []arrival, at time.Time) (_ arrival, arrives bool) {
+// findParallelAgain is findRunAgain for a parallel job, whose slots reach the collector, and leave it, one by one.
+func (l *Ledger) findParallelAgain(slots []arrival, at time.Time) (_ arrival, arrives bool) {
 	whole := join(slots)
 	known := l.running.find(whole.id)
 	// The slots of one run have all started by the time that a snapshot shows any, give or take their clocks.

@@ -24,8 +24,8 @@ func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
 	return err
 }
 
-func (l *Ledger) follow(book *ledger.Book, e ledger.Entry, node string, heard int64) sighting {
-	s := sightingOf(e)
+func (l *Ledger) follow(book *ledger.Book, e ledger.Entry, node string, heard int64) runningJob {
+	s := runningJobOf(e)
 	s.accrues, s.node, s.heard, s.lastName = !book.Follow(&e), l.running.node(node), heard, book.LastName()
 	return s
 }
@@ -70,7 +70,7 @@ type arrival struct {
 
 // findAgain brings the known runs up to date, and returns the new ones.
 func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival) {
-	parallel := gangs{}
+	parallel := parallelJobs{}
 	for i := range nodes {
 		node := &nodes[i]
 		state := l.running.node(node.Name)
@@ -90,7 +90,7 @@ func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival)
 		}
 	}
 	for _, slots := range parallel {
-		if a, arrives := l.findGangAgain(slots, at); arrives {
+		if a, arrives := l.findParallelAgain(slots, at); arrives {
 			arrivals = append(arrivals, a)
 		}
 	}
@@ -161,15 +161,15 @@ func (l *Ledger) depart(over []ledger.Entry) error {
 
 func (l *Ledger) arrive(arrivals []arrival, at time.Time) error {
 	var ids []pool.GlobalJobID
-	var begun []sighting
+	var begun []runningJob
 	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
-		clerk := l.newClerk(book)
+		entryMaker := l.newEntryMaker(book)
 		for _, a := range arrivals {
 			run := a.soFar(at)
 			if !possible(&run, at) {
 				continue
 			}
-			if e := clerk.entry(&run); a.next != nil {
+			if e := entryMaker.entry(&run); a.next != nil {
 				book.Finish(e)
 			} else {
 				book.Begin(&e)

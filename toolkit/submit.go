@@ -184,7 +184,7 @@ func (d *draft) resolve(user string) (err error) {
 		return nil
 	}
 	if !ask.vague {
-		if d.job, err = d.site.Foresee(user, ask.Job, ask.account, ask.runtime); err != nil {
+		if d.job, err = d.site.ResolveSubmission(user, ask.Job, ask.account, ask.runtime); err != nil {
 			return err
 		}
 		if d.Group != "" {

@@ -90,7 +90,7 @@ func (b *Book) Add(e Entry) Verdict {
 	if open == 0 {
 		return Sealed
 	}
-	others := b.rivals(&e)
+	others := b.overlapping(&e)
 	if covered(others, &e) {
 		return Repeated
 	}

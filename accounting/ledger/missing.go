@@ -10,10 +10,10 @@ import (
 )
 
 // Each epoch record names the job's start before its own. If no record of that start is here, it is noted as a
-// doubt. Doubts are judged only when they are read, so it does not matter what comes first, or how often.
+// PriorStart. Those are judged only when they are read, so it does not matter what comes first, or how often.
 
-// Doubt is a start of a job that may be missing, and the job's next start.
-type Doubt struct {
+// PriorStart is a start of a job that may be missing, and the job's next start.
+type PriorStart struct {
 	Job
 	Start, Next int64
 }
@@ -30,10 +30,10 @@ func (b *Book) NoteFalseStart(job Job, start int64) {
 	}
 }
 
-// NoteDoubt remembers a start that a later record names, unless its own record has come.
-func (b *Book) NoteDoubt(d Doubt) {
+// NotePriorStart remembers a start that a later record names, unless its own record has come.
+func (b *Book) NotePriorStart(d PriorStart) {
 	if key := startKey(d.Job, d.Start); !b.dayAt(d.Start).Sealed && !b.recorded(d) {
-		b.fail(b.doubts.Put(key, pack(d.Next-d.Start)))
+		b.fail(b.priorStarts.Put(key, pack(d.Next-d.Start)))
 	}
 }
 
@@ -51,16 +51,16 @@ func (b *Book) firstEpoch(schedd Name) (end int64, known bool) {
 }
 
 // Missing yields, earliest first, the starts that neither a record nor an estimate accounts for.
-func (b *Book) Missing() iter.Seq[Doubt] {
-	return func(yield func(Doubt) bool) {
-		for key, value := range b.doubts.From(nil) {
+func (b *Book) Missing() iter.Seq[PriorStart] {
+	return func(yield func(PriorStart) bool) {
+		for key, value := range b.priorStarts.From(nil) {
 			n := numbers(value)
 			if len(key) != entryKeyLength {
 				b.damaged("start", key)
 				return
 			}
 			start := int64(word(key, 0))
-			d := Doubt{Job{word(key, 1), word(key, 2), word(key, 3), Name(word(key, 4))}, start, start + n.next()}
+			d := PriorStart{Job{word(key, 1), word(key, 2), word(key, 3), Name(word(key, 4))}, start, start + n.next()}
 			if first, known := b.firstEpoch(d.Schedd); known && start >= first && !b.recorded(d) && !b.estimated(d) && !yield(d) {
 				return
 			}
@@ -68,7 +68,7 @@ func (b *Book) Missing() iter.Seq[Doubt] {
 	}
 }
 
-func (b *Book) recorded(d Doubt) bool {
+func (b *Book) recorded(d PriorStart) bool {
 	e := Entry{Job: d.Job, Claim: history.Claim{Start: d.Start}}
 	if run, found := b.stored(e.Key()); found && !run.Source.Estimated() {
 		return true
@@ -77,7 +77,7 @@ func (b *Book) recorded(d Doubt) bool {
 }
 
 // estimated counts a run that the snapshots still show, since it will become an estimate.
-func (b *Book) estimated(d Doubt) bool {
+func (b *Book) estimated(d PriorStart) bool {
 	span := &Entry{Job: d.Job, Claim: history.Claim{Source: history.Epoch, Start: d.Start, End: d.Next}}
 	estimates := slices.AppendSeq(b.around(b.estimates, span), b.ofJob(b.running, span, b.running.From(d.prefix())))
 	return slices.ContainsFunc(estimates, func(run Entry) bool { return span.Covers(run.Claim) })
@@ -86,7 +86,7 @@ func (b *Book) estimated(d Doubt) bool {
 // forgetStarts drops what was noted of a day, whose runs will no longer be there to judge it by.
 func (b *Book) forgetStarts(day *Day) {
 	from, until := words(uint32(max(day.Start, 0))), words(uint32(day.End))
-	for _, bucket := range []*store.Bucket{b.doubts, b.falseStarts} {
+	for _, bucket := range []*store.Bucket{b.priorStarts, b.falseStarts} {
 		var doomed [][]byte
 		for key := range bucket.From(from) {
 			if bytes.Compare(key, until) >= 0 {

@@ -13,25 +13,25 @@ import (
 // A job may have tens of thousands of runs, so nothing reads them all. Two records are of one run only if they start
 // together. An estimate may stand for a run with another start, so the estimates' keys are listed apart.
 
-// rivals returns the stored runs that an entry may cover, or be covered by, or share its key with.
-func (b *Book) rivals(e *Entry) []Entry {
+// overlapping returns the stored runs that an entry may cover, or be covered by, or share its key with.
+func (b *Book) overlapping(e *Entry) []Entry {
 	switch e.Source {
 	case history.Snapshots:
 		return b.around(b.runs, e)
 	case history.Summed:
-		var rivals []Entry
+		var overlapping []Entry
 		for old := range b.ofJob(b.runs, e, b.runs.From(e.prefix())) {
-			if rivals = append(rivals, old); old.Covers(e.Claim) || old.Start >= max(e.Before, e.Start) {
+			if overlapping = append(overlapping, old); old.Covers(e.Claim) || old.Start >= max(e.Before, e.Start) {
 				break
 			}
 		}
-		return b.withSum(rivals, e)
+		return b.withSum(overlapping, e)
 	}
-	rivals := b.around(b.estimates, e)
+	overlapping := b.around(b.estimates, e)
 	if old, found := b.stored(e.Key()); found && !old.Source.Estimated() {
-		rivals = append(rivals, old)
+		overlapping = append(overlapping, old)
 	}
-	return rivals
+	return overlapping
 }
 
 // around returns, of the runs of an entry's job that a bucket lists, those that meet it and the first after those.

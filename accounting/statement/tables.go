@@ -75,7 +75,7 @@ func WriteReport(w io.Writer, format table.Format, report api.Report) error {
 	if len(rows) > 1 {
 		rows = append(slices.Clip(rows), report.Total)
 	}
-	if err := table.Write(w, format, rows, append(columns, telling(cpuFigures, rows)...)...); err != nil {
+	if err := table.Write(w, format, rows, append(columns, usedColumns(cpuFigures, rows)...)...); err != nil {
 		return err
 	}
 	for _, figures := range [][]figure{gpuFigures, costFigures} {
@@ -88,15 +88,15 @@ func WriteReport(w io.Writer, format table.Format, report api.Report) error {
 		if _, err := io.WriteString(w, "\n"); err != nil {
 			return err
 		}
-		if err := table.Write(w, format, rows, append([]table.Column[row]{label}, telling(figures, rows)...)...); err != nil {
+		if err := table.Write(w, format, rows, append([]table.Column[row]{label}, usedColumns(figures, rows)...)...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// telling leaves out the columns that no row has, and that of estimates while there are none.
-func telling(figures []figure, rows []row) (columns []table.Column[row]) {
+// usedColumns leaves out the columns that no row has, and that of estimates while there are none.
+func usedColumns(figures []figure, rows []row) (columns []table.Column[row]) {
 	for _, f := range figures {
 		if slices.ContainsFunc(rows, func(r row) bool { return f.value(r) != nil && (*f.value(r) != 0 || f.short != "estimated") }) {
 			columns = append(columns, f.column(f.short))

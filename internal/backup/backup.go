@@ -76,11 +76,11 @@ func recompute(s *store.Store) (audit api.Verification, err error) {
 
 // Save writes a copy to a file. An earlier file of that name gives way only to a copy that is whole and agrees with itself.
 func Save(copied io.Reader, path string) (api.Verification, error) {
-	return install(copied, path, func(temporary string, _ *os.File) error { return scrub(temporary) })
+	return install(copied, path, func(temporary string, _ *os.File) error { return removeLinks(temporary) })
 }
 
-// scrub takes the one-time links out of a copy: those in the outbox, and those that its free pages still hold.
-func scrub(path string) error {
+// removeLinks takes the one-time links out of a copy: those in the outbox, and those that its free pages still hold.
+func removeLinks(path string) error {
 	// The copy of an older server's store stays as that server can read it.
 	if format, err := store.Format(path); err != nil || format < store.FormatVersion {
 		return err

@@ -50,7 +50,7 @@ func (a *app) checkHookCommand(kind, product string) *cobra.Command {
 		}
 		spool, spoolErr := a.hookSpool()
 		if matters {
-			err = a.sendLetter(cmd.Context(), spool, spoolErr, hook.Letter{Kind: kind, Sender: *sender, Finding: finding}, *timeout)
+			err = a.sendMessage(cmd.Context(), spool, spoolErr, hook.Message{Kind: kind, Sender: *sender, Finding: finding}, *timeout)
 		}
 		// Any call takes up what an earlier one left, as after a reboot.
 		if spoolErr == nil && len(spool.Waiting()) > 0 {
@@ -69,18 +69,18 @@ func (a *app) hookSpool() (hook.Spool, error) {
 	return hook.OpenSpool(settings)
 }
 
-// sendLetter keeps a letter first, since the monitor may be stopped while it is on its way. It is sent even if it cannot be kept.
-func (a *app) sendLetter(ctx context.Context, spool hook.Spool, keepErr error, letter hook.Letter, timeout time.Duration) error {
+// sendMessage keeps a message first, since the monitor may be stopped while it is on its way. It is sent even if it cannot be kept.
+func (a *app) sendMessage(ctx context.Context, spool hook.Spool, keepErr error, message hook.Message, timeout time.Duration) error {
 	conn, err := a.connect()
 	if err != nil {
 		return err
 	}
 	var file string
 	if keepErr == nil {
-		file, keepErr = spool.Keep(letter)
+		file, keepErr = spool.Keep(message)
 	}
-	receipt, err := letter.Send(ctx, conn, file, timeout)
-	a.noteUnknown(receipt, letter.Finding)
+	receipt, err := message.Send(ctx, conn, file, timeout)
+	a.noteUnknown(receipt, message.Finding)
 	switch {
 	case err != nil && keepErr != nil:
 		return fmt.Errorf("%w; nor can it be kept for later: %w", err, keepErr)

@@ -18,14 +18,14 @@ import (
 	"groupshare/conf"
 )
 
-type mailCourier struct {
+type mailTransport struct {
 	client *mail.Client
 	from   string
 	// hangUp closes the socket, whatever state the session is in.
 	hangUp func()
 }
 
-func dialMail(ctx context.Context, settings conf.Notices) (courier, error) {
+func dialMail(ctx context.Context, settings conf.Notices) (transport, error) {
 	host, port, err := net.SplitHostPort(settings.SMTP)
 	if err != nil {
 		return nil, errors.New("notices.smtp names no mail server")
@@ -52,9 +52,9 @@ func dialMail(ctx context.Context, settings conf.Notices) (courier, error) {
 	}
 	name, _ := os.Hostname() // with none, the address serves
 	client, err := mail.NewClient(host, append(options, mail.WithDialContextFunc(dial), mail.WithHELO(heloName(name, conn.LocalAddr())))...)
-	m := &mailCourier{client, settings.From, hangUp}
+	m := &mailTransport{client, settings.From, hangUp}
 	if err == nil {
-		err = m.patiently(func() error { return client.DialWithContext(session) })
+		err = m.withTimeout(func() error { return client.DialWithContext(session) })
 	}
 	if err != nil {
 		hangUp()
@@ -75,8 +75,8 @@ func heloName(host string, local net.Addr) string {
 	return "[" + end.Addr().String() + "]"
 }
 
-// patiently runs one exchange, and hangs up on a server that takes too long.
-func (m *mailCourier) patiently(exchange func() error) error {
+// withTimeout runs one exchange, and hangs up on a server that takes too long.
+func (m *mailTransport) withTimeout(exchange func() error) error {
 	deadline, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	stop := context.AfterFunc(deadline, m.hangUp)
@@ -138,12 +138,12 @@ func readSecret(key, file string) (string, error) {
 	return secret, nil
 }
 
-func (m *mailCourier) deliver(_ context.Context, d Delivery, c content) error {
+func (m *mailTransport) deliver(_ context.Context, d Delivery, c content) error {
 	message, err := m.compose(d, c)
 	if err != nil {
 		return refusal{err}
 	}
-	err = m.patiently(func() error { return m.client.Send(message) })
+	err = m.withTimeout(func() error { return m.client.Send(message) })
 	if message.IsDelivered() {
 		return nil
 	}
@@ -154,7 +154,7 @@ func (m *mailCourier) deliver(_ context.Context, d Delivery, c content) error {
 	return err
 }
 
-func (m *mailCourier) compose(d Delivery, c content) (*mail.Msg, error) {
+func (m *mailTransport) compose(d Delivery, c content) (*mail.Msg, error) {
 	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	message.Subject(c.Subject)
 	message.SetDateWithValue(d.Queued)
@@ -171,8 +171,8 @@ func (m *mailCourier) compose(d Delivery, c content) (*mail.Msg, error) {
 	return message, message.AttachReader(c.Attachment.Name, bytes.NewReader(c.Attachment.Data))
 }
 
-func (m *mailCourier) close() {
+func (m *mailTransport) close() {
 	// Every mail has had its answer, so a failed goodbye loses nothing.
-	_ = m.patiently(m.client.Close)
+	_ = m.withTimeout(m.client.Close)
 	m.hangUp()
 }

@@ -27,8 +27,8 @@ type Service struct {
 	Log    hclog.Logger
 }
 
-// A courier is an open connection to the mail server or the webhook.
-type courier interface {
+// A transport is an open connection to the mail server or the webhook.
+type transport interface {
 	deliver(ctx context.Context, d Delivery, c content) error
 	close()
 }
@@ -39,7 +39,7 @@ type refusal struct{ error }
 // channel is the state of mail, or of the webhook.
 type channel struct {
 	webhook bool
-	dial    func(context.Context, conf.Notices) (courier, error)
+	dial    func(context.Context, conf.Notices) (transport, error)
 	// While the server is away the whole channel pauses, which keeps the notices in order.
 	failures int
 	resume   time.Time
@@ -127,7 +127,7 @@ func (s *Service) due(c *channel) (due []Delivery, err error) {
 	return due, nil
 }
 
-func (s *Service) send(ctx context.Context, connection courier, d Delivery, settings conf.Notices) error {
+func (s *Service) send(ctx context.Context, connection transport, d Delivery, settings conf.Notices) error {
 	var c content
 	var found bool
 	err := s.Store.View(func(tx *store.Tx) (err error) { c, found, err = contents.Get(tx, store.IDKey(d.ID)); return err })

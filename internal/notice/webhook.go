@@ -17,12 +17,12 @@ import (
 // longestChat, in characters, is under the 4,000 past which Slack and Mattermost may split a post, and so its code block.
 const longestChat = 3800
 
-type webhookCourier struct {
+type webhookTransport struct {
 	url    string
 	client *http.Client
 }
 
-func dialWebhook(_ context.Context, settings conf.Notices) (_ courier, err error) {
+func dialWebhook(_ context.Context, settings conf.Notices) (_ transport, err error) {
 	address := settings.WebhookURL
 	if settings.WebhookURLFile != "" {
 		if address, err = readSecret("notices.webhook_url_file", settings.WebhookURLFile); err != nil {
@@ -32,14 +32,14 @@ func dialWebhook(_ context.Context, settings conf.Notices) (_ courier, err error
 	if address == "" {
 		return nil, errors.New("the config names no webhook")
 	}
-	return &webhookCourier{address, &http.Client{
+	return &webhookTransport{address, &http.Client{
 		Timeout: patience, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment},
 		// Following a redirect would turn the post into a GET, and report it delivered.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
 
-func (w *webhookCourier) deliver(ctx context.Context, _ Delivery, c content) error {
+func (w *webhookTransport) deliver(ctx context.Context, _ Delivery, c content) error {
 	resp, err := w.post(ctx, chatText(c.Notice))
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err // without the URL, which is a secret
@@ -59,7 +59,7 @@ func (w *webhookCourier) deliver(ctx context.Context, _ Delivery, c content) err
 	return err
 }
 
-func (w *webhookCourier) post(ctx context.Context, text string) (*http.Response, error) {
+func (w *webhookTransport) post(ctx context.Context, text string) (*http.Response, error) {
 	body, err := json.Marshal(map[string]string{"text": text})
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (w *webhookCourier) post(ctx context.Context, text string) (*http.Response,
 	return w.client.Do(req)
 }
 
-func (w *webhookCourier) close() { w.client.CloseIdleConnections() }
+func (w *webhookTransport) close() { w.client.CloseIdleConnections() }
 
 // chatText puts a notice in a code block, where neither chat formats anything or calls anybody by @name.
 // Both still act on <...> there, and escape it differently, so the brackets give way to look-alikes.

@@ -79,7 +79,7 @@ func (c *contents) names() []string {
 
 // each visits a bucket's values as the present format has them, and returns the last number that it gave out.
 // A damaged record goes to spoiled, whose error ends the visit. Other damage always does.
-func (c *contents) each(name string, visit func(key, value []byte) error, spoiled func(bucket string, key []byte) error) (lastID uint64, err error) {
+func (c *contents) each(name string, visit func(key, value []byte) error, onDamage func(bucket string, key []byte) error) (lastID uint64, err error) {
 	header := c.headers[name]
 	if len(header) < headerSize {
 		return 0, errLostRecords(name)
@@ -89,7 +89,7 @@ func (c *contents) each(name string, visit func(key, value []byte) error, spoile
 			if value, whole := valueFromFormat1(name, key, value); whole {
 				return visit(key, value)
 			}
-			return spoiled(name, key)
+			return onDamage(name, key)
 		})
 	}
 	want, tallyErr := decodeTally(name, c.tallies[name])
@@ -98,7 +98,7 @@ func (c *contents) each(name string, visit func(key, value []byte) error, spoile
 		value, whole := seals.unseal(key, sealed)
 		if !whole {
 			skipped++
-			return spoiled(name, key)
+			return onDamage(name, key)
 		}
 		got.add(sealed)
 		return visit(key, value)

@@ -23,7 +23,7 @@ func (c *contents) copyTo(s *Store) error {
 }
 
 // copyBucket stores what it could read, even if it then returns damage.
-func (c *contents) copyBucket(name string, s *Store, spoiled func(bucket string, key []byte) error) error {
+func (c *contents) copyBucket(name string, s *Store, onDamage func(bucket string, key []byte) error) error {
 	var batch [][2][]byte
 	size := 0
 	flush := func(lastID uint64) error {
@@ -45,7 +45,7 @@ func (c *contents) copyBucket(name string, s *Store, spoiled func(bucket string,
 			return nil
 		}
 		return flush(0)
-	}, spoiled)
+	}, onDamage)
 	if err := flush(lastID); err != nil {
 		return err
 	}

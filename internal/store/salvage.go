@@ -16,8 +16,8 @@ type Salvage struct {
 	*Store
 	// Behind says that the last transaction may be missing.
 	Behind bool
-	// spoiled holds the keys of each bucket's damaged records.
-	spoiled map[string][]string
+	// onDamage holds the keys of each bucket's damaged records.
+	onDamage map[string][]string
 	// cut holds the buckets that lack records of which not even the keys are known.
 	cut map[string]bool
 }
@@ -28,13 +28,13 @@ func ReadSalvage(file *os.File, wanted func(bucket string) bool) (*Salvage, erro
 	if p == nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
-	s := &Salvage{Behind: err != nil, spoiled: map[string][]string{}, cut: map[string]bool{}}
+	s := &Salvage{Behind: err != nil, onDamage: map[string][]string{}, cut: map[string]bool{}}
 	c, err := p.contents()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
 	note := func(bucket string, key []byte) error {
-		s.spoiled[bucket] = append(s.spoiled[bucket], string(key))
+		s.onDamage[bucket] = append(s.onDamage[bucket], string(key))
 		return nil
 	}
 	s.Store, err = buildAside(func(aside *Store) error {
@@ -55,7 +55,7 @@ func ReadSalvage(file *os.File, wanted func(bucket string) bool) (*Salvage, erro
 
 // Damaged lists the buckets that could not be read whole.
 func (s *Salvage) Damaged() []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(s.spoiled)), maps.Keys(s.cut))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.onDamage)), maps.Keys(s.cut))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -66,7 +66,7 @@ func (s *Salvage) Restate(tx *Tx, name string) error {
 		from, to := salvaged.Bucket(name), tx.Bucket(name)
 		var gone [][]byte
 		for key := range to.From(nil) {
-			if !s.cut[name] && from.Get(key) == nil && !slices.Contains(s.spoiled[name], string(key)) {
+			if !s.cut[name] && from.Get(key) == nil && !slices.Contains(s.onDamage[name], string(key)) {
 				gone = append(gone, key)
 			}
 		}

@@ -24,18 +24,18 @@ type Run struct {
 // BlackHoles finds nodes on which the jobs of several users fail fast while they succeed elsewhere.
 // The zero value is ready. It is not safe for concurrent use.
 type BlackHoles struct {
-	// trails holds what each user has met on each node.
-	trails map[string]map[string]*trail
-	// failing holds the trails that have failures, by node and user.
-	failing map[string]map[string]*trail
-	// suspected holds, for nodes that were cordoned without proof, when each witness's failures began.
+	// byUser holds what each user has met on each node.
+	byUser map[string]map[string]*nodeRuns
+	// failing holds those that have failures, by node and user.
+	failing map[string]map[string]*nodeRuns
+	// suspected holds, for nodes that were cordoned without proof, when each user's failures began.
 	suspected map[string]map[string]time.Time
 	pruned    time.Time
 }
 
-// trail is one user's recent runs on one node. All times are starts of runs: a job that started before a
+// nodeRuns is one user's recent runs on one node. All times are starts of runs: a job that started before a
 // fault says nothing about it, however well it ends.
-type trail struct {
+type nodeRuns struct {
 	lastGood, lastBad time.Time
 	// failures are those since the last good run, oldest first.
 	failures []time.Time
@@ -49,10 +49,10 @@ func (h *BlackHoles) Observe(settings *conf.BlackHoles, run Run, now time.Time) 
 	if settings.Action == ignore || now.Sub(run.End) > settings.Window.Duration || fast && run.Running || !fast && run.Failed {
 		return
 	}
-	t := h.trails[run.User][run.Node]
+	t := h.byUser[run.User][run.Node]
 	if t == nil {
-		t = &trail{}
-		put(&h.trails, run.User, run.Node, t)
+		t = &nodeRuns{}
+		put(&h.byUser, run.User, run.Node, t)
 	}
 	t.seen = when.Later(t.seen, run.End)
 	if !run.Failed {
@@ -79,16 +79,16 @@ func (h *BlackHoles) Suspects(settings *conf.BlackHoles) map[string]bool {
 			}
 		}
 	}
-	for _, witnesses := range h.suspected {
-		for user := range witnesses {
+	for _, blamed := range h.suspected {
+		for user := range blamed {
 			users[user] = true
 		}
 	}
 	return users
 }
 
-func (h *BlackHoles) failuresOn(node string) testimony {
-	failures := testimony{}
+func (h *BlackHoles) failuresOn(node string) failuresByUser {
+	failures := failuresByUser{}
 	for user, t := range h.failing[node] {
 		if len(t.failures) > 0 {
 			failures[user] = t.failures
@@ -104,52 +104,52 @@ func (h *BlackHoles) Find(settings *conf.BlackHoles, busy func(node string) bool
 		h.prune(now.Add(-settings.Window.Duration))
 		h.pruned = now
 	}
-	trial := &trial{settings, h.trails, map[string]*census{}}
+	comparison := &comparison{settings, h.byUser, map[string]*sortedRuns{}}
 	for _, node := range slices.Sorted(maps.Keys(h.suspected)) {
-		if trial.acquit(node, h.suspected[node]) {
+		if comparison.clears(node, h.suspected[node]) {
 			alerts = append(alerts, Alert{key: key{blackHole, blackHole}, node: node, resolved: true})
 			delete(h.suspected, node)
 		}
 	}
 	for _, node := range slices.Sorted(maps.Keys(h.failing)) {
-		witnesses, proven := trial.convict(node, h.failuresOn(node))
-		if witnesses == nil {
+		blamed, proven := comparison.blame(node, h.failuresOn(node))
+		if blamed == nil {
 			continue
 		}
 		alert := Alert{
 			key: key{blackHole, blackHole}, node: node, check: blackHole, severity: critical, ttl: settings.Window.Duration,
 			message: fmt.Sprintf("%d jobs of %d users failed here in less than %s each, while their jobs ran well elsewhere",
-				witnesses.total(), len(witnesses), settings.Fast),
+				blamed.total(), len(blamed), settings.Fast),
 		}
 		if !proven && busy(node) {
 			alert.severity = "warning"
 		}
 		alerts = append(alerts, alert)
-		h.closeCase(node, witnesses, proven)
+		h.startAnew(node, blamed, proven)
 	}
 	return alerts
 }
 
-// closeCase starts a node's count anew, and remembers a verdict that may have to be taken back.
-func (h *BlackHoles) closeCase(node string, witnesses testimony, proven bool) {
+// startAnew clears a node's failures, and remembers a cordon that may have to be taken back.
+func (h *BlackHoles) startAnew(node string, blamed failuresByUser, proven bool) {
 	for _, t := range h.failing[node] {
 		t.failures = nil
 	}
 	delete(h.failing, node)
 	delete(h.suspected, node)
 	if !proven {
-		for user, failures := range witnesses {
+		for user, failures := range blamed {
 			put(&h.suspected, node, user, failures[0])
 		}
 	}
 }
 
 func (h *BlackHoles) prune(before time.Time) {
-	drop(h.failing, func(t *trail) bool {
+	drop(h.failing, func(t *nodeRuns) bool {
 		t.failures = slices.DeleteFunc(t.failures, before.After)
 		return len(t.failures) == 0
 	})
-	drop(h.trails, func(t *trail) bool { return t.seen.Before(before) })
+	drop(h.byUser, func(t *nodeRuns) bool { return t.seen.Before(before) })
 	drop(h.suspected, before.After)
 }
 

@@ -163,8 +163,8 @@ func TestBlackHoleAmongFlakyUsers(t *testing.T) {
 		t.Errorf("found after so many failures: %v, want only the hole, within 20", w.found)
 	}
 	w.Find(w.settings, idle, w.now.Add(time.Hour))
-	if len(w.trails)+len(w.failing) > 0 {
-		t.Errorf("%d users and %d nodes are remembered past the window", len(w.trails), len(w.failing))
+	if len(w.byUser)+len(w.failing) > 0 {
+		t.Errorf("%d users and %d nodes are remembered past the window", len(w.byUser), len(w.failing))
 	}
 }
 

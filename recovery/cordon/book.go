@@ -27,7 +27,7 @@ type Book struct {
 	index    *hostlist.Index
 
 	records   map[string]*record
-	unknown   map[string]*stranger
+	unknown   map[string]*unknownRecord
 	truncated map[string]*Truncation
 	pause     Pause
 	tally     tally
@@ -71,7 +71,7 @@ type record struct {
 func Open(config *conf.Config, entries map[string]json.RawMessage, now time.Time) (*Book, error) {
 	b := &Book{
 		config: config, index: hostlist.NewIndex(nil),
-		records: map[string]*record{}, unknown: map[string]*stranger{}, truncated: map[string]*Truncation{}, dirty: map[string]bool{},
+		records: map[string]*record{}, unknown: map[string]*unknownRecord{}, truncated: map[string]*Truncation{}, dirty: map[string]bool{},
 	}
 	for entry, data := range entries {
 		var into any = &b.pause
@@ -79,7 +79,7 @@ func Open(config *conf.Config, entries map[string]json.RawMessage, now time.Time
 			b.records[name] = &record{name: name, stored: true}
 			into = b.records[name]
 		} else if name, ok := strings.CutPrefix(entry, unknownPrefix); ok {
-			b.unknown[name] = &stranger{}
+			b.unknown[name] = &unknownRecord{}
 			into = b.unknown[name]
 		} else if source, ok := strings.CutPrefix(entry, truncatedPrefix); ok {
 			b.truncated[source] = &Truncation{}
@@ -93,14 +93,14 @@ func Open(config *conf.Config, entries map[string]json.RawMessage, now time.Time
 	}
 	for _, r := range b.records {
 		for _, c := range r.Cordons {
-			b.excuseSilence(c, now)
+			b.extendExpiry(c, now)
 		}
 	}
 	return b, nil
 }
 
-// excuseSilence gives a source time to repeat itself, since it could not be heard while the book was closed.
-func (b *Book) excuseSilence(c *cordon, now time.Time) {
+// extendExpiry gives a source time to repeat itself, since it could not be heard while the book was closed.
+func (b *Book) extendExpiry(c *cordon, now time.Time) {
 	if c.Expires.IsZero() || !c.automatic() {
 		return
 	}
@@ -184,5 +184,5 @@ func (r *record) lead() *cordon {
 	if len(r.Cordons) == 0 {
 		return nil
 	}
-	return slices.MinFunc(r.Cordons, moreTelling)
+	return slices.MinFunc(r.Cordons, strongerFirst)
 }

@@ -223,8 +223,8 @@ func (d demand) words() string {
 	return string(d.Action)
 }
 
-// moreTelling orders cordons by which best explains a node's mode.
-func moreTelling(a, b *cordon) int {
+// strongerFirst orders cordons by which best explains a node's mode.
+func strongerFirst(a, b *cordon) int {
 	rank := func(c *cordon) int {
 		if !c.inForce() {
 			return 3

@@ -10,10 +10,10 @@ import (
 	"groupshare/internal/format/when"
 )
 
-// testimony holds, by user, the starts of fast failures on one node, oldest first.
-type testimony map[string][]time.Time
+// failuresByUser holds, by user, the starts of fast failures on one node, oldest first.
+type failuresByUser map[string][]time.Time
 
-func (t testimony) total() (n int) {
+func (t failuresByUser) total() (n int) {
 	for _, failures := range t {
 		n += len(failures)
 	}
@@ -21,8 +21,8 @@ func (t testimony) total() (n int) {
 }
 
 // enough reports whether there are that many failures, of several users. A few must come from others than the
-// user with the most, so that a stray failure does not turn one user's broken batch into a verdict.
-func (t testimony) enough(settings *conf.BlackHoles, failures int) bool {
+// user with the most, so that a stray failure does not turn one user's broken batch into a cordon.
+func (t failuresByUser) enough(settings *conf.BlackHoles, failures int) bool {
 	most := 0
 	for _, own := range t {
 		most = max(most, len(own))
@@ -30,27 +30,27 @@ func (t testimony) enough(settings *conf.BlackHoles, failures int) bool {
 	return len(t) >= settings.Users && t.total() >= failures && t.total()-most >= max(2, settings.Failures/4)
 }
 
-// trial weighs the failures on nodes against the same users' runs elsewhere, at one moment.
-type trial struct {
-	settings *conf.BlackHoles
-	trails   map[string]map[string]*trail
-	censuses map[string]*census
+// comparison weighs the failures on nodes against the same users' runs elsewhere, at one moment.
+type comparison struct {
+	settings     *conf.BlackHoles
+	byUser       map[string]map[string]*nodeRuns
+	sortedByUser map[string]*sortedRuns
 }
 
-// census holds a user's trails, newest first. When the whole pool fails every node is a suspect, and
-// going through all the trails for each would take minutes.
-type census struct{ byRun, byFailure []*trail }
+// sortedRuns holds a user's runs by node, newest first. When the whole pool fails every node is a suspect, and
+// going through all of them for each would take minutes.
+type sortedRuns struct{ byRun, byFailure []*nodeRuns }
 
-func (t *trail) lastRun() time.Time { return when.Later(t.lastGood, t.lastBad) }
+func (t *nodeRuns) lastRun() time.Time { return when.Later(t.lastGood, t.lastBad) }
 
-// convict returns the failures that show a node to be a black hole, or nil. The case is proven if the users' jobs
+// blame returns the failures that show a node to be a black hole, or nil. That is proven if the users' jobs
 // have run well elsewhere since those failures began. But a black hole can take every job of a user, so that no
 // such proof comes until it is closed: more failures then suffice, if the jobs ran well just before.
-func (t *trial) convict(node string, all testimony) (witnesses testimony, proven bool) {
+func (t *comparison) blame(node string, all failuresByUser) (blamed failuresByUser, proven bool) {
 	if !all.enough(t.settings, t.settings.Failures) {
 		return nil, false
 	}
-	sure, likely := testimony{}, testimony{}
+	sure, likely := failuresByUser{}, failuresByUser{}
 	for user, failures := range all {
 		// The older failures may belong to a spell in which the user's jobs failed everywhere.
 		for i, since := range failures {
@@ -73,10 +73,10 @@ func (t *trial) convict(node string, all testimony) (witnesses testimony, proven
 	return nil, false
 }
 
-// acquit reports whether all witnesses' jobs have gone on to fail elsewhere too. The node was then only the first
+// clears reports whether the jobs of all those users have gone on to fail elsewhere too. The node was then only the first
 // to meet a failure of the whole pool.
-func (t *trial) acquit(node string, witnesses map[string]time.Time) bool {
-	for user, since := range witnesses {
+func (t *comparison) clears(node string, blamed map[string]time.Time) bool {
+	for user, since := range blamed {
 		if good, bad, _ := t.elsewhere(user, node, since); good > 0 || bad == 0 {
 			return false
 		}
@@ -87,28 +87,28 @@ func (t *trial) acquit(node string, witnesses map[string]time.Time) bool {
 // elsewhere counts the other nodes on which a user's jobs have only run well since a time, and those on which one
 // has failed. Each node has one vote, so that a second black hole does not drown the rest. It also reports whether
 // the user's latest run elsewhere was good.
-func (t *trial) elsewhere(user, suspect string, since time.Time) (good, bad int, wasGood bool) {
-	c, own := t.census(user), t.trails[user][suspect]
-	count := func(sorted []*trail, at func(*trail) time.Time) int {
+func (t *comparison) elsewhere(user, suspect string, since time.Time) (good, bad int, wasGood bool) {
+	c, own := t.sorted(user), t.byUser[user][suspect]
+	count := func(sorted []*nodeRuns, at func(*nodeRuns) time.Time) int {
 		n := sort.Search(len(sorted), func(i int) bool { return at(sorted[i]).Before(since) })
 		if own != nil && !at(own).Before(since) {
 			n--
 		}
 		return n
 	}
-	bad = count(c.byFailure, func(t *trail) time.Time { return t.lastBad })
-	if i := slices.IndexFunc(c.byRun, func(t *trail) bool { return t != own }); i >= 0 {
+	bad = count(c.byFailure, func(t *nodeRuns) time.Time { return t.lastBad })
+	if i := slices.IndexFunc(c.byRun, func(t *nodeRuns) bool { return t != own }); i >= 0 {
 		wasGood = c.byRun[i].lastGood.After(c.byRun[i].lastBad)
 	}
-	return count(c.byRun, (*trail).lastRun) - bad, bad, wasGood
+	return count(c.byRun, (*nodeRuns).lastRun) - bad, bad, wasGood
 }
 
-func (t *trial) census(user string) *census {
-	if t.censuses[user] == nil {
-		byFailure := slices.SortedFunc(maps.Values(t.trails[user]), func(a, b *trail) int { return b.lastBad.Compare(a.lastBad) })
+func (t *comparison) sorted(user string) *sortedRuns {
+	if t.sortedByUser[user] == nil {
+		byFailure := slices.SortedFunc(maps.Values(t.byUser[user]), func(a, b *nodeRuns) int { return b.lastBad.Compare(a.lastBad) })
 		byRun := slices.Clone(byFailure)
-		slices.SortStableFunc(byRun, func(a, b *trail) int { return b.lastRun().Compare(a.lastRun()) })
-		t.censuses[user] = &census{byRun, byFailure}
+		slices.SortStableFunc(byRun, func(a, b *nodeRuns) int { return b.lastRun().Compare(a.lastRun()) })
+		t.sortedByUser[user] = &sortedRuns{byRun, byFailure}
 	}
-	return t.censuses[user]
+	return t.sortedByUser[user]
 }

@@ -90,7 +90,7 @@ func (b *Book) obstacle(r *record, c *cordon) string {
 		return "the node is not in the pool"
 	case b.pause.Paused:
 		return "automatic removals are paused"
-	case r.counted() || r.vouchedFor(c):
+	case r.counted() || r.confirmedFor(c):
 		return ""
 	case b.tally.pool.Removed >= b.tally.pool.Limit:
 		return "the pool's limit is reached"
@@ -102,8 +102,8 @@ func (b *Book) obstacle(r *record, c *cordon) string {
 	return ""
 }
 
-// vouchedFor reports whether an admin has confirmed as much for this node as c asks.
-func (r *record) vouchedFor(c *cordon) bool {
+// confirmedFor reports whether an admin has confirmed as much for this node as c asks.
+func (r *record) confirmedFor(c *cordon) bool {
 	return r.any(func(o *cordon) bool { return o.Confirmed && o.covers(c.request()) })
 }
 
@@ -141,7 +141,7 @@ func (b *Book) tryAdmit(r *record, c *cordon, by string, now time.Time) {
 		}
 		return
 	}
-	machine, vouched := b.machines[r.name], r.vouchedFor(c)
+	machine, vouched := b.machines[r.name], r.confirmedFor(c)
 	if !vouched && !r.counted() {
 		b.tally.pool.Removed++
 		b.tally.groups[machine.Group].Removed++

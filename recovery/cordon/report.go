@@ -54,7 +54,7 @@ func (b *Book) Report(alerts []Alert, by string, now time.Time) Receipt {
 		}
 		if err != nil {
 			receipt.Unknown++
-			b.meetStranger(name, err, alert, by, now)
+			b.noteUnknown(name, err, alert, by, now)
 			continue
 		}
 		switch b.take(node, alert, by, now) {

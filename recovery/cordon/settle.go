@@ -18,9 +18,9 @@ func (b *Book) Settle(config *conf.Config, machines []Machine, now time.Time) ti
 	b.config = config
 	if b.learn(machines) {
 		b.recount()
-		b.adoptStrangers(now)
+		b.adoptUnknown(now)
 	}
-	b.forgetStrangers(now)
+	b.forgetUnknown(now)
 	b.forgetTruncations(now)
 	return b.settle(now)
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	maxStrangers = 10_000
-	strangerLife = 7 * 24 * time.Hour
+	maxUnknown  = 10_000
+	unknownLife = 7 * 24 * time.Hour
 	// maxOpenAlerts bounds what is kept for a name that may never be a node.
 	maxOpenAlerts = 8
 )
@@ -27,14 +27,14 @@ type UnknownNode struct {
 	Last    time.Time `json:"last"`
 }
 
-// stranger keeps an unknown node's open problems, because some monitors tell of them only once,
+// unknownRecord keeps an unknown node's open problems, because some monitors tell of them only once,
 // and the node may be about to join the pool.
-type stranger struct {
+type unknownRecord struct {
 	UnknownNode
 	Open []*cordon `json:"open,omitempty"`
 }
 
-func (b *Book) meetStranger(name string, failure error, alert Alert, by string, now time.Time) {
+func (b *Book) noteUnknown(name string, failure error, alert Alert, by string, now time.Time) {
 	problem := "no group has a node of this name in the pool"
 	if name == "" {
 		name, problem = "(no name)", "the alert has none of the labels in recovery.node_labels"
@@ -44,10 +44,10 @@ func (b *Book) meetStranger(name string, failure error, alert Alert, by string, 
 	s := b.unknown[name]
 	if s == nil {
 		// A rule to ignore is how a site says that an alert is not about its nodes.
-		if rule := b.ruleFor(alert); len(b.unknown) >= maxStrangers || rule != nil && rule.Action == ignore {
+		if rule := b.ruleFor(alert); len(b.unknown) >= maxUnknown || rule != nil && rule.Action == ignore {
 			return
 		}
-		s = &stranger{UnknownNode: UnknownNode{Name: name, First: now.UTC()}}
+		s = &unknownRecord{UnknownNode: UnknownNode{Name: name, First: now.UTC()}}
 		b.unknown[name] = s
 	}
 	open := len(s.Open)
@@ -71,8 +71,8 @@ func (b *Book) meetStranger(name string, failure error, alert Alert, by string, 
 	}
 }
 
-// adoptStrangers hands the open problems of names that have become nodes to those nodes.
-func (b *Book) adoptStrangers(now time.Time) {
+// adoptUnknown hands the open problems of names that have become nodes to those nodes.
+func (b *Book) adoptUnknown(now time.Time) {
 	for _, name := range slices.Sorted(maps.Keys(b.unknown)) {
 		node, err := b.index.Resolve(name)
 		if err != nil {
@@ -86,19 +86,19 @@ func (b *Book) adoptStrangers(now time.Time) {
 				b.touch(r)
 			}
 		}
-		b.dropStranger(name)
+		b.dropUnknown(name)
 	}
 }
 
-func (b *Book) forgetStrangers(now time.Time) {
+func (b *Book) forgetUnknown(now time.Time) {
 	for name, s := range b.unknown {
-		if now.Sub(s.Last) >= strangerLife {
-			b.dropStranger(name)
+		if now.Sub(s.Last) >= unknownLife {
+			b.dropUnknown(name)
 		}
 	}
 }
 
-func (b *Book) dropStranger(name string) {
+func (b *Book) dropUnknown(name string) {
 	delete(b.unknown, name)
 	b.dirty[unknownPrefix+name] = true
 }

@@ -58,7 +58,7 @@ func (b *Book) stale(c *cordon, now time.Time) bool {
 func (b *Book) Cordons(now time.Time) []Cordon {
 	list := make([]Cordon, 0, len(b.records))
 	for _, r := range b.sorted() {
-		for _, c := range slices.SortedStableFunc(slices.Values(r.Cordons), moreTelling) {
+		for _, c := range slices.SortedStableFunc(slices.Values(r.Cordons), strongerFirst) {
 			list = append(list, Cordon{
 				Node: r.name, Group: b.machines[r.name].Group, Source: c.Source, Check: c.Check,
 				Action: c.effect(), Barred: b.presentNames(c.Barred), State: c.State, Why: c.Why, By: c.By, Order: c.order(),
@@ -114,7 +114,7 @@ func (b *Book) Effects() map[string]Effect {
 		if len(reasons) == 0 {
 			continue
 		}
-		lead := slices.MinFunc(reasons, moreTelling)
+		lead := slices.MinFunc(reasons, strongerFirst)
 		if lead.closes() {
 			effect.Action = lead.effect()
 		}

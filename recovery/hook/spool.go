@@ -23,14 +23,14 @@ import (
 // hooks are the routes of the monitors that tell of each change only once, by their kind.
 var hooks = map[string]api.Hook{"nagios": api.NagiosHook, "icinga": api.IcingaHook}
 
-// Letter is a finding with its address.
-type Letter struct {
+// Message is a finding with its address.
+type Message struct {
 	Kind    string  `json:"kind"`
 	Sender  string  `json:"sender,omitempty"`
 	Finding Finding `json:"finding"`
 }
 
-// Spool keeps letters on the monitor's disk until the server has taken them. Processes may share it.
+// Spool keeps messages on the monitor's disk until the server has taken them. Processes may share it.
 type Spool struct{ dir string }
 
 // OpenSpool returns this user's spool for a server, in a directory that outlasts a reboot.
@@ -51,17 +51,17 @@ func OpenSpool(server api.ClientSettings) (Spool, error) {
 	return Spool{dir}, nil
 }
 
-// Keep stores a letter, and returns its file.
-func (s Spool) Keep(l Letter) (string, error) {
-	data, err := json.Marshal(l)
+// Keep stores a message, and returns its file.
+func (s Spool) Keep(m Message) (string, error) {
+	data, err := json.Marshal(m)
 	if err != nil {
 		return "", err
 	}
-	file := filepath.Join(s.dir, fmt.Sprintf("%019d-%.8s.json", l.Finding.Time.UnixNano(), rand.Text()))
+	file := filepath.Join(s.dir, fmt.Sprintf("%019d-%.8s.json", m.Finding.Time.UnixNano(), rand.Text()))
 	return file, atomicfile.Write(file, data, 0o600)
 }
 
-// Waiting returns the files of the letters that are kept, oldest first.
+// Waiting returns the files of the messages that are kept, oldest first.
 func (s Spool) Waiting() (files []string) {
 	entries, _ := os.ReadDir(s.dir) // a spool that is gone holds nothing
 	for _, entry := range entries {
@@ -72,23 +72,23 @@ func (s Spool) Waiting() (files []string) {
 	return files
 }
 
-// Send delivers a letter, and removes its file, if it has one, unless another try may fare better.
-func (l Letter) Send(ctx context.Context, conn api.Conn, file string, timeout time.Duration) (api.HookReceipt, error) {
-	receipt, err := l.Finding.Send(ctx, conn, hooks[l.Kind], l.Sender, timeout)
-	if err == nil || hopeless(err) {
-		_ = os.Remove(file) // another process may have, and a letter that is sent again changes nothing
+// Send delivers a message, and removes its file, if it has one, unless another try may fare better.
+func (m Message) Send(ctx context.Context, conn api.Conn, file string, timeout time.Duration) (api.HookReceipt, error) {
+	receipt, err := m.Finding.Send(ctx, conn, hooks[m.Kind], m.Sender, timeout)
+	if err == nil || refused(err) {
+		_ = os.Remove(file) // another process may have, and a message that is sent again changes nothing
 	}
 	return receipt, err
 }
 
-// hopeless reports whether the server finds fault with the letter itself.
-func hopeless(err error) bool {
+// refused reports whether the server finds fault with the message itself.
+func refused(err error) bool {
 	return api.StatusOf(err) == http.StatusBadRequest || api.StatusOf(err) == http.StatusRequestEntityTooLarge
 }
 
 // Deliver sends what is kept, until nothing is or ctx ends. It returns at once if another process is at it.
 func (s Spool) Deliver(ctx context.Context, conn api.Conn) error {
-	// The list is read again without the lock, for a letter whose own process found the lock taken.
+	// The list is read again without the lock, for a message whose own process found the lock taken.
 	for len(s.Waiting()) > 0 {
 		if err := s.deliverAlone(ctx, conn); errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil
@@ -115,13 +115,13 @@ func (s Spool) deliverAlone(ctx context.Context, conn api.Conn) error {
 		} else if err != nil {
 			return err
 		}
-		var l Letter
-		if json.Unmarshal(data, &l) != nil || hooks[l.Kind].Route == nil {
+		var m Message
+		if json.Unmarshal(data, &m) != nil || hooks[m.Kind].Route == nil {
 			err = os.Rename(file, file+".damaged") // it must not hold up the rest
 		} else {
-			_, err = l.Send(ctx, conn, file, 20*time.Second)
+			_, err = m.Send(ctx, conn, file, 20*time.Second)
 		}
-		if err != nil && !hopeless(err) {
+		if err != nil && !refused(err) {
 			return err
 		}
 	}

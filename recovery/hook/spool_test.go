@@ -49,7 +49,7 @@ func TestSpoolKeepsWhatMayYetBeTaken(t *testing.T) {
 	spool, err := OpenSpool(api.ClientSettings{URL: "http://one"})
 	must(err)
 	for i, node := range []string{"refused", "b1", "b2"} {
-		_, err := spool.Keep(Letter{Kind: "nagios", Finding: Finding{Node: node, Time: noon.Add(time.Duration(i))}})
+		_, err := spool.Keep(Message{Kind: "nagios", Finding: Finding{Node: node, Time: noon.Add(time.Duration(i))}})
 		must(err)
 	}
 	must(os.WriteFile(filepath.Join(spool.dir, "0.json"), []byte("{"), 0o600))

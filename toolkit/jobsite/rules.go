@@ -95,9 +95,9 @@ func (s *Site) Resolve(user string, ask pool.Job) (pool.Job, error) {
 	return job, err
 }
 
-// Foresee is Resolve for a submission, which may also have an accounting group, and a run time in HTCondor's words.
+// ResolveSubmission is Resolve for a submission, which may also have an accounting group, and a run time in HTCondor's words.
 // It leaves group, tier and limit empty where an accounting group that it does not know may decide.
-func (s *Site) Foresee(user string, ask pool.Job, account string, runtime time.Duration) (pool.Job, error) {
+func (s *Site) ResolveSubmission(user string, ask pool.Job, account string, runtime time.Duration) (pool.Job, error) {
 	owner, known := s.accountOwner(account)
 	switch {
 	case owner != "":

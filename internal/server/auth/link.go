@@ -19,7 +19,7 @@ const LinkLifetime = 15 * time.Minute
 const maxLinks = 3
 
 // maxPage bounds the name of the page that a link leads to, and maxStrangers the unknown addresses that are counted.
-const maxPage, maxStrangers = 2000, 10_000
+const maxPage, maxUnknown = 2000, 10_000
 
 // ErrEnoughLinks refuses one more link.
 var ErrEnoughLinks = fmt.Errorf("no more is sent: %d links were asked for at that address in the last %.0f minutes; use one of those, or ask again later",
@@ -37,7 +37,7 @@ func (s *Sessions) MailLink(address, page string) error {
 	config, now := s.Config(), s.Now()
 	caller, known := callerAt(config, strings.TrimSpace(address))
 	if !known || !s.CanMail() {
-		return s.countStranger(address, now)
+		return s.countUnknown(address, now)
 	}
 	if len(page) > maxPage {
 		page = ""
@@ -62,19 +62,19 @@ func (s *Sessions) MailLink(address, page string) error {
 	})
 }
 
-// countStranger gives an unknown address the limit of a known one, so that the refusal does not tell them apart.
-func (s *Sessions) countStranger(address string, now time.Time) error {
+// countUnknown gives an unknown address the limit of a known one, so that the refusal does not tell them apart.
+func (s *Sessions) countUnknown(address string, now time.Time) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.strangers == nil || len(s.strangers) >= maxStrangers {
-		s.strangers = map[string][]time.Time{}
+	if s.unknownAddresses == nil || len(s.unknownAddresses) >= maxUnknown {
+		s.unknownAddresses = map[string][]time.Time{}
 	}
 	key := store.SecretKey(strings.ToLower(strings.TrimSpace(address)))
-	s.strangers[key] = slices.DeleteFunc(s.strangers[key], func(asked time.Time) bool { return now.Sub(asked) >= LinkLifetime })
-	if len(s.strangers[key]) >= maxLinks {
+	s.unknownAddresses[key] = slices.DeleteFunc(s.unknownAddresses[key], func(asked time.Time) bool { return now.Sub(asked) >= LinkLifetime })
+	if len(s.unknownAddresses[key]) >= maxLinks {
 		return ErrEnoughLinks
 	}
-	s.strangers[key] = append(s.strangers[key], now)
+	s.unknownAddresses[key] = append(s.unknownAddresses[key], now)
 	return nil
 }
 

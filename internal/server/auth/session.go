@@ -59,8 +59,8 @@ type Sessions struct {
 	TokenHolder func(hash string) (api.Caller, error)
 
 	mu sync.Mutex
-	// strangers holds when links were asked for at unknown addresses.
-	strangers map[string][]time.Time
+	// unknownAddresses holds when links were asked for at unknown addresses.
+	unknownAddresses map[string][]time.Time
 }
 
 // BeginWithToken returns the secret of a new

@@ -10,24 +10,24 @@ import (
 	"groupshare/internal/pool"
 )
 
-// sightings holds the latest run of each job that the snapshots show. A large pool has hundreds of thousands, and
+// runningJobs holds the latest run of each job that the snapshots show. A large pool has hundreds of thousands, and
 // every report reads them all, so they lie side by side. Only the holder of Ledger.writing changes them.
-type sightings struct {
+type runningJobs struct {
 	index   map[jobKey]int32
 	schedds map[string]uint32
 	free    []int32
 	nodes   map[string]*nodeState
 
-	// mu guards what reports read: asOf, the slice, and each sighting's entry and accrues.
+	// mu guards what reports read: asOf, the slice, and each job's entry and accrues.
 	mu   sync.RWMutex
 	asOf int64
-	all  []sighting
+	all  []runningJob
 }
 
 // jobKey is a pool.GlobalJobID in half the room.
 type jobKey struct{ schedd, cluster, proc, queued uint32 }
 
-func (s *sightings) key(id pool.GlobalJobID) jobKey {
+func (s *runningJobs) key(id pool.GlobalJobID) jobKey {
 	schedd, known := s.schedds[id.Schedd]
 	if !known {
 		schedd = uint32(len(s.schedds))
@@ -36,7 +36,7 @@ func (s *sightings) key(id pool.GlobalJobID) jobKey {
 	return jobKey{schedd, id.Cluster, id.Proc, id.Queued}
 }
 
-type sighting struct {
+type runningJob struct {
 	// terms is the part of the entry that many runs have in common.
 	terms         unique.Handle[ledger.Entry]
 	job           ledger.Job
@@ -54,15 +54,15 @@ type sighting struct {
 	last, heard int64
 }
 
-func sightingOf(e ledger.Entry) sighting {
-	s := sighting{job: e.Job, submit: e.Submit, start: e.Start, nodeName: e.Node, last: e.End}
+func runningJobOf(e ledger.Entry) runningJob {
+	s := runningJob{job: e.Job, submit: e.Submit, start: e.Start, nodeName: e.Node, last: e.End}
 	e.Job, e.Submit, e.Start, e.Node, e.End = ledger.Job{}, 0, 0, 0, 0
 	s.terms = unique.Make(e)
 	return s
 }
 
 // entry returns the run as ended at a time.
-func (s *sighting) entry(end int64) ledger.Entry {
+func (s *runningJob) entry(end int64) ledger.Entry {
 	e := s.terms.Value()
 	e.Job, e.Submit, e.Start, e.Node, e.End = s.job, s.submit, s.start, s.nodeName, max(end, s.start)
 	return e
@@ -74,22 +74,22 @@ type nodeState struct {
 	alive int64
 }
 
-func (s *sightings) node(name string) *nodeState {
+func (s *runningJobs) node(name string) *nodeState {
 	if s.nodes[name] == nil {
 		s.nodes[name] = new(nodeState)
 	}
 	return s.nodes[name]
 }
 
-// find returns a job's sighting, or nil. It is valid until the next add.
-func (s *sightings) find(id pool.GlobalJobID) *sighting {
+// find returns a job, or nil. It is valid until the next add.
+func (s *runningJobs) find(id pool.GlobalJobID) *runningJob {
 	if i, found := s.index[s.key(id)]; found {
 		return &s.all[i]
 	}
 	return nil
 }
 
-func (s *sightings) add(id pool.GlobalJobID, seen sighting) {
+func (s *runningJobs) add(id pool.GlobalJobID, seen runningJob) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := len(s.free) - 1; last >= 0 {
@@ -99,23 +99,23 @@ func (s *sightings) add(id pool.GlobalJobID, seen sighting) {
 	}
 }
 
-func (s *sightings) remove(id pool.GlobalJobID) {
+func (s *runningJobs) remove(id pool.GlobalJobID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if i, found := s.index[s.key(id)]; found {
-		s.all[i], s.free = sighting{}, append(s.free, i)
+		s.all[i], s.free = runningJob{}, append(s.free, i)
 		delete(s.index, s.key(id))
 	}
 }
 
-func (s *sightings) advance(to int64) {
+func (s *runningJobs) advance(to int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.asOf = to
 }
 
 // stopAccruing ends the accrual of the runs that some records close.
-func (s *sightings) stopAccruing(recorded []*history.Run) {
+func (s *runningJobs) stopAccruing(recorded []*history.Run) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, run := range recorded {
@@ -127,7 +127,7 @@ func (s *sightings) stopAccruing(recorded []*history.Run) {
 
 // accruing yields the runs that go on, each up to the last snapshot. It leaves out those that were entered after
 // the book was opened, whose names that view may lack.
-func (s *sightings) accruing(book *ledger.Book) iter.Seq[*ledger.Entry] {
+func (s *runningJobs) accruing(book *ledger.Book) iter.Seq[*ledger.Entry] {
 	return func(yield func(*ledger.Entry) bool) {
 		s.mu.RLock()
 		defer s.mu.RUnlock()
