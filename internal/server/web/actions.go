@@ -9,12 +9,10 @@ import (
 
 // actions are what forms post to, as do/NAME. A form needs a line here, and {{.Drawn "NAME" STATE}} in its template.
 // It then acts once and only on what its sender saw, and is shown again as it was typed if it is refused.
-var actions = map[string]action{
+var actions = withSettings(map[string]action{
 	"ratio":       restingOn(termsOfForm, ratioFacts, setRatio),
 	"auto":        restingOn(termsOfForm, bandFacts, setStanding),
 	"auto-revoke": restingOn(termsOfForm, standingFacts, revokeStanding),
-	"filler":      restingOn(termsOfForm, fillerFacts, setFiller),
-	"caution":     restingOn(termsOfForm, cautionFacts, setCaution),
 	"reserve":     restingOn(returnsOfForm, returnFacts, planReturn),
 	"pause":       restingOn(pauseOfForm, pauseFacts, pauseRecovery),
 	"resume":      restingOn(pauseOfForm, pauseFacts, resumeRecovery),
@@ -27,7 +25,7 @@ var actions = map[string]action{
 	"order":   {do: orderNodes},
 	"lift":    {do: liftOrder},
 	"confirm": {do: confirmRemovals},
-}
+})
 
 // action is what a form does.
 type action struct {

@@ -7,6 +7,39 @@ import (
 	"groupshare/internal/api"
 )
 
+// setting is one of a group's terms that has a form of one field. The form posts that field, NAME, to do/NAME.
+type setting struct {
+	Name, Title, Hint string
+	// Input is "switch", for on and off, or "percent".
+	Input string
+	// words name it in the refusal of a stale form.
+	words string
+	Value func(api.Terms) string
+	set   func(f *form, present api.Terms) string
+}
+
+// settings are in the order in which a group's page shows them.
+var settings = []setting{{
+	Name: "filler", Title: "Filler", Input: "switch", words: "filler", set: setFiller,
+	Hint:  "The shortest guests may use its idle guaranteed nodes, while it has nothing waiting.",
+	Value: func(t api.Terms) string { return map[bool]string{true: "on", false: "off"}[t.Filler] },
+}, {
+	Name: "caution", Title: "Caution", Input: "percent", words: "the caution", set: setCaution,
+	Hint:  "From 0 to 100. A higher one brings its nodes back sooner, and makes others wait longer.",
+	Value: func(t api.Terms) string { return fmt.Sprint(t.Caution) },
+}}
+
+// Settings lists them for the template.
+func (*groupPage) Settings() []setting { return settings }
+
+// withSettings adds their forms to the other actions.
+func withSettings(others map[string]action) map[string]action {
+	for _, s := range settings {
+		others[s.Name] = restingOn(termsOfForm, func(_ *visit, t api.Terms) facts { return facts{s.words: s.Value(t)} }, s.set)
+	}
+	return others
+}
+
 func termsOfForm(f *form) api.Terms {
 	return submit(f, api.GetTerms, api.TermsGroup{Group: f.Param("group")})
 }
@@ -59,17 +92,11 @@ func revokeStanding(f *form, _ api.Terms) string {
 	return fmt.Sprintf("The standing approval is revoked. The ratio stays at %d%%.", terms.Ratio)
 }
 
-func fillerFacts(_ *visit, t api.Terms) facts {
-	return facts{"filler": map[bool]string{true: "on", false: "off"}[t.Filler]}
-}
-
 func setFiller(f *form, _ api.Terms) string {
 	choice := f.choice("filler", "on", "off")
 	terms := submit(f, api.SetFiller, api.FillerRequest{Group: f.Param("group"), Filler: new(choice == "on")})
 	return fmt.Sprintf("Filler is %s for %s.", choice, terms.Group)
 }
-
-func cautionFacts(_ *visit, t api.Terms) facts { return facts{"the caution": fmt.Sprint(t.Caution)} }
 
 func setCaution(f *form, present api.Terms) string {
 	caution := f.number("caution")
