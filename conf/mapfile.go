@@ -58,9 +58,11 @@ type mapWriter struct {
 	text strings.Builder
 }
 
+var keyEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
 func (m *mapWriter) put(table, key, value string) {
 	if value != "" {
-		fmt.Fprintf(&m.text, "%s \"%s\" \"%s\"\n", table, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(key), value)
+		fmt.Fprintf(&m.text, "%s \"%s\" \"%s\"\n", table, keyEscaper.Replace(key), value)
 	}
 }
 

@@ -84,15 +84,20 @@ func (b *Book) SumOf(runs iter.Seq[*Entry], view View, p Period, keep func(Row) 
 
 func (b *Book) spread(sums Sums, runs iter.Seq[*Entry], view View, p Period, keep func(Row) bool) {
 	for run := range runs {
-		for e := range run.ByNode() {
-			switch row := e.row(view); {
-			case !e.touches(p.From, p.Until) || !keep(row):
-			case !p.Daily:
-				p.at(sums, row, 0).add(e, view, p.From, p.Until, 1)
-			default:
-				for day := range b.daysOf(max(e.Start, p.From), min(e.End, p.Until)) {
-					p.at(sums, row, day.Date).add(e, view, max(day.Start, p.From), min(day.End, p.Until), 1)
-				}
+		b.spreadRun(sums, run, view, p, keep)
+	}
+}
+
+// spreadRun stands apart because its loops, within that of spread, would allocate for each run.
+func (b *Book) spreadRun(sums Sums, run *Entry, view View, p Period, keep func(Row) bool) {
+	for e := range run.ByNode() {
+		switch row := e.row(view); {
+		case !e.touches(p.From, p.Until) || !keep(row):
+		case !p.Daily:
+			p.at(sums, row, 0).add(e, view, p.From, p.Until, 1)
+		default:
+			for day := range b.daysOf(max(e.Start, p.From), min(e.End, p.Until)) {
+				p.at(sums, row, day.Date).add(e, view, max(day.Start, p.From), min(day.End, p.Until), 1)
 			}
 		}
 	}

@@ -14,41 +14,44 @@ import (
 	"strings"
 )
 
-// hasJSONBody reports whether any field of the request travels as JSON.
-func (r *Route) hasJSONBody() bool {
-	for _, field := range reflect.VisibleFields(r.In) {
-		if field.IsExported() && !field.Anonymous && field.Tag.Get("json") != "-" {
-			return true
-		}
-	}
-	return false
+// layout says where the fields of a request travel. Each is given by its index.
+type layout struct {
+	path, query map[string][]int
+	raw         []int
+	json        bool
 }
 
-// tagged returns the fields of a request that have the tag, by the tag's value.
-func tagged(request reflect.Value, tag string) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
-	for _, field := range reflect.VisibleFields(request.Type()) {
-		if name := field.Tag.Get(tag); name != "" {
-			fields[name] = request.FieldByIndex(field.Index)
+func layoutOf(request reflect.Type) layout {
+	l := layout{path: map[string][]int{}, query: map[string][]int{}}
+	for _, field := range reflect.VisibleFields(request) {
+		switch tag := field.Tag; {
+		case tag.Get("path") != "":
+			l.path[tag.Get("path")] = field.Index
+		case tag.Get("query") != "":
+			l.query[tag.Get("query")] = field.Index
+		case tag.Get("body") == "raw":
+			l.raw = field.Index
+		case field.IsExported() && !field.Anonymous && tag.Get("json") != "-":
+			l.json = true
 		}
 	}
-	return fields
+	return l
 }
 
 // encodeRequest returns the path with its query, and the body.
 func (r *Route) encodeRequest(in any) (target string, body []byte, err error) {
 	request := reflect.ValueOf(in)
 	target = Prefix + r.Path
-	for name, field := range tagged(request, "path") {
-		value := formatValue(field)
+	for name, index := range r.path {
+		value := formatValue(request.FieldByIndex(index))
 		if value == "" || value == "." || value == ".." {
 			return "", nil, Invalidf("%q is not a valid %s", value, name)
 		}
 		target = strings.Replace(target, "{"+name+"}", url.PathEscape(value), 1)
 	}
 	query := url.Values{}
-	for name, field := range tagged(request, "query") {
-		if field.Kind() == reflect.Slice {
+	for name, index := range r.query {
+		if field := request.FieldByIndex(index); field.Kind() == reflect.Slice {
 			for _, element := range field.Seq2() {
 				query.Add(name, formatValue(element))
 			}
@@ -59,10 +62,10 @@ func (r *Route) encodeRequest(in any) (target string, body []byte, err error) {
 	if len(query) > 0 {
 		target += "?" + query.Encode()
 	}
-	if raw, ok := tagged(request, "body")["raw"]; ok {
-		return target, raw.Bytes(), nil
+	if r.raw != nil {
+		return target, request.FieldByIndex(r.raw).Bytes(), nil
 	}
-	if r.hasJSONBody() {
+	if r.json {
 		body, err = json.Marshal(in)
 	}
 	return target, body, err
@@ -74,15 +77,15 @@ func (r *Route) decodeRequest(req *http.Request, in any) error {
 	if err := r.decodeBody(req, request); err != nil {
 		return err
 	}
-	for name, field := range tagged(request, "path") {
-		if err := parseValue(req.PathValue(name), field); err != nil {
+	for name, index := range r.path {
+		if err := parseValue(req.PathValue(name), request.FieldByIndex(index)); err != nil {
 			return Invalidf("%s: %v", name, err)
 		}
 	}
 	query := req.URL.Query()
-	for name, field := range tagged(request, "query") {
+	for name, index := range r.query {
 		for _, text := range query[name] {
-			if err := parseValue(text, field); err != nil {
+			if err := parseValue(text, request.FieldByIndex(index)); err != nil {
 				return Invalidf("%s: %v", name, err)
 			}
 		}
@@ -91,8 +94,7 @@ func (r *Route) decodeRequest(req *http.Request, in any) error {
 }
 
 func (r *Route) decodeBody(req *http.Request, request reflect.Value) error {
-	raw, isRaw := tagged(request, "body")["raw"]
-	if !isRaw && !r.hasJSONBody() {
+	if r.raw == nil && !r.json {
 		return nil
 	}
 	tooLarge := Errorf(http.StatusRequestEntityTooLarge, "the request is larger than the limit of %d bytes", r.MaxBody)
@@ -105,8 +107,8 @@ func (r *Route) decodeBody(req *http.Request, request reflect.Value) error {
 		return Invalidf("reading the request: %v", err)
 	case int64(len(body)) > r.MaxBody:
 		return tooLarge
-	case isRaw:
-		raw.SetBytes(body)
+	case r.raw != nil:
+		request.FieldByIndex(r.raw).SetBytes(body)
 		return nil
 	case len(bytes.TrimSpace(body)) == 0:
 		return nil

@@ -29,6 +29,7 @@ type Route struct {
 	Summary string
 	MaxBody int64
 	In, Out reflect.Type
+	layout
 }
 
 // Endpoint is a route that takes the struct In and answers with Out.
@@ -44,7 +45,7 @@ type Stream struct{ io.ReadCloser }
 func Declare[In, Out any](method, path string, access Access, summary string) Endpoint[In, Out] {
 	return Endpoint[In, Out]{&Route{
 		Method: method, Path: path, Access: access, Summary: summary,
-		MaxBody: DefaultMaxBody, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
+		MaxBody: DefaultMaxBody, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), layout: layoutOf(reflect.TypeFor[In]()),
 	}}
 }
 

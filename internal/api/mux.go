@@ -50,8 +50,8 @@ type Handler[In, Out any] = func(context.Context, Caller, In) (Out, error)
 func Handle[In, Out any](m *Mux, e Endpoint[In, Out], handler Handler[In, Out]) {
 	m.routes = append(m.routes, e.Route)
 	m.handlers[e.Route] = func(ctx context.Context, c Caller, in any) (any, error) {
-		if group, ok := tagged(reflect.ValueOf(in), "path")["group"]; ok && e.Access == Owners {
-			if err := c.MayDecideFor(m.gate.Canonical(group.String())); err != nil {
+		if group := e.path["group"]; group != nil && e.Access == Owners {
+			if err := c.MayDecideFor(m.gate.Canonical(reflect.ValueOf(in).FieldByIndex(group).String())); err != nil {
 				return nil, err
 			}
 		}

@@ -65,7 +65,7 @@ func (d describer) operation(route *Route) object {
 		op["security"] = []object{{"token": []string{}}, {}}
 	}
 	limit := fmt.Sprintf("At most %d bytes.", route.MaxBody)
-	if route.hasJSONBody() {
+	if route.json {
 		op["requestBody"] = object{"description": limit, "content": d.content(route.In)}
 	}
 	var parameters []object

@@ -4,6 +4,7 @@ package agents
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -44,7 +45,10 @@ type Hub struct {
 
 // NewHub returns a hub with no news.
 func NewHub(now func() time.Time) *Hub {
-	return &Hub{now: now, started: now(), directives: newFeed[pool.Directive](), files: newFeed[api.Files](), known: map[agentKey]*agentState{}}
+	return &Hub{
+		now: now, started: now(), known: map[agentKey]*agentState{},
+		directives: newFeed(func(a, b pool.Directive) bool { return a == b }), files: newFeed(maps.Equal[api.Files, api.Files]),
+	}
 }
 
 // Routes adds the routes of the agents.

@@ -2,7 +2,6 @@ package agents
 
 import (
 	"context"
-	"reflect"
 	"sync"
 	"time"
 
@@ -11,6 +10,8 @@ import (
 
 // feed holds the latest value for each key, and wakes only those who wait for that key.
 type feed[T any] struct {
+	equal func(a, b T) bool
+
 	mu      sync.Mutex
 	entries map[string]*entry[T]
 	// added closes when a key is first posted. Keys that nobody posts thus take no room.
@@ -24,15 +25,15 @@ type entry[T any] struct {
 	replaced chan struct{}
 }
 
-func newFeed[T any]() *feed[T] {
-	return &feed[T]{entries: map[string]*entry[T]{}, added: make(chan struct{})}
+func newFeed[T any](equal func(a, b T) bool) *feed[T] {
+	return &feed[T]{equal: equal, entries: map[string]*entry[T]{}, added: make(chan struct{})}
 }
 
 func (f *feed[T]) post(key string, value T) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	old := f.entries[key]
-	if old != nil && reflect.DeepEqual(&old.value, &value) {
+	if old != nil && f.equal(old.value, value) {
 		return
 	}
 	f.entries[key] = &entry[T]{value, api.TagOf(value), make(chan struct{})}

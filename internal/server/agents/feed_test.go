@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -8,7 +9,7 @@ import (
 )
 
 func TestAWaitingAgentWakesForItsOwnNodeOnly(t *testing.T) {
-	b := newFeed[string]()
+	b := newFeed(strings.EqualFold)
 	await := func(key, have string, wait time.Duration) api.News[string] {
 		return b.await(t.Context(), key, have, wait)
 	}
