@@ -14,7 +14,7 @@ func TestTheStartingRatioAppliesOnce(t *testing.T) {
 	s := newSite(t)
 	s.configure("ratio = 20", "ratio = 60")
 	s.pass(time.Minute)
-	s.equal(20, s.Cycle.Policy.Terms["bes"].Ratio)
+	s.equal(20, s.Cycle.Terms["bes"].Ratio)
 }
 
 func TestTermsReachThePlanAndTheLog(t *testing.T) {
@@ -25,7 +25,7 @@ func TestTermsReachThePlanAndTheLog(t *testing.T) {
 		do(s, Book.SetCaution, admin, api.CautionRequest{Group: "bes", Caution: new(0)})
 	}
 	s.pass(0)
-	s.equal(map[string]plan.Terms{"bes": {Ratio: 60, Filler: true}, "juno": {Ratio: s.Config.Groups["juno"].Ratio, Caution: 30}}, s.Cycle.Policy.Terms)
+	s.equal(map[string]plan.Terms{"bes": {Ratio: 60, Filler: true}, "juno": {Ratio: s.Config.Groups["juno"].Ratio, Caution: 30}}, s.Cycle.Terms)
 	do(s, Book.SetCaution, ann, api.CautionRequest{Group: "bes"})
 	s.equal([]string{
 		"ann caution bes: caution from 0 to 30, the site's default",
@@ -117,7 +117,7 @@ func TestRenamingKeepsEverything(t *testing.T) {
 	}
 	s.equal("bes3", do(s, Book.ApproveByLink, jo, api.LinkApproval{Secret: s.secret("ann@example.org")}).Group)
 	s.pass(0)
-	got := s.Cycle.Policy.Terms["bes3"]
+	got := s.Cycle.Terms["bes3"]
 	s.equal([]any{80, true, 1}, []any{got.Ratio, got.Filler, len(got.Returns)})
 }
 

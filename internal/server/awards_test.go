@@ -89,7 +89,7 @@ func TestWeightsFollowTheLedgerAndTheAwards(t *testing.T) {
 	lent := 8760 * math.Exp2(-1.0/14) / (14 * 24 / math.Ln2)
 	awarded := 3 * 365 / 361.5
 	want := map[string]float64{"bes": 1.1 * lent, "cms": 0.1*lent + awarded}
-	if diff := cmp.Diff(want, f.step(0).Policy.Weights, cmpopts.EquateApprox(1e-6, 0)); diff != "" {
+	if diff := cmp.Diff(want, f.step(0).Weights, cmpopts.EquateApprox(1e-6, 0)); diff != "" {
 		t.Error(diff)
 	}
 
@@ -106,7 +106,7 @@ func TestWeightsFollowTheLedgerAndTheAwards(t *testing.T) {
 	}
 
 	f.start("borrowing.enabled = false\n"+renamed, false)
-	if weights := f.step(0).Policy.Weights; weights != nil {
+	if weights := f.step(0).Weights; weights != nil {
 		t.Errorf("with fair borrowing off, the weights are %v", weights)
 	}
 }

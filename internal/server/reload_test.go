@@ -103,15 +103,15 @@ func TestARollOutDropsGroupsAndEditsRatiosFreely(t *testing.T) {
 	f.step(0)
 	f.start("groups.cms = {nodes = ['cms1'], ratio = 5}", false)
 	c := f.step(0)
-	f.equal([]any{[]string{"cms"}, 5}, []any{c.Config.GroupNames(), c.Policy.Terms["cms"].Ratio})
+	f.equal([]any{[]string{"cms"}, 5}, []any{c.Config.GroupNames(), c.Terms["cms"].Ratio})
 	f.start(edited("67", "34"), false)
-	f.equal(34, f.step(0).Policy.Terms["bes"].Ratio)
+	f.equal(34, f.step(0).Terms["bes"].Ratio)
 }
 
 func TestAnEditedRatioHoldsUnlessSomebodyHasDecided(t *testing.T) {
 	bothWays(t, func(f *fixture, edit func(string) stepped) {
 		c := edit(edited("67", "34"))
-		f.equal([]any{34, []string(nil), pool.Reserved}, []any{c.Policy.Terms["bes"].Ratio, c.Warnings, f.modes()[1]})
+		f.equal([]any{34, []string(nil), pool.Reserved}, []any{c.Terms["bes"].Ratio, c.Warnings, f.modes()[1]})
 		f.wantAudit("ratio from 67% to 34%")
 
 		f.decide("PUT /groups/bes/ratio", `{"ratio": 10}`, "PUT /groups/cms/auto", `{"min": 70, "max": 90}`)
@@ -119,7 +119,7 @@ func TestAnEditedRatioHoldsUnlessSomebodyHasDecided(t *testing.T) {
 		renamed := edited("67", "50", "[groups.bes]", "[groups.bes2]\nformer_names = ['bes']") + "ratio = 0"
 		for range 2 {
 			c = edit(renamed)
-			f.equal([]int{10, 80}, []int{c.Policy.Terms["bes2"].Ratio, c.Policy.Terms["cms"].Ratio})
+			f.equal([]int{10, 80}, []int{c.Terms["bes2"].Ratio, c.Terms["cms"].Ratio})
 			f.wantWarning(c, "ratio for bes2 has no effect: it stays at 10%, since local admin decided on 2027-01-04")
 			f.wantWarning(c, "ratio for cms has no effect")
 		}
@@ -131,7 +131,7 @@ func TestAnEditedRatioHoldsUnlessSomebodyHasDecided(t *testing.T) {
 func TestSettingARatioToWhatItIsDecidesIt(t *testing.T) {
 	bothWays(t, func(f *fixture, edit func(string) stepped) {
 		f.decide("PUT /groups/bes/ratio", `{"ratio": 67}`)
-		f.equal(67, edit(edited("67", "100")).Policy.Terms["bes"].Ratio)
+		f.equal(67, edit(edited("67", "100")).Terms["bes"].Ratio)
 	})
 }
 
@@ -157,7 +157,7 @@ func TestAFormerNameStaysWithItsGroup(t *testing.T) {
 		edit(edited("[groups.bes]", "[groups.bes3]\nformer_names = ['bes2']"))
 		wantOwnerOf("bes3")
 		c := edit(edited("[groups.bes]", "[groups.bes]\nformer_names = ['bes2', 'bes3']"))
-		f.equal([]any{67, []string(nil)}, []any{c.Policy.Terms["bes"].Ratio, c.Warnings})
+		f.equal([]any{67, []string(nil)}, []any{c.Terms["bes"].Ratio, c.Warnings})
 		wantOwnerOf("bes")
 	})
 }

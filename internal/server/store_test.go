@@ -95,7 +95,7 @@ func TestARestoreCarriesOverLaterDecisions(t *testing.T) {
 	restored, c := f.restoreFrom(file)
 	f.equal([]any{(*backup.Doubt)(nil), 4, []string(nil), asDecided}, []any{restored.Doubt, len(restored.Later), c.Warnings, f.modes()})
 	f.wantRefused(revoked)
-	f.equal([]int{0, 1}, []int{c.Policy.Terms["bes"].Ratio, len(c.Policy.Terms["bes"].Returns)})
+	f.equal([]int{0, 1}, []int{c.Terms["bes"].Ratio, len(c.Terms["bes"].Returns)})
 	f.check(f.store.View(func(tx *store.Tx) error {
 		scores, err := store.Table[int]("scores").All(tx)
 		f.equal(map[string]int{"bes": 92}, scores)
@@ -104,7 +104,7 @@ func TestARestoreCarriesOverLaterDecisions(t *testing.T) {
 	// The numbers go on from the old store's, and the same backup serves again.
 	f.decide("POST /groups/bes/returns", `{"from": "2027-03-01T00:00:00Z", "until": "2027-03-08T00:00:00Z", "count": 1}`)
 	_, c = f.restoreFrom(file)
-	f.equal(2, len(c.Policy.Terms["bes"].Returns))
+	f.equal(2, len(c.Terms["bes"].Returns))
 }
 
 func TestARestoreTakesWhatADamagedStoreStillShows(t *testing.T) {
