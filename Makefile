@@ -14,8 +14,10 @@ export PATH := $(TOOLS)/bin:$(PATH)
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 LDFLAGS := -s -w -X groupshare/internal/version.commit=$(COMMIT)
 WORKLOAD ?= peaks
+UNITS = $$(go list ./... | grep -v '^groupshare/test')
+RACED = TestLendAndRecall|TestConfigChangesUnderRunningJobs|TestCordonsByHand
 
-.PHONY: build demo test test-all lint unit bench soak docs dist check-dist clean
+.PHONY: build demo test test-all lint unit race bench soak docs dist check-dist clean
 
 build:
 	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/groupshare ./cmd/groupshare
@@ -25,11 +27,11 @@ demo: build
 	@release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release exec bin/demo -workload '$(WORKLOAD)'
 
 # Everything on HTCondor 25, and the policy's tests on 23 too.
-test: lint unit
+test: lint race
 	scripts/test-pools 25 ./test/...
 	scripts/test-pools 23 ./test/policy
 
-test-all: lint unit
+test-all: lint race
 	scripts/test-pools 25 ./test/...
 	scripts/test-pools 23 ./test/...
 
@@ -43,7 +45,17 @@ lint:
 unit:
 	scripts/install-test-tools
 	release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release RAPID_SEED=1 \
-		go test -trimpath $$(go list ./... | grep -v '^groupshare/test')
+		go test -trimpath $(UNITS)
+
+# The unit tests and some real pools, under the race detector. Only this needs cgo.
+race: export CGO_ENABLED := 1
+race: export GORACE := atexit_sleep_ms=0
+race:
+	scripts/install-compiler
+	scripts/install-test-tools
+	release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release RAPID_SEED=1 \
+		go test -trimpath -race $(UNITS)
+	GOFLAGS="$$(go env GOFLAGS) -race -trimpath" scripts/test-pools 25 -run '^($(RACED))$$' ./test
 
 # BENCH picks benchmarks by name; docs/figures.md lists them.
 BENCH ?= .

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"groupshare/internal/api"
@@ -68,6 +69,11 @@ func newSite(t testing.TB, spec lab.SiteSpec) site {
 	s, err := lab.NewSite(spec)
 	check(t, err)
 	t.Cleanup(func() {
+		// A controller that is built with the race detector reports there, and runs on.
+		log, _ := os.ReadFile(s.LogFile) // there is none if no controller was started
+		if _, race, found := strings.Cut(string(log), "WARNING: DATA RACE"); found {
+			t.Errorf("the controller has a data race:%.8000s", race)
+		}
 		if t.Failed() {
 			t.Log(s.Logs(8))
 		}
