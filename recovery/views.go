@@ -167,11 +167,11 @@ func (s *Service) emptying(name string, effect cordon.Effect) *api.Emptying {
 }
 
 // shortJobID cuts the time of submission off a GlobalJobId.
-func shortJobID(id string) string {
-	if strings.Count(id, "#") < 2 {
-		return id
+func shortJobID(text string) string {
+	if id, ok := pool.ParseGlobalJobID(text); ok {
+		return id.Schedd + "#" + id.Number()
 	}
-	return id[:strings.LastIndex(id, "#")]
+	return text
 }
 
 func (s *Service) clock(t time.Time) string {

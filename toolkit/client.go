@@ -84,7 +84,8 @@ func (c *Client) siteIfKnown() *jobsite.Site {
 	return site
 }
 
-func (c *Client) requireSite() (*jobsite.Site, error) {
+// Site returns the site's rules, as the access point's agent keeps them.
+func (c *Client) Site() (*jobsite.Site, error) {
 	site, err := c.site()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the site's groups and tiers are not known on this machine; is `groupshare agent` running here? %w", err)

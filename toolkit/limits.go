@@ -2,8 +2,6 @@ package toolkit
 
 import (
 	"time"
-
-	"groupshare/toolkit/jobsite"
 )
 
 // Limit is what one tier means for one group.
@@ -21,7 +19,7 @@ type Limit struct {
 
 // Groups returns the groups that the user may submit as, the default first; or with all, every group that takes jobs.
 func (c *Client) Groups(all bool) ([]string, error) {
-	site, err := c.requireSite()
+	site, err := c.Site()
 	if err != nil {
 		return nil, err
 	}
@@ -37,22 +35,9 @@ func (c *Client) Groups(all bool) ([]string, error) {
 	return names, nil
 }
 
-// WalltimeClass returns the tier or the walltime that the site gives one of HepJob's classes.
-// Both are zero for a class that leaves the choice to the job's group.
-func (c *Client) WalltimeClass(class string) (tier string, walltime time.Duration, err error) {
-	site, err := c.requireSite()
-	switch {
-	case err == nil:
-		return site.HepClass(class)
-	case class == jobsite.DefaultHepClass:
-		return "", 0, nil
-	}
-	return "", 0, err
-}
-
 // Limits returns each group's tiers, the shortest first.
 func (c *Client) Limits(groups ...string) ([]Limit, error) {
-	site, err := c.requireSite()
+	site, err := c.Site()
 	if err != nil {
 		return nil, err
 	}

@@ -84,9 +84,6 @@ type Filter struct {
 	User  string
 	Group string
 	State State
-	// Fields names, as in JSON, the fields of Job that the caller will read. The others may stay zero,
-	// which lists a long queue sooner.
-	Fields []string
 }
 
 // Jobs lists jobs in the order of their IDs. A schedd that cannot be reached is an error.
@@ -104,7 +101,7 @@ func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
 	if f.State != "" && selection.Statuses == nil {
 		return nil, fmt.Errorf("%q is not a state; use idle, running, held, suspended, completed or removed", f.State)
 	}
-	found, err := c.list(ctx, selection, f.Fields...)
+	found, err := c.list(ctx, selection)
 	jobs := make([]Job, len(found))
 	for i := range found {
 		jobs[i] = jobOf(found[i])
@@ -113,8 +110,8 @@ func (c *Client) Jobs(ctx context.Context, f Filter) ([]Job, error) {
 }
 
 // list gives a running job the limit to which an admin has extended it.
-func (c *Client) list(ctx context.Context, selection htcondor.Selection, fields ...string) ([]*htcondor.Job, error) {
-	jobs, err := c.tools.Jobs(ctx, c.schedd, selection, fields...)
+func (c *Client) list(ctx context.Context, selection htcondor.Selection) ([]*htcondor.Job, error) {
+	jobs, err := c.tools.Jobs(ctx, c.schedd, selection)
 	for _, job := range jobs {
 		if job.RunID == "" || job.Limit == 0 {
 			continue
@@ -223,7 +220,7 @@ func (c *Client) act(ctx context.Context, t Targets, action htcondor.Action, don
 	}
 	// HTCondor takes it for a failure if there is nothing to do.
 	selection.Statuses = from
-	jobs, err := c.tools.Jobs(ctx, c.schedd, selection, "id")
+	jobs, err := c.tools.Jobs(ctx, c.schedd, selection)
 	if err == nil && len(jobs) > 0 {
 		err = c.tools.ActOnOwner(ctx, c.schedd, action, c.user)
 	}

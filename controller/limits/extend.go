@@ -62,15 +62,13 @@ func findRun(c *controller.Cycle, in api.Extend) (at int, found pool.Run, err er
 	var schedds []string
 	for i := range c.Snapshot.Nodes {
 		for _, run := range c.Snapshot.Nodes[i].Runs {
-			// A GlobalJobId is SCHEDD#CLUSTER.PROC#QDATE.
-			schedd, rest, _ := strings.Cut(run.ID, "#")
-			number, _, _ := strings.Cut(rest, "#")
-			if (in.Job != run.ID && in.Job != number) || in.Schedd != "" && !strings.EqualFold(in.Schedd, schedd) {
+			id, _ := pool.ParseGlobalJobID(run.ID)
+			if (in.Job != run.ID && in.Job != id.Number()) || in.Schedd != "" && !strings.EqualFold(in.Schedd, id.Schedd) {
 				continue
 			}
 			// A node that died still shows a job that has since started elsewhere.
 			if run.ID != found.ID {
-				schedds = append(schedds, schedd)
+				schedds = append(schedds, id.Schedd)
 			}
 			if run.ID != found.ID || run.Start.After(found.Start) {
 				at, found = i, run

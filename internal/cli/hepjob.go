@@ -16,10 +16,9 @@ func (a *app) runAsHepJob(ctx context.Context, argv []string) (status int, calle
 	if !slices.Contains(hepjob.Names(), name) {
 		return 0, false
 	}
-	dir := a.agentDir()
 	session := hepjob.Session{
-		Client:   toolkit.New(toolkit.Options{AgentDir: dir, Warnings: a.stderr, Now: a.now}),
-		AgentDir: dir, Out: a.stdout, Zone: a.now().Location(),
+		Client: toolkit.New(toolkit.Options{AgentDir: a.agentDir(), Warnings: a.stderr, Now: a.now}),
+		Out:    a.stdout, Zone: a.now().Location(),
 	}
 	switch err := session.Run(ctx, name, argv[1:]); {
 	case errors.As(err, new(hepjob.UsageError)):

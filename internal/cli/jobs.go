@@ -94,9 +94,6 @@ func (a *app) queueCommand() *cobra.Command {
 		if filter.IDs = args; !everyone && len(args) == 0 && filter.Group == "" {
 			filter.User = cmp.Or(filter.User, client.User())
 		}
-		if *format == table.Text {
-			filter.Fields = []string{"group", "tier", "cpus", "memory_mb", "gpus", "node", "run_seconds", "limit_seconds", "command", "arguments"}
-		}
 		jobs, err := client.Jobs(cmd.Context(), filter)
 		if err != nil {
 			return err

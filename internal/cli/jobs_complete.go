@@ -46,7 +46,7 @@ func (a *app) completeJobs(cmd *cobra.Command, _ []string, _ string) ([]string, 
 	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 	defer cancel()
 	client := a.jobClient(cmd)
-	jobs, _ := client.Jobs(ctx, toolkit.Filter{User: client.User(), Fields: []string{"id", "state"}})
+	jobs, _ := client.Jobs(ctx, toolkit.Filter{User: client.User()})
 	var ids []string
 	for _, job := range jobs {
 		ids = append(ids, cobra.CompletionWithDesc(job.ID, string(job.State)))

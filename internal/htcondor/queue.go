@@ -95,35 +95,46 @@ func (s Selection) picker() func(JobID) bool {
 	return func(id JobID) bool { return len(named) == 0 || named[id] || named[JobID{id.Cluster, WholeCluster}] }
 }
 
-// Jobs lists jobs in the order of their IDs. If fields are named, as in the toolkit's JSON, it may leave the others zero.
-func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection, fields ...string) ([]*Job, error) {
-	wanted, err := jobFields(fields, t.now())
-	if err != nil {
-		return nil, err
-	}
-	cols := columns("ClusterId", "ProcId", "Owner", "JobStatus")
-	for _, field := range wanted {
-		cols = append(cols, columns(field.exprs...)...)
-	}
-	picks := s.picker()
+// Jobs lists jobs in the order of their IDs.
+func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection) ([]*Job, error) {
+	picks, now := s.picker(), t.now()
 	var jobs []*Job
-	err = t.query(ctx, queue(schedd, "-constraint", s.constraint()), cols, func(r *row) {
-		id := JobID{r.int(), r.int()}
-		if !picks(id) {
-			return
+	err := t.query(ctx, queue(schedd, "-constraint", s.constraint()), queuedColumns(), func(r *row) {
+		if job := r.queued(now); picks(job.ID) {
+			jobs = append(jobs, job)
 		}
-		job := &Job{ID: id, Owner: r.name(), Status: Status(r.int())}
-		for _, field := range wanted {
-			field.read(r, job)
-		}
-		job.showScript()
-		jobs = append(jobs, job)
 	})
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(jobs, func(a, b *Job) int { return a.ID.Compare(b.ID) })
 	return jobs, nil
+}
+
+func queuedColumns() []column {
+	return slices.Concat(columns("ClusterId", "ProcId"), jobColumns(), columns(
+		"Owner", "JobStatus", "ifThenElse(CurrentHosts > 0, GlobalJobId, undefined)", "QDate", "EnteredCurrentStatus",
+		"JobPrio", "ResidentSetSize ?: ImageSize", "Cmd", "Arguments ?: Args", "RemoteWallClockTime",
+		"ShadowBday", "HoldReason", "RemoteHost"))
+}
+
+// queued reads queuedColumns.
+func (r *row) queued(now time.Time) *Job {
+	j := &Job{
+		ID: JobID{r.int(), r.int()}, Job: r.job(),
+		Owner: r.name(), Status: Status(r.int()), RunID: r.text(), Submitted: r.time(), Since: r.time(),
+		Priority: r.signed(), ImageKB: r.int(), Command: r.name(), Arguments: r.text(), RunTime: r.duration(),
+	}
+	if began := r.time(); !began.IsZero() && j.OnNode() {
+		j.RunTime += max(now.Sub(began).Truncate(time.Second), 0)
+	}
+	if reason := r.name(); j.Status == Held {
+		j.HoldReason = reason
+	}
+	slot := r.name()
+	j.Node = strings.ToLower(slot[strings.LastIndexByte(slot, '@')+1:])
+	j.showScript()
+	return j
 }
 
 // Growing lists, in order, the clusters among a selection whose later jobs the schedd has yet to make.

@@ -99,7 +99,7 @@ func (t *Tools) checkCopy(ctx context.Context, schedd Schedd, c *jobCopy, made *
 
 // withdraw removes the copy of a job that cannot be replaced, but only if the job is seen to be still there.
 func (t *Tools) withdraw(ctx context.Context, schedd Schedd, id, made JobID, cause error) error {
-	jobs, err := t.Jobs(ctx, schedd, Selection{IDs: []JobID{id}}, "state")
+	jobs, err := t.Jobs(ctx, schedd, Selection{IDs: []JobID{id}})
 	if err == nil && len(jobs) == 1 && jobs[0].Status != Removed {
 		if _, err := t.Act(ctx, schedd, Remove, made); err == nil {
 			return fmt.Errorf("it is unchanged: %w", cause)

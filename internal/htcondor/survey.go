@@ -108,18 +108,14 @@ type QuotaGroup struct {
 }
 
 // Negotiation asks the running negotiator.
-func (t *Tools) Negotiation(ctx context.Context) (Negotiation, error) {
-	var faults []error
-	setting := func(name string) string {
-		value, err := t.setting(ctx, name, "-negotiator")
-		faults = append(faults, err)
+func (t *Tools) Negotiation(ctx context.Context) (n Negotiation, err error) {
+	setting := func(name string) (value string) {
+		if err == nil {
+			value, err = t.setting(ctx, name, "-negotiator")
+		}
 		return value
 	}
-
-	n := Negotiation{ConsidersPreemption: isTrue(setting("NEGOTIATOR_CONSIDER_PREEMPTION"))}
-	if err := errors.Join(faults...); err != nil {
-		return n, err
-	}
+	n.ConsidersPreemption = isTrue(setting("NEGOTIATOR_CONSIDER_PREEMPTION"))
 	if rule := setting("PREEMPTION_REQUIREMENTS"); n.ConsidersPreemption && !strings.EqualFold(rule, "false") {
 		n.Preemption = rule
 	}
@@ -130,7 +126,7 @@ func (t *Tools) Negotiation(ctx context.Context) (Negotiation, error) {
 			Capped: !isTrue(cmp.Or(setting("GROUP_ACCEPT_SURPLUS_"+name), surplus)) && !isTrue(cmp.Or(setting("GROUP_AUTOREGROUP_"+name), regroup)),
 		})
 	}
-	return n, errors.Join(faults...)
+	return n, err
 }
 
 // ReadsVOs asks a running schedd whether it gives jobs the VO of their proxy.

@@ -38,8 +38,7 @@ func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, err
 	verdicts := t.matcher.recall(schedd)
 	batches := map[likeness]*batch{}
 	// One row for each job: condor_q -autocluster omits new jobs while the negotiator is stopped.
-	cols := columns("ClusterId", "ProcId", "EnteredCurrentStatus", "AutoClusterId",
-		"GsGroup", "GsTier", "GsWalltime", "RequestCpus", "RequestMemory", "RequestGPUs")
+	cols := append(columns("ClusterId", "ProcId", "EnteredCurrentStatus", "AutoClusterId"), jobColumns()...)
 	err := t.query(ctx, queue(schedd, "-constraint", wantsSlot), cols, func(r *row) {
 		id, since := JobID{Cluster: r.int(), Proc: r.int()}, r.time()
 		like := likeness{autocluster: r.int(), Job: r.job()}
@@ -63,7 +62,11 @@ func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, err
 	return merge(batches), nil
 }
 
-// job reads group, tier, limit and request. A request that depends on the node counts as one core.
+func jobColumns() []column {
+	return columns("GsGroup", "GsTier", "GsWalltime", "RequestCpus", "RequestMemory", "RequestGPUs")
+}
+
+// job reads jobColumns. A request that depends on the node counts as one core.
 func (r *row) job() pool.Job {
 	job := pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: r.resources()}
 	job.Size.CPUs = max(job.Size.CPUs, 1)

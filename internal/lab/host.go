@@ -181,8 +181,7 @@ func (h *Host) Logs(lines int) string {
 		if err != nil || len(text) == 0 || filepath.Base(file) == "ProcLog" {
 			continue
 		}
-		all := strings.Split(strings.TrimSpace(string(text)), "\n")
-		fmt.Fprintf(&out, "==> %s\n%s\n", file, strings.Join(all[max(0, len(all)-lines):], "\n"))
+		out.WriteString(tail(file, text, lines))
 	}
 	return out.String()
 }
@@ -194,4 +193,9 @@ func (p *Pool) Logs(lines int) string {
 		out.WriteString(h.Logs(lines))
 	}
 	return out.String()
+}
+
+func tail(file string, text []byte, lines int) string {
+	all := strings.Split(strings.TrimSpace(string(text)), "\n")
+	return fmt.Sprintf("==> %s\n%s\n", file, strings.Join(all[max(0, len(all)-lines):], "\n"))
 }

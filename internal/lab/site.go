@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"groupshare/internal/api"
+	"groupshare/toolkit/hepjob"
 )
 
 // SiteSpec describes a pool with groupshare on it.
@@ -121,7 +122,7 @@ func (s *Site) installProgram(binary string) error {
 			return err
 		}
 	}
-	for _, name := range []string{"hep_sub", "hep_q", "hep_rm", "hep_release", "hep_edit", "hep_clus"} {
+	for _, name := range hepjob.Names() {
 		if err := os.Symlink("groupshare", filepath.Join(s.Bin, name)); err != nil {
 			return err
 		}
@@ -217,8 +218,7 @@ func (s *Site) Groupshare(ctx context.Context, args ...string) (string, error) {
 // Logs returns the last lines of the logs of the hosts and of the controller.
 func (s *Site) Logs(lines int) string {
 	text, _ := os.ReadFile(s.LogFile) // there is none before the first start
-	all := strings.Split(strings.TrimSpace(string(text)), "\n")
-	return fmt.Sprintf("%s==> %s\n%s\n", s.Pool.Logs(lines), s.LogFile, strings.Join(all[max(0, len(all)-lines):], "\n"))
+	return s.Pool.Logs(lines) + tail(s.LogFile, text, lines)
 }
 
 // Close ends every process of the site.

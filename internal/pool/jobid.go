@@ -54,3 +54,6 @@ func (id *GlobalJobID) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// Number is the job's ID within its schedd, as in "12.0".
+func (id GlobalJobID) Number() string { return fmt.Sprintf("%d.%d", id.Cluster, id.Proc) }

@@ -18,9 +18,7 @@ import (
 // Session is what the commands work with.
 type Session struct {
 	Client *toolkit.Client
-	// AgentDir holds the site's file, with its walltime classes.
-	AgentDir string
-	Out      io.Writer
+	Out    io.Writer
 	// Zone is the time zone of the dates shown.
 	Zone *time.Location
 
@@ -50,8 +48,11 @@ func commands() []command {
 }
 
 // Names lists the names that the binary answers to.
-func Names() []string {
-	return []string{"hep_sub", "hep_q", "hep_rm", "hep_release", "hep_edit", "hep_clus"}
+func Names() (names []string) {
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 // Run runs one of the commands that Names lists.

@@ -58,16 +58,15 @@ func (s *Session) list(ctx context.Context, l line) error {
 	if err != nil {
 		return err
 	}
-	printRows := s.printJobs
-	filter.Fields = []string{"submitted", "run_seconds", "priority", "used_mb", "command", "arguments"}
-	if l.has("-hold") {
-		printRows, filter.Fields = s.printHeld, []string{"since", "hold_reason"}
-	}
 	jobs, err := s.Client.Jobs(ctx, filter)
 	if err != nil {
 		return err
 	}
-	printRows(jobs)
+	if l.has("-hold") {
+		s.printHeld(jobs)
+	} else {
+		s.printJobs(jobs)
+	}
 	count := map[toolkit.State]int{}
 	for i := range jobs {
 		count[jobs[i].State]++

@@ -11,8 +11,15 @@ import (
 	"groupshare/toolkit/jobsite"
 )
 
+// walltime returns the tier or the limit that the site gives a class. Both are zero if the job's group is to choose.
 func (s *Session) walltime(class string) (tier string, limit time.Duration, err error) {
-	if tier, limit, err = s.Client.WalltimeClass(class); err != nil {
+	site, err := s.Client.Site()
+	if err == nil {
+		tier, limit, err = site.HepClass(class)
+	} else if class == jobsite.DefaultHepClass {
+		return "", 0, nil
+	}
+	if err != nil {
 		return "", 0, fmt.Errorf("-wt: %w", err)
 	}
 	return tier, limit, nil
@@ -23,18 +30,15 @@ func (s *Session) classes(_ context.Context, l line) error {
 	if !l.has("--walltime") || len(l.words) > 0 {
 		return usagef("only --walltime is supported here; groupshare status and groupshare nodes show the pool")
 	}
-	groups, err := s.Client.Groups(false)
+	site, err := s.Client.Site()
 	if err != nil {
 		return err
 	}
+	groups := site.GroupsOf(s.Client.User())
 	if l.has("-g") {
 		groups = []string{l.text("-g")}
 	} else if len(groups) == 0 {
 		return fmt.Errorf("%s is in no group: name one with -g", s.Client.User())
-	}
-	site, err := jobsite.Load(s.AgentDir)
-	if err != nil {
-		return err
 	}
 	var rows []classRow
 	for _, name := range groups {

@@ -18,7 +18,7 @@ const LinkLifetime = 15 * time.Minute
 // maxLinks bounds the unused links of one address, so that a stranger cannot flood its mailbox.
 const maxLinks = 3
 
-// maxPage bounds the name of the page that a link leads to, and maxStrangers the unknown addresses that are counted.
+// maxPage bounds the name of the page that a link leads to, and maxUnknown the unknown addresses that are counted.
 const maxPage, maxUnknown = 2000, 10_000
 
 // ErrEnoughLinks refuses one more link.

@@ -63,7 +63,7 @@ type Sessions struct {
 	unknownAddresses map[string][]time.Time
 }
 
-// BeginWithToken returns the secret of a new
+// BeginWithToken returns the secret of a new session.
 func (s *Sessions) BeginWithToken(token string) (secret string, err error) {
 	who := holder{TokenHash: store.SecretKey(strings.TrimSpace(token))}
 	caller, err := s.callerOf(who, ErrBadToken)
