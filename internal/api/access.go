@@ -5,41 +5,6 @@ import (
 	"slices"
 )
 
-// Role is what a token may do.
-type Role string
-
-// The roles. A caller with no token has the empty one.
-const (
-	Admin   Role = "admin"
-	Owner   Role = "owner"
-	Monitor Role = "monitor"
-	Agent   Role = "agent"
-	Viewer  Role = "viewer"
-)
-
-// Valid reports whether a token can have the role.
-func (r Role) Valid() bool { return slices.Contains(Anyone.Roles(), r) }
-
-// Caller is who makes a request.
-type Caller struct {
-	// Name goes into the audit log.
-	Name string `json:"name"`
-	Role Role   `json:"role"`
-	// Groups are those that an owner decides for, by their present names.
-	Groups []string `json:"groups,omitempty"`
-}
-
-// Owns reports whether the caller is one of the group's owners. An admin is not.
-func (c Caller) Owns(group string) bool { return c.Role == Owner && slices.Contains(c.Groups, group) }
-
-// MayDecideFor refuses everyone but the group's owners and the admins.
-func (c Caller) MayDecideFor(group string) error {
-	if c.Role == Admin || c.Owns(group) {
-		return nil
-	}
-	return Errorf(http.StatusForbidden, "only an owner of %s or an admin may do this, and %s is neither", group, c.Name)
-}
-
 // Access says who may call a route.
 type Access int
 
@@ -51,7 +16,10 @@ const (
 	Owners
 	// SignedIn admits owners and viewers.
 	SignedIn
-	// Readers admits those too, and callers with no token if the site allows it.
+	// Users admits those and users. The handler must show a User only what is their own.
+	Users
+	// Readers admits those too, and anyone if the site allows it. A handler that shows what single people
+	// use must show a User only their own.
 	Readers
 	Monitors
 	Agents
@@ -59,30 +27,33 @@ const (
 	Anyone
 )
 
-// Roles lists the roles that the rule admits.
-func (a Access) Roles() []Role {
-	switch a {
-	case Owners:
-		return []Role{Admin, Owner}
-	case SignedIn, Readers:
-		return []Role{Admin, Owner, Viewer}
-	case Monitors:
-		return []Role{Admin, Monitor}
-	case Agents:
-		return []Role{Admin, Agent}
-	case Anyone:
-		return []Role{Admin, Owner, Viewer, Monitor, Agent}
-	default:
-		return []Role{Admin}
-	}
+// rules holds the roles that each rule admits, and the same in words.
+var rules = map[Access]struct {
+	roles []Role
+	words string
+}{
+	Admins:   {[]Role{Admin}, "admins"},
+	Owners:   {[]Role{Admin, Owner}, "the group's owners, admins"},
+	SignedIn: {[]Role{Admin, Owner, Viewer}, "viewers, owners, admins"},
+	Users:    {[]Role{Admin, Owner, Viewer, User}, "users, viewers, owners, admins"},
+	Readers:  {[]Role{Admin, Owner, Viewer, User}, "users, viewers, owners, admins; anyone with anonymous_read"},
+	Monitors: {[]Role{Admin, Monitor}, "monitors, admins"},
+	Agents:   {[]Role{Admin, Agent}, "agents, admins"},
+	Anyone:   {nil, "anyone"},
 }
+
+// Admits reports whether the rule admits a role, whatever the site allows besides.
+func (a Access) Admits(role Role) bool { return a == Anyone || slices.Contains(rules[a].roles, role) }
+
+// String says in words whom the rule admits.
+func (a Access) String() string { return rules[a].words }
 
 func (a Access) admit(c Caller, anonymousRead bool) error {
 	switch {
-	case a == Anyone, a == Readers && anonymousRead, slices.Contains(a.Roles(), c.Role):
+	case a.Admits(c.Role), a == Readers && anonymousRead:
 		return nil
 	case c.Role == "":
 		return Errorf(http.StatusUnauthorized, "this needs a token")
 	}
-	return Errorf(http.StatusForbidden, "this needs a token with one of the roles %v, and %s has the role %s", a.Roles(), c.Name, c.Role)
+	return Errorf(http.StatusForbidden, "this needs one of the roles %v, and %s has the role %s", rules[a].roles, c.Name, c.Role)
 }

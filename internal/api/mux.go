@@ -77,9 +77,9 @@ func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Guard puts a handler that is no endpoint behind the API's tokens and rates. Any one of the rules admits.
-func (m *Mux) Guard(next http.Handler, rules ...Access) http.Handler {
+func (m *Mux) Guard(next http.Handler, anyOf ...Access) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, err := m.admit(r, rules...); err != nil {
+		if _, err := m.admit(r, anyOf...); err != nil {
 			m.writeError(w, r, err)
 			return
 		}
@@ -88,7 +88,7 @@ func (m *Mux) Guard(next http.Handler, rules ...Access) http.Handler {
 }
 
 // admit returns the caller of a request that is within its rate, and that one of the rules admits.
-func (m *Mux) admit(r *http.Request, rules ...Access) (Caller, error) {
+func (m *Mux) admit(r *http.Request, anyOf ...Access) (Caller, error) {
 	caller, refusal := m.caller(r)
 	// A bad token counts against its address, so that none can be guessed quickly.
 	if err := m.Throttle(r, caller); err != nil {
@@ -97,7 +97,7 @@ func (m *Mux) admit(r *http.Request, rules ...Access) (Caller, error) {
 	if refusal != nil {
 		return Caller{}, refusal
 	}
-	for _, rule := range rules {
+	for _, rule := range anyOf {
 		if refusal = rule.admit(caller, m.gate.AnonymousRead()); refusal == nil {
 			break
 		}

@@ -38,14 +38,6 @@ func OpenAPI(routes []*Route, version string) map[string]any {
 	}
 }
 
-// String says in words whom the rule admits.
-func (a Access) String() string {
-	return map[Access]string{
-		Admins: "admins", Owners: "the group's owners, admins", SignedIn: "viewers, owners, admins",
-		Readers: "viewers, owners, admins; anyone with anonymous_read", Monitors: "monitors, admins", Agents: "agents, admins", Anyone: "anyone",
-	}[a]
-}
-
 type describer struct{ schemas object }
 
 var notAWord = regexp.MustCompile(`[^A-Za-z0-9]+`)

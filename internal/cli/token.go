@@ -32,7 +32,7 @@ the store: on the central manager it works for root with no token, and with --co
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if !in.Role.Valid() {
-			return usagef("--role must be one of %v", api.Anyone.Roles())
+			return usagef("--role must be one of %v", api.TokenRoles())
 		}
 		if in.Role == api.Owner && in.Group == "" {
 			return usagef("an owner's token needs --group")

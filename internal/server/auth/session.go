@@ -70,7 +70,7 @@ func (s *Sessions) BeginWithToken(token string) (secret string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if !slices.Contains(api.SignedIn.Roles(), caller.Role) {
+	if !api.Users.Admits(caller.Role) {
 		return "", ErrRole
 	}
 	return store.Change(s.Store, func(tx *store.Tx) (string, error) { return s.begin(tx, who, caller) })

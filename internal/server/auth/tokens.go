@@ -138,7 +138,7 @@ func checkTokenRequest(config *conf.Config, in api.TokenRequest) error {
 	case !tokenName.MatchString(in.Name) || in.Name == store.Controller:
 		return api.Invalidf("%q cannot name a token: use up to 64 letters, digits and _.@+- (and not %q)", in.Name, store.Controller)
 	case !in.Role.Valid():
-		return api.Invalidf("%q is no role: choose one of %v", in.Role, api.Anyone.Roles())
+		return api.Invalidf("%q is no role: choose one of %v", in.Role, api.TokenRoles())
 	case in.Role != api.Owner && in.Group != "":
 		return api.Invalidf("only an owner's token has a group")
 	case in.Role == api.Owner && config.Groups[in.Group] == nil:
