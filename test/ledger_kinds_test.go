@@ -12,7 +12,7 @@ import (
 	"groupshare/internal/lab"
 )
 
-// These let the ledger's pool route jobs, run parallel ones, and give up common input at once.
+// These let the ledger's pool route jobs and run parallel ones.
 const (
 	routerConfig = `
 DAEMON_LIST = $(DAEMON_LIST) JOB_ROUTER
@@ -24,7 +24,6 @@ JOB_ROUTER_ROUTE_here @=end
   SET Requirements Machine == "bes1"
   SET WantRoute false
 @end
-KEEP_DATA_CLAIM_IDLE = 1
 `
 	dedicatedConfig = `
 DedicatedScheduler = "DedicatedScheduler@ap1@lab"
@@ -57,6 +56,11 @@ func (s ledgerSite) runOtherKinds() {
 		s.awaitStarts("held again", n)
 		check(s.t, s.tool("held again", "condor_hold"))
 		s.await("the hold's record", func() error { return differs(n, len(s.entriesOf("held again"))) })
+		// The record comes before the shadow ends, and until then the schedd may overlook a release.
+		s.await("the held job to leave its node", func() error {
+			jobs, err := ap.Jobs(s.t.Context(), "JobStatus == 5", "CurrentHosts")
+			return errors.Join(err, differs([][]string{{"0"}}, jobs))
+		})
 		check(s.t, s.tool("held again", "condor_release"))
 	}
 	s.awaitStarts("held again", 3)
@@ -83,6 +87,9 @@ func (s ledgerSite) runOtherKinds() {
 		return errors.Join(err, differs(0, len(jobs)), booked())
 	})
 	if common {
+		// The schedd gives up a data slot only if it had no other claim on the node when the slot's last job ended.
+		_, err := s.Host("bes1").Run(s.t.Context(), lab.Admin, "condor_vacate", "-fast")
+		check(s.t, err)
 		s.await("the record of the common input's shadow", func() error {
 			_, err := ap.Run(s.t.Context(), "jo", "/bin/grep", "-rqs", "--include=epoch_history*", `^\*\*\* EPOCH .* ProcId=-1000`, ap.Dir)
 			return err

@@ -104,7 +104,8 @@ func TestSourcesDown(t *testing.T) {
 	check(t, s.Host("bes1").Kill())
 	s.awaitModes(map[string]string{"bes2": "reserved", "bes3": "shared"})
 	s.awaitStatusSays("bes1: it is absent")
-	check(t, differs(2, ask(s, api.GetStatus, api.None{}).Groups[0].Guaranteed))
+	// On a busy machine, the other nodes too may be silent for five seconds.
+	s.await("the whole guarantee", func() error { return differs(2, ask(s, api.GetStatus, api.None{}).Groups[0].Guaranteed) })
 	check(t, s.Host("bes1").Start(t.Context()))
 	s.awaitModes(besLends)
 }

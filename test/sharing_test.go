@@ -63,9 +63,8 @@ func TestLendAndRecall(t *testing.T) {
 	t.Log("a backlog recalls nodes: guests finish, and no new one starts")
 	submitAsOwner(own.jobs(7))
 	s.awaitModes(besRecalls)
-	if out := s.admin("nodes", "BES2"); !strings.Contains(out, "recalled") {
-		t.Errorf("nodes gives no reason:\n%s", out)
-	}
+	// Nodes hear of a plan before the API shows it.
+	s.await("nodes to give the reason", func() error { return differs(true, strings.Contains(s.admin("nodes", "BES2"), "recalled")) })
 	early.open()
 	s.awaitFinished(guests, 6)
 	s.awaitRunning(map[string]int{"bes on bes1": 2, "bes on bes2": 2, "bes on bes3": 2, "cms on cms1": 2})

@@ -54,7 +54,7 @@ func TestShorterTiersStartFirst(t *testing.T) {
 	s.direct("n1", d)
 	s.awaitSubmitters(3)
 	equal(t, []string{"n1"}, s.jobs(first, where))
-	must(t, s.Host("n1").Signal("sleep", syscall.SIGTERM))
+	s.await("the first job to execute", func() error { return s.Host("n1").Signal("sleep", syscall.SIGTERM) })
 	equal(t, []string{"alice long", "bob veryshort", "ann short", "alice long"}, s.history("true", 4, "Owner", "GsTier"))
 }
 

@@ -101,6 +101,8 @@ func TestDrainingAdmitsNoGuest(t *testing.T) {
 	before := s.submit("alice", `requirements = Machine == "$(node)"`, "queue node in ("+strings.Join(nodes, ",")+")")
 	s.awaitPlaces(before, nodes...)
 	for _, node := range nodes {
+		// A drain takes back a claim whose job does not execute yet.
+		s.await("the job on "+node+" to execute", func() error { return s.Host(node).Signal("sleep", 0) })
 		address, err := s.Slots(t.Context(), `Machine == "`+node+`"`, "MyAddress")
 		must(t, err)
 		s.admin("condor_drain", "-graceful", "-start", "true", address[0][0])
