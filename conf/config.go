@@ -78,8 +78,9 @@ type Group struct {
 
 // Guarantee is the part of a group's nodes that stays reserved. At most one field is set.
 type Guarantee struct {
-	Count   int
-	Percent int
+	Count       int
+	Percent     int
+	Cores, GPUs int
 	// Nodes holds names, globs and ranges.
 	Nodes []string
 }

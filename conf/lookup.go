@@ -140,3 +140,17 @@ func (c *Config) Next(schedule string, after time.Time) time.Time {
 	}
 	return parsed.Next(after.In(c.Location()))
 }
+
+// LongestLimit is the longest limit that any group's job can have, in a tier that has one.
+func (c *Config) LongestLimit() (longest time.Duration) {
+	for _, tier := range c.Tiers {
+		if tier.Limit.Duration == 0 {
+			continue
+		}
+		longest = max(longest, tier.Limit.Duration)
+		for _, g := range c.Groups {
+			longest = max(longest, g.Limits[tier.Name].Duration)
+		}
+	}
+	return longest
+}

@@ -35,7 +35,7 @@ func (c *Cycle) GroupsThatReserve() map[string]bool {
 	reserves := map[string]bool{}
 	for i := range c.Snapshot.Nodes {
 		owner := c.Snapshot.Nodes[i].Owner
-		reserves[owner] = reserves[owner] || c.Result.Nodes[i].Role != plan.MinimumShare
+		reserves[owner] = reserves[owner] || c.Result.Nodes[i].Cores.MinimumShare < c.Snapshot.Nodes[i].Total.CPUs
 	}
 	for name, group := range c.Config.Groups {
 		if _, seen := reserves[name]; !seen {

@@ -11,6 +11,7 @@ import (
 	"groupshare/conf"
 	"groupshare/controller/merit"
 	"groupshare/internal/api"
+	"groupshare/internal/pool"
 	"groupshare/internal/store"
 )
 
@@ -44,9 +45,9 @@ type Service struct {
 }
 
 // Weights returns each group's borrowing weight for a plan. If they cannot be measured, it warns and returns the last.
-func (s *Service) Weights(tx *store.Tx, config *conf.Config, now time.Time) (map[string]float64, []api.Warning) {
+func (s *Service) Weights(tx *store.Tx, config *conf.Config, snapshot *pool.Snapshot, now time.Time) (map[string]float64, []api.Warning) {
 	if s.measuredBy != config || now.Sub(s.measured).Abs() >= measureEvery {
-		standing, err := s.measure(tx, config, now, func(a merit.Award) bool { return now.Before(a.Until) })
+		standing, err := s.measure(tx, config, snapshot.Owned(), now, func(a merit.Award) bool { return now.Before(a.Until) })
 		if err != nil {
 			return s.last().Weights, []api.Warning{api.Warnf("", "the borrowing weights stay as they were: %v", err)}
 		}
@@ -58,7 +59,7 @@ func (s *Service) Weights(tx *store.Tx, config *conf.Config, now time.Time) (map
 
 func (s *Service) last() *merit.Standing { return cmp.Or(s.standing.Load(), &merit.Standing{}) }
 
-func (s *Service) measure(tx *store.Tx, config *conf.Config, now time.Time, wanted func(merit.Award) bool) (*merit.Standing, error) {
+func (s *Service) measure(tx *store.Tx, config *conf.Config, owned map[string]int, now time.Time, wanted func(merit.Award) bool) (*merit.Standing, error) {
 	awards, err := list(tx, wanted)
 	if err != nil {
 		return nil, err
@@ -66,12 +67,12 @@ func (s *Service) measure(tx *store.Tx, config *conf.Config, now time.Time, want
 	loans := func(from, until time.Time, visit func(time.Time, string, int64, int64)) error {
 		return s.Ledger.Days(tx, api.LedgerQuery{From: from, Until: until}, visit)
 	}
-	return merit.Measure(config, awards, loans, now)
+	return merit.Measure(config, owned, awards, loans, now)
 }
 
 // progress measures the wanted awards afresh.
 func (s *Service) progress(wanted func(merit.Award) bool) ([]api.AwardProgress, error) {
-	standing, err := store.Read(s.Store, func(tx *store.Tx) (*merit.Standing, error) { return s.measure(tx, s.Config(), s.Now(), wanted) })
+	standing, err := store.Read(s.Store, func(tx *store.Tx) (*merit.Standing, error) { return s.measure(tx, s.Config(), nil, s.Now(), wanted) })
 	if err != nil {
 		return nil, err
 	}

@@ -32,8 +32,8 @@ type GroupStanding struct {
 	SharePercent float64
 }
 
-// Measure works out the use of some awards, and every group's weight.
-func Measure(config *conf.Config, awards []Award, loans Loans, now time.Time) (*Standing, error) {
+// Measure works out the use of some awards, and every group's weight. It is told how many cores each owns.
+func Measure(config *conf.Config, owned map[string]int, awards []Award, loans Loans, now time.Time) (*Standing, error) {
 	from := now.Add(-rememberedHalfLives * config.Borrowing.HalfLife.Duration)
 	for _, a := range awards {
 		from = when.Earlier(from, a.From)
@@ -50,7 +50,7 @@ func Measure(config *conf.Config, awards []Award, loans Loans, now time.Time) (*
 	}
 	merits := map[string]Merit{}
 	for group := range config.Groups {
-		m := Merit{AwardCores: awardCores[group]}
+		m := Merit{AwardCores: awardCores[group], OwnedCores: owned[group]}
 		for _, day := range days[group] {
 			m.NetLentHours += fade(config.Borrowing, day.Lent-day.Borrowed, now.Sub(day.End)+day.End.Sub(day.Start)/2)
 		}

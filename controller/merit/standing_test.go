@@ -18,7 +18,7 @@ func TestMeasureAddsUpAndFadesTheDays(t *testing.T) {
 	}
 	day := func(n int) time.Time { return time.Date(2027, 1, n, 0, 0, 0, 0, time.UTC) }
 	now := day(20).Add(12 * time.Hour)
-	standing, err := Measure(config, nil, func(from, until time.Time, visit func(time.Time, string, int64, int64)) error {
+	standing, err := Measure(config, nil, nil, func(from, until time.Time, visit func(time.Time, string, int64, int64)) error {
 		if !from.Equal(day(10)) || !until.Equal(day(21)) {
 			t.Errorf("asked for the loans from %v until %v, not for ten half-lives", from, until)
 		}

@@ -14,6 +14,7 @@ type Merit struct {
 	AwardCores float64
 	// NetLentHours is the core-hours that it has lent less those it has borrowed, each faded by its age.
 	NetLentHours float64
+	OwnedCores   int
 }
 
 // Weight is a group's claim on contended shared nodes. All its fields are in cores, and Total is the sum of the others.
@@ -41,8 +42,9 @@ func weigh(settings conf.Borrowing, merits map[string]Merit) map[string]Weight {
 		weights[group] = w
 	}
 	// One core at least, so that a few minutes' lending in a new pool does not put a group far ahead.
-	floor := max(1, most*float64(settings.Floor)/100)
+	// A large group's floor grows with it, since the same few cores would be no help with its backlog.
 	for group, w := range weights {
+		floor := max(1, max(most, float64(merits[group].OwnedCores))*float64(settings.Floor)/100)
 		w.Floor, w.Total = floor, floor+w.Award+w.Lending
 		weights[group] = w
 	}

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"math"
 	"time"
 
 	"groupshare/conf"
@@ -25,21 +26,36 @@ type Policy struct {
 // Terms is what a group's owners have agreed to.
 type Terms struct {
 	// Ratio is the percentage of its healthy cores that the group lends.
-	Ratio  int
-	Filler bool
+	Ratio int
+	// ClassRatios replaces Ratio for the classes that it names.
+	ClassRatios map[string]int
+	Filler      bool
 	// Caution is the percentage of its recent demand that is kept free of guests beyond the shortest tier.
 	// It trades the pool's waiting against how soon the owner has its nodes back.
 	Caution int
 	Returns []Return
+	// Partners are the only groups that may borrow beyond the minimum share. Nil is all.
+	Partners []string
+	// LongestGuest bounds a guest's limit, and the loan period. Zero leaves that to the tiers.
+	LongestGuest time.Duration
+	// Preemptible lets preemptible guests use every idle core. On lent cores they are reclaimed
+	// once the owner has waited ReclaimAfter, or Never.
+	Preemptible  bool
+	ReclaimAfter time.Duration
+	// Priorities holds the members whose priority is not normal.
+	Priorities map[string]pool.Priority
 }
+
+// Never is a wait that does not end.
+const Never time.Duration = math.MaxInt64
 
 // Return is a planned return: nodes that must be free of guests from From until Until.
 type Return struct {
 	ID          string
 	From, Until time.Time
-	// Nodes is how many of the nodes beyond the guarantee; zero means all. Those lent
-	// under the minimum share are never returned.
-	Nodes int
+	// Nodes or Cores is how many beyond the guarantee; with neither it is all. What is lent
+	// under the minimum share is never returned.
+	Nodes, Cores int
 }
 
 // Role says why a node is in its mode.
@@ -62,15 +78,23 @@ const (
 type Decision struct {
 	// Directive has no mode for a node with no owner.
 	Directive pool.Directive
-	Role      Role
+	// Role is that of the node's shared cores if it has any, and else of its most reserved ones.
+	Role  Role
+	Cores Cores
 	// Reason explains the decision to an admin.
 	Reason string
 }
 
+// Cores counts a healthy node's cores by role.
+type Cores struct{ Guaranteed, Kept, Returned, Recalled, Lent, MinimumShare int }
+
+// Shared counts the cores that are on offer now.
+func (c Cores) Shared() int { return c.Lent + c.MinimumShare }
+
 // Result is one plan.
 type Result struct {
-	// Nodes has one decision for each node of the snapshot, in the same order.
-	Nodes []Decision
+	// Nodes has one decision for each node of the snapshot, in the same order. Like nodes share theirs, so it must not be altered.
+	Nodes []*Decision
 	// Usage has an entry for each group of the config, and one for pool.NoGroup while there are such jobs.
 	Usage map[string]pool.Usage
 	// Returns has an entry for each planned return that is not over, by ID.

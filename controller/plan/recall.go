@@ -6,186 +6,265 @@ import (
 	"groupshare/internal/pool"
 )
 
-// recall finds a place on the group's own nodes for each of its waiting jobs, the soonest first,
-// and holds the lent nodes among them.
-func (p *Planner) recall(g *group) {
-	if len(g.batches) > 0 {
-		p.placeWaiting(g)
-	}
-	for _, n := range g.nodes {
-		// Filler stops for any waiting work, wherever that will run.
-		if n.standing == guaranteed {
-			n.wanted = len(g.batches) > 0
-		}
-		if n.standing == lent || n.standing == guaranteed && g.terms.Filler {
-			p.hold(n)
-		}
-	}
-}
-
-// hold keeps a node from guests while it is wanted and for a while after, so that it does not flap.
-// A stale snapshot cannot show that the work is gone.
-func (p *Planner) hold(n *node) {
-	if n.wanted || n.was.held && p.snapshot.Stale {
-		n.held = true
-		return
-	}
-	if !n.was.held {
-		return
-	}
-	since := n.was.spareSince
-	if since == 0 || since > p.now {
-		since = p.now
-	}
-	if !p.reached(since + seconds(p.settings.Hold)) {
-		n.held, n.spareSince = true, since
-	}
-}
-
-// placement is one group's waiting jobs on their way to nodes.
+// placement is some of a batch's jobs on free cores of a node.
 type placement struct {
-	*Planner
-	// pending holds the batches with jobs left to place, widest first.
-	pending []*batch
+	node  *node
+	batch *batch
+	jobs  int
 }
 
-func (p *Planner) placeWaiting(g *group) {
-	var buffer [32]*batch
-	place := placement{p, p.hostable(g, buffer[:0])}
-	ours := func(n *node) bool { return n.standing != lent || n.returned || n.makesRoom }
+// home is what the groups' own nodes can do for their waiting jobs.
+type home struct {
+	nodes []homeNode
+	// placed holds the jobs that fit on free cores, in their group's order. left counts the others, by batch.
+	placed []placement
+	left   []int
+	// surplusSince is by group and class.
+	surplusSince []int64
+}
 
-	// First what is free now, on nodes that cost nobody anything.
-	place.onFree(g.nodes, ours)
-	for _, b := range g.batches {
-		b.served = b.left == 0
+type homeNode struct {
+	// stays counts the cores that stay lent although the owner waits: the minimum share, and as many as it borrows.
+	stays int
+	// placed is the free resources that are for the owner's jobs, and promised all that is, also once other jobs have ended.
+	placed, promised pool.Resources
+	// recalled counts the cores closed to guests, filler first. They are no longer needed since spareSince, if that is set.
+	recalled   int
+	spareSince int64
+}
+
+// mostSplitByRecall bounds the nodes of a group that are recalled in part.
+const mostSplitByRecall = 2
+
+// recall finds a place on its group's own nodes for each waiting job, the soonest first, and closes those cores to guests.
+func recall(s *site, all []parts, q queue, rooms rooms) home {
+	h := home{nodes: make([]homeNode, len(s.nodes)), left: make([]int, len(q.batches)), surplusSince: make([]int64, len(s.groupClasses))}
+	unplaced := make([]int, len(q.batches))
+	for _, g := range s.groups {
+		for i := range g.classes {
+			h.surplusSince[g.classes[i].index] = h.offsetBorrowing(s, &g.classes[i], all, q)
+		}
+		if len(q.ofGroup[g.index]) > 0 {
+			r := recaller{site: s, home: &h, parts: all, rooms: rooms, group: g, unplaced: unplaced}
+			r.place(q.ofGroup[g.index])
+		}
+		h.hold(s, g, all)
 	}
-	place.onFree(g.nodes, func(n *node) bool { return !ours(n) && n.was.held })
-	place.onFree(g.nodes, func(n *node) bool { return !ours(n) && !n.was.held })
-	for _, b := range g.batches {
-		b.unplaced = b.left
+	return h
+}
+
+// offsetBorrowing keeps as many cores lent as their owner borrows, once it has long used more than it owns while others wait.
+// Without it, a large borrower would be the one group that never gives way. It returns since when it has used more.
+func (h *home) offsetBorrowing(s *site, c *groupClass, all []parts, q queue) (surplusSince int64) {
+	for _, n := range c.nodes {
+		h.nodes[n.index].stays = all[n.index].minimum
 	}
-	if len(place.pending) == 0 || place.onAll(g) {
-		return
+	if c.own+c.borrowed <= c.healthy {
+		return 0
+	}
+	if surplusSince = c.was.SurplusSince; surplusSince == 0 {
+		surplusSince = s.now
+	}
+	batches := q.ofGroup[c.group.index]
+	if len(batches) == 0 || !s.reached(surplusSince+seconds(s.settings.RebalanceAfter)) ||
+		!slices.ContainsFunc(q.guests, func(b *batch) bool { return b.group != c.group }) {
+		return surplusSince
+	}
+	lent, cores, borrows := 0, c.borrowed, !s.snapshot.Stale
+	for _, n := range c.nodes {
+		lent, cores = lent+all[n.index].lent, cores-all[n.index].minimum
+	}
+	// Jobs that cannot borrow keep the cores that they need.
+	for _, b := range batches {
+		if !b.mayBorrow {
+			lent, borrows = lent-b.cores(), false
+		}
+	}
+	cores = min(cores, lent)
+	for _, n := range ranked(c.nodes, func(n *node) bool { return cores > 0 && all[n.index].lent > 0 }, func(n *node) rank {
+		return rank{flags(n.Free.CPUs == 0 || !borrows, n.was.Recalled > 0), -int64(n.guests.CPUs), int64(n.endless)}
+	}) {
+		stay := min(all[n.index].lent, cores/n.step()*n.step())
+		h.nodes[n.index].stays += stay
+		cores -= stay
+	}
+	return surplusSince
+}
+
+// recaller places one group's waiting jobs.
+type recaller struct {
+	*site
+	*home
+	parts []parts
+	rooms rooms
+	group *group
+	// pending holds the batches with jobs that have no place yet, and unplaced counts those by batch.
+	pending  []*batch
+	unplaced []int
+}
+
+func (r *recaller) place(batches []*batch) {
+	for _, b := range batches {
+		if r.unplaced[b.index] = b.Count; b.hosted {
+			r.pending = append(r.pending, b)
+		}
+	}
+	for _, n := range r.group.nodes {
+		if room := r.rooms.on[n.index]; room != nil {
+			r.close(room.node, room.node.Total.Part(room.node.Total.CPUs-r.staying(room.node, room.batch)))
+		}
 	}
 
-	// Then what guests will leave.
-	place.on(g.nodes, func(n *node) bool { return n.guestCores > 0 }, (*node).afterGuests,
-		func(n *node) rank { return rank{flags(!ours(n) && !n.was.held), n.guestsEnd()} })
-	// The rest wait for the group's own jobs to end.
-	place.on(g.nodes, func(n *node) bool { return n.promised.CPUs < n.Total.CPUs }, func(n *node) pool.Resources { return n.Total },
+	// First what is free now, as the negotiator would choose it.
+	free := ranked(r.group.nodes, func(n *node) bool { return n.Free.CPUs > 0 && n.usable() }, func(n *node) rank {
+		p := &r.parts[n.index]
+		return rank{flags(p.minimum+p.lent > n.was.Recalled), int64(n.Free.CPUs)}
+	})
+	for _, b := range r.pending {
+		for _, n := range free {
+			if r.unplaced[b.index] == 0 {
+				break
+			}
+			at := &r.home.nodes[n.index]
+			if jobs := r.promise(n, b, n.Free.Minus(at.placed)); jobs > 0 {
+				at.placed = at.placed.Plus(n.takes(b.Size).Times(jobs))
+				r.placed = append(r.placed, placement{n, b, jobs})
+				// An earmark is enough, unless the job needs reserved cores or the node knows no earmarks.
+				if r.needsReserved(&b.Job) || n.Older || r.staying(n, b) < at.stays {
+					r.close(n, n.own.Plus(at.promised))
+				}
+			}
+		}
+	}
+	for _, b := range batches {
+		r.left[b.index] = r.unplaced[b.index]
+	}
+	// Then what guests will leave, and last what the group's own jobs will.
+	r.waitOn(func(n *node) bool { return n.guests.CPUs > 0 },
+		func(n *node) pool.Resources { return n.Total.Minus(n.own) },
 		func(n *node) rank {
-			return rank{flags(n.endlessCores > 0, !ours(n), !n.was.held), int64(n.ownCores)}
+			return rank{flags(r.offered(n) > n.was.Recalled), -int64(n.was.Recalled), n.guestsEnd}
+		})
+	r.waitOn(func(n *node) bool { return n.own.CPUs > 0 },
+		func(n *node) pool.Resources { return n.Total },
+		func(n *node) rank {
+			return rank{flags(n.endless == n.own.CPUs, r.offered(n) > 0, n.was.Recalled == 0), int64(n.own.CPUs)}
 		})
 }
 
-// hostable appends the batches that one of the group's nodes could run, and counts them as its estates' demand.
-func (p *Planner) hostable(g *group, batches []*batch) []*batch {
-	for _, b := range g.batches {
-		b.left = b.Count
-		hosted := false
-		for i := range g.estates {
-			e := &g.estates[i]
-			if slices.ContainsFunc(e.nodes, func(n *node) bool { return p.canHost(n, b) }) {
-				e.waitingCores += b.cores()
-				hosted = true
+func (r *recaller) offered(n *node) int { return r.parts[n.index].offered(n) }
+
+// offered counts the cores that guests may have unless they are recalled, but for the minimum share.
+func (p *parts) offered(n *node) int {
+	if n.owner.group.terms.Filler && !p.noFiller {
+		return p.lent + p.guaranteed
+	}
+	return p.lent
+}
+
+// waitOn places the pending jobs where they will fit once others have ended.
+func (r *recaller) waitOn(eligible func(*node) bool, capacity func(*node) pool.Resources, rankOf func(*node) rank) {
+	if r.pending = slices.DeleteFunc(r.pending, func(b *batch) bool { return r.unplaced[b.index] == 0 }); len(r.pending) == 0 {
+		return
+	}
+	// A backlog that fills every node fills them in any order.
+	if first := r.pending[0]; r.unplaced[first.index]*first.Size.CPUs >= r.group.healthy() {
+		rankOf = func(*node) rank { return rank{} }
+	}
+	for _, n := range ranked(r.group.nodes, func(n *node) bool { return n.usable() && eligible(n) }, rankOf) {
+		at, jobs, more := &r.home.nodes[n.index], 0, false
+		for _, b := range r.pending {
+			placed := r.promise(n, b, capacity(n).Minus(at.promised))
+			jobs += placed
+			if placed > 0 && r.staying(n, b) < at.stays {
+				at.stays = r.staying(n, b)
+			}
+			more = more || placed > 0 && r.unplaced[b.index] > 0
+		}
+		if more {
+			r.close(n, n.Total)
+		} else if jobs > 0 {
+			r.close(n, n.own.Plus(at.promised))
+		}
+		if r.pending = slices.DeleteFunc(r.pending, func(b *batch) bool { return r.unplaced[b.index] == 0 }); len(r.pending) == 0 {
+			return
+		}
+	}
+}
+
+// promise sets aside, within room, what as many of the batch's jobs need as the owner may have of the node.
+func (r *recaller) promise(n *node, b *batch, room pool.Resources) (jobs int) {
+	size, at := n.takes(b.Size), &r.home.nodes[n.index]
+	if !room.Covers(size) || r.unplaced[b.index] == 0 || !r.canHost(n, b) {
+		return 0
+	}
+	if other := r.rooms.on[n.index]; other != nil && !other.admits(b) {
+		return 0
+	}
+	if stays := r.staying(n, b); stays > 0 {
+		// Its own running jobs count against what it may have, unless the room is theirs.
+		mayHave := n.Total.Part(n.Total.CPUs - stays)
+		if room.CPUs+at.promised.CPUs+n.own.CPUs <= n.Total.CPUs {
+			mayHave = mayHave.Minus(n.own)
+		}
+		room = room.Min(mayHave.Minus(at.promised))
+	}
+	jobs = min(r.unplaced[b.index], room.Holds(size))
+	at.promised, r.unplaced[b.index] = at.promised.Plus(size.Times(jobs)), r.unplaced[b.index]-jobs
+	return jobs
+}
+
+func (r *room) admits(b *batch) bool {
+	return (!r.bySize || b.Size.Covers(r.batch.Size)) && (!r.byTier || b.tier == r.batch.tier) && (!r.byPriority || b.priority >= r.batch.priority)
+}
+
+// staying counts the cores of a node that a batch cannot have. The minimum share gives way to a job that is too wide
+// for what it leaves of any of the group's nodes.
+func (r *recaller) staying(n *node, b *batch) int {
+	fits := func(n *node) bool { return n.Total.CoresFor(b.Size) <= n.Total.CPUs-r.parts[n.index].minimum }
+	if fits(n) || n.step() == n.Total.CPUs {
+		return r.home.nodes[n.index].stays
+	}
+	for _, other := range r.group.nodes {
+		if fits(other) && r.canHost(other, b) {
+			return r.home.nodes[n.index].stays
+		}
+	}
+	return 0
+}
+
+// close recalls so much of a node that the owner can hold needed.
+func (r *recaller) close(n *node, needed pool.Resources) {
+	at, p := &r.home.nodes[n.index], &r.parts[n.index]
+	open := max(0, n.Total.CPUs-n.roundUp(n.Total.CoresFor(needed)))
+	if needed.Covers(n.Total) || at.stays <= open {
+		open = max(open, at.stays)
+	}
+	at.recalled = max(at.recalled, p.minimum+p.offered(n)-open)
+}
+
+// hold keeps recalled cores from guests for a while after they are needed, so that they do not flap, and keeps
+// the split nodes few. A stale snapshot cannot show that the work is gone.
+func (h *home) hold(s *site, g *group, all []parts) {
+	split := 0
+	for _, n := range g.nodes {
+		at, p := &h.nodes[n.index], &all[n.index]
+		most := p.minimum + p.offered(n) - at.stays
+		if was := min(n.was.Recalled, most); was > at.recalled {
+			since := n.was.SpareSince
+			if since == 0 || since > s.now {
+				since = s.now
+			}
+			if s.snapshot.Stale {
+				at.recalled = was
+			} else if !s.reached(since + seconds(s.settings.Hold)) {
+				at.recalled, at.spareSince = was, since
 			}
 		}
-		if hosted {
-			batches = append(batches, b)
+		if at.recalled > 0 && at.recalled < most {
+			if split++; split > mostSplitByRecall {
+				at.recalled = most
+			}
 		}
 	}
-	slices.SortStableFunc(batches, func(a, b *batch) int { return b.Size.CPUs - a.Size.CPUs })
-	return batches
-}
-
-func (place *placement) onFree(nodes []*node, eligible func(*node) bool) {
-	for _, n := range nodes {
-		if len(place.pending) == 0 {
-			return
-		}
-		if n.Free.CPUs > 0 && eligible(n) {
-			place.onto(n, n.Free)
-		}
-	}
-}
-
-// onAll wants every node that a backlog larger than the whole group could use, and reports whether that
-// was all of them. It spares ranking the nodes.
-func (place *placement) onAll(g *group) bool {
-	cores := 0
-	for i := range g.estates {
-		cores += g.estates[i].healthyCores
-	}
-	i := slices.IndexFunc(place.pending, func(b *batch) bool { return b.left*b.Size.CPUs >= cores })
-	if i < 0 {
-		return false
-	}
-	all := true
-	for _, n := range g.nodes {
-		if n.standing == lent {
-			n.wanted = n.wanted || place.canHost(n, place.pending[i])
-			all = all && n.wanted
-		}
-	}
-	return all
-}
-
-func (place *placement) on(nodes []*node, eligible func(*node) bool, capacity func(*node) pool.Resources, rankOf func(*node) rank) {
-	if len(place.pending) == 0 {
-		return
-	}
-	for _, candidate := range place.best(nodes, eligible, rankOf) {
-		if place.onto(candidate.node, capacity(candidate.node)); len(place.pending) == 0 {
-			return
-		}
-	}
-}
-
-// onto places as many jobs as fit in what is not yet promised of a node's capacity.
-func (place *placement) onto(n *node, capacity pool.Resources) {
-	if n.standing == minimum {
-		return
-	}
-	emptied := false
-	for _, b := range place.pending {
-		size := b.Size
-		if n.Static {
-			size = n.Widest
-		}
-		room := capacity.Minus(n.promised)
-		if !room.Covers(size) || !place.canHost(n, b) {
-			continue
-		}
-		count := min(b.left, timesIn(size, room))
-		n.promised = n.promised.Plus(pool.Resources{CPUs: count * size.CPUs, MemoryMB: count * size.MemoryMB, GPUs: count * size.GPUs})
-		n.wanted = true
-		b.left -= count
-		emptied = emptied || b.left == 0
-	}
-	if emptied {
-		place.pending = slices.DeleteFunc(place.pending, func(b *batch) bool { return b.left == 0 })
-	}
-}
-
-// timesIn is how many jobs of a size fit in room.
-func timesIn(size, room pool.Resources) int {
-	count := room.CPUs / max(1, size.CPUs)
-	if size.MemoryMB > 0 {
-		count = min(count, room.MemoryMB/size.MemoryMB)
-	}
-	if size.GPUs > 0 {
-		count = min(count, room.GPUs/size.GPUs)
-	}
-	return count
-}
-
-// afterGuests is what will be free once the guests have ended.
-func (n *node) afterGuests() pool.Resources {
-	free := n.Free
-	for i := range n.Runs {
-		if run := &n.Runs[i]; n.isGuest(run) {
-			free = free.Plus(run.Size)
-		}
-	}
-	return free
 }

@@ -4,78 +4,120 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"groupshare/internal/pool"
 )
 
-// planReturns chooses the nodes of each planned return, and sets the time by which their guests must end.
-func (p *Planner) planReturns(last map[string][]string) {
-	p.result.Returns, p.result.State.Returns = nil, nil
-	for _, g := range p.groups {
+// taken is the cores of a node that the returns planned so far hold until some time.
+type taken struct {
+	cores int
+	until time.Time
+}
+
+// planReturns chooses the cores of each planned return. It takes them out of the lent parts if it has begun,
+// and else sets the time by which their guests must end.
+func (s *site) planReturns(all []parts) (outlooks map[string]Outlook) {
+	for _, g := range s.groups {
 		if len(g.terms.Returns) == 0 {
 			continue
 		}
 		returns := slices.SortedFunc(slices.Values(g.terms.Returns), func(a, b Return) int {
 			return cmp.Or(a.From.Compare(b.From), cmp.Compare(a.ID, b.ID))
 		})
-		// Returns that overlap in time add up, so each needs nodes of its own.
-		takenUntil := map[*node]time.Time{}
+		// Returns that overlap in time add up, so each needs cores of its own.
+		takenOf, begun := map[*node]taken{}, map[*node]int{}
 		for _, r := range returns {
-			if !p.reached(r.Until.Unix()) {
-				p.applyReturn(g, r, p.chooseReturned(g, r, last[r.ID], takenUntil))
+			if s.reached(r.Until.Unix()) {
+				continue
+			}
+			chosen := s.chooseReturned(g, r, all, takenOf)
+			if outlooks == nil {
+				outlooks = map[string]Outlook{}
+			}
+			outlooks[r.ID] = s.outlook(g, chosen, all, takenOf)
+			for _, n := range g.nodes {
+				p, covered := &all[n.index], slices.Contains(chosen, n)
+				switch {
+				case !covered && p.guaranteed == 0:
+				case s.reached(r.From.Unix()):
+					p.noFiller, begun[n] = true, takenOf[n].cores
+				default:
+					p.lendUntil = cmp.Or(p.lendUntil, r.From.Unix())
+					if covered {
+						p.returning = max(p.returning, takenOf[n].cores)
+					}
+				}
 			}
 		}
-	}
-}
-
-func (p *Planner) chooseReturned(g *group, r Return, last []string, takenUntil map[*node]time.Time) []*node {
-	candidates := p.best(g.nodes,
-		func(n *node) bool { return n.standing == kept || n.standing == lent },
-		func(n *node) rank {
-			_, chosen := slices.BinarySearch(last, n.Name)
-			return rank{flags(p.impaired(n), takenUntil[n].After(r.From), !chosen, n.standing == kept), n.guestsEnd()}
-		})
-	if r.Nodes > 0 {
-		candidates = candidates[:min(r.Nodes, len(candidates))]
-	}
-	nodes := make([]*node, len(candidates))
-	for i, candidate := range candidates {
-		nodes[i] = candidate.node
-		if r.Until.After(takenUntil[candidate.node]) {
-			takenUntil[candidate.node] = r.Until
+		for _, n := range g.nodes {
+			p := &all[n.index]
+			ofLent := min(begun[n], p.lent)
+			p.returned, p.kept, p.lent = begun[n], p.kept-(begun[n]-ofLent), p.lent-ofLent
+			p.brief, p.returning = max(0, p.brief-ofLent), min(p.lent, p.returning)
 		}
 	}
-	return nodes
+	return outlooks
 }
 
-func (p *Planner) applyReturn(g *group, r Return, nodes []*node) {
-	var outlook Outlook
-	for _, n := range nodes {
-		outlook.Nodes = append(outlook.Nodes, n.Name)
+// chooseReturned keeps to the nodes of the last plan, since their guests were admitted with this return in mind.
+func (s *site) chooseReturned(g *group, r Return, all []parts, takenOf map[*node]taken) (chosen []*node) {
+	held := func(n *node) int {
+		if t := takenOf[n]; t.until.After(r.From) {
+			return t.cores
+		}
+		return 0
+	}
+	beyond := func(n *node) int { return all[n.index].kept + all[n.index].lent }
+	candidates := ranked(g.nodes, func(n *node) bool { return beyond(n) > 0 }, func(n *node) rank {
+		_, before := slices.BinarySearch(s.last.Returns[r.ID], n.Name)
+		split := beyond(n) < n.Total.CPUs
+		return rank{flags(s.impaired(n), held(n) == beyond(n), !before, split == (r.Cores == 0), all[n.index].lent == 0), n.guestsEnd}
+	})
+	left := r.Cores
+	for _, n := range candidates {
+		cores := beyond(n)
+		if r.Cores > 0 {
+			cores = min(cores, held(n)+n.roundUp(left))
+			left -= cores - held(n)
+		}
+		until := r.Until
+		if takenOf[n].until.After(until) {
+			until = takenOf[n].until
+		}
+		takenOf[n], chosen = taken{cores, until}, append(chosen, n)
+		if len(chosen) == r.Nodes || r.Cores > 0 && left <= 0 {
+			break
+		}
+	}
+	return chosen
+}
+
+// outlook finds when the guests will have left the chosen cores, and the filler the guaranteed ones.
+func (s *site) outlook(g *group, chosen []*node, all []parts, takenOf map[*node]taken) (outlook Outlook) {
+	var freeAt int64
+	for _, n := range g.nodes {
+		p := &all[n.index]
+		mayStay := p.minimum + p.lent
+		if slices.Contains(chosen, n) {
+			outlook.Nodes = append(outlook.Nodes, n.Name)
+			mayStay -= min(p.lent, takenOf[n].cores)
+		} else if p.guaranteed == 0 {
+			continue
+		}
+		stays := func(run *pool.Run) bool { return n.isGuest(run) && !(g.terms.Preemptible && run.IsPreemptible()) }
+		over := -mayStay
+		for i := range n.Runs {
+			if stays(&n.Runs[i]) {
+				over += n.Runs[i].Size.CPUs
+			}
+		}
+		if at := s.freeAt(n, stays, func(freed pool.Resources) bool { return freed.CPUs >= over }); at != never {
+			freeAt = max(freeAt, at)
+		}
 	}
 	slices.Sort(outlook.Nodes)
-
-	// Filler must be gone from the guaranteed nodes too.
-	for _, n := range g.nodes {
-		if n.standing == guaranteed {
-			nodes = append(nodes, n)
-		}
-	}
-	var freeAt int64
-	begun := p.reached(r.From.Unix())
-	for _, n := range nodes {
-		if end := n.guestsEnd(); end != never {
-			freeAt = max(freeAt, end)
-		}
-		n.returned = n.returned || begun
-		if n.lendUntil == 0 {
-			n.lendUntil = r.From.Unix()
-		}
-	}
 	if freeAt != 0 {
 		outlook.FreeAt = time.Unix(freeAt, 0).UTC()
 	}
-
-	if p.result.Returns == nil {
-		p.result.Returns, p.result.State.Returns = map[string]Outlook{}, map[string][]string{}
-	}
-	p.result.Returns[r.ID], p.result.State.Returns[r.ID] = outlook, outlook.Nodes
+	return outlook
 }

@@ -1,11 +1,6 @@
 package plan
 
-import (
-	"cmp"
-	"slices"
-
-	"groupshare/internal/pool"
-)
+import "groupshare/internal/pool"
 
 // State is what one plan hands to the next. It is stored as JSON; the zero value is a first start.
 // It follows a group's renaming by itself, through the config's former names. Times are Unix seconds.
@@ -15,9 +10,10 @@ type State struct {
 	// Nodes is sorted by name.
 	Nodes []NodeState `json:"nodes,omitempty"`
 	// Groups has an entry for each group and class of node that there is something to remember of.
-	Groups  []GroupState   `json:"groups,omitempty"`
-	Rooms   []RoomState    `json:"rooms,omitempty"`
-	Stalled []StalledState `json:"stalled,omitempty"`
+	Groups   []GroupState    `json:"groups,omitempty"`
+	Rooms    []RoomState     `json:"rooms,omitempty"`
+	Offers   []OfferState    `json:"offers,omitempty"`
+	HeldBack []HeldBackState `json:"held_back,omitempty"`
 	// Returns holds the nodes chosen for each planned return, by ID.
 	Returns map[string][]string `json:"returns,omitempty"`
 }
@@ -26,17 +22,17 @@ type State struct {
 type NodeState struct {
 	Name  string `json:"name"`
 	Owner string `json:"owner,omitempty"`
-	// Standing is the node's role before recall and planned returns.
-	Standing Role `json:"standing,omitempty"`
-	// Brief says that the owner's caution keeps the node to guests of the shortest tier.
-	Brief bool `json:"brief,omitempty"`
-	// Held says that the node takes no guest, because its owner has work waiting or had until SpareSince.
-	Held       bool  `json:"held,omitempty"`
+	// Place says how reserved the node was: see parts.place. It is zero for one that was not healthy.
+	Place int `json:"place,omitempty"`
+	// Recalled counts the cores closed to guests because the owner has work waiting, or had until SpareSince.
+	Recalled   int   `json:"recalled,omitempty"`
 	SpareSince int64 `json:"spare_since,omitempty"`
-	// EmptySince is since when the node has run nothing while offered to the same groups.
-	EmptySince int64 `json:"empty_since,omitempty"`
-	// Turn is the borrower that the node is set aside for.
+	// Turn is the borrower that the node's next free cores were for.
 	Turn string `json:"turn,omitempty"`
+	// Preemptible says that preemptible guests were let onto cores that are not lent, and may still be there.
+	Preemptible bool `json:"preemptible,omitempty"`
+	// Evicting lists the guests that were told to go.
+	Evicting pool.Names `json:"evicting,omitempty"`
 }
 
 // GroupState is what is remembered of one group's use of one class of node.
@@ -46,6 +42,10 @@ type GroupState struct {
 	// Demand is the cores that the group wanted of its own nodes at the last plan, and Lately their fading mean.
 	Demand int     `json:"demand,omitempty"`
 	Lately float64 `json:"lately,omitempty"`
+	// IdleSince is since when it has left reserved cores idle while its jobs run on lent ones.
+	IdleSince int64 `json:"idle_since,omitempty"`
+	// ShortSince is since when jobs have waited that would fit in what it owns and does not use.
+	ShortSince int64 `json:"short_since,omitempty"`
 	// SurplusSince is since when it has used more cores than it owns.
 	SurplusSince int64 `json:"surplus_since,omitempty"`
 	// Rooms is how many nodes made room for its jobs at the last plan, and RoomDebt the node-seconds
@@ -64,107 +64,24 @@ type RoomState struct {
 	Job  pool.Job `json:"job"`
 	// Since is when the job that it is for began to wait.
 	Since int64 `json:"since"`
-	// BySize and ByTier say which jobs were passing it: narrower ones, or those of a shorter tier.
-	BySize bool `json:"by_size,omitempty"`
-	ByTier bool `json:"by_tier,omitempty"`
+	// BySize, ByTier and ByPriority say which jobs were passing it.
+	BySize     bool `json:"by_size,omitempty"`
+	ByTier     bool `json:"by_tier,omitempty"`
+	ByPriority bool `json:"by_priority,omitempty"`
 }
 
-// StalledState is a batch of waiting jobs that is no demand until some time, or until its count changes.
-type StalledState struct {
+// OfferState is free cores that a kind of job has had for the taking since some time: at least Cores, all along.
+type OfferState struct {
 	Job   pool.Job `json:"job"`
-	Count int      `json:"count"`
+	Node  string   `json:"node"`
+	Cores int      `json:"cores"`
+	Since int64    `json:"since"`
+}
+
+// HeldBackState is a kind of job that did not take what it was offered. It is no demand until some time.
+type HeldBackState struct {
+	Job   pool.Job `json:"job"`
 	Until int64    `json:"until"`
-}
-
-// recollect gives each node and estate what the last plan left for it.
-func (p *Planner) recollect(state State) {
-	last := state.Nodes
-	var turn *group
-	for i := range p.nodes {
-		n := &p.nodes[i]
-		if len(last) == 0 || last[0].Name != n.name {
-			at, found := slices.BinarySearchFunc(last, n.name, func(s NodeState, name string) int { return cmp.Compare(s.Name, name) })
-			if last = last[at:]; !found {
-				continue
-			}
-		}
-		if n.estate != nil && n.estate.group.isCalled(last[0].Owner) {
-			if n.was.read(&last[0]); last[0].Turn != "" {
-				if turn == nil || turn.name != last[0].Turn {
-					turn = p.groupCalled(last[0].Turn)
-				}
-				n.was.turn = turn
-			}
-		}
-		last = last[1:]
-	}
-	for _, remembered := range state.Groups {
-		if g := p.groupCalled(remembered.Group); g != nil {
-			if e := p.estateIn(g, remembered.Class); e != nil {
-				e.was = remembered
-			}
-		}
-	}
-	p.elapsed = 0
-	if state.At != 0 {
-		p.elapsed = max(0, p.now-state.At)
-	}
-}
-
-// past is a NodeState in the form that planning reads.
-type past struct {
-	spareSince, emptySince int64
-	turn                   *group
-	standing               standing
-	held                   bool
-}
-
-func (was *past) read(s *NodeState) {
-	was.held, was.spareSince, was.emptySince = s.Held, s.SpareSince, s.EmptySince
-	switch s.Standing {
-	case Guaranteed:
-		was.standing = guaranteed
-	case Kept:
-		was.standing = kept
-	case MinimumShare:
-		was.standing = minimum
-	case Lent:
-		was.standing = lent
-		if s.Brief {
-			was.standing = brief
-		}
-	}
-}
-
-// remember writes what the next plan needs of the nodes and the estates.
-func (p *Planner) remember(state *State) {
-	state.At = p.now
-	state.Nodes = resized(state.Nodes, len(p.nodes))
-	for i := range p.nodes {
-		n, s := &p.nodes[i], &state.Nodes[i]
-		s.Name, s.Owner, s.Standing, s.Brief = n.Name, n.Owner, n.standing.role(), n.standing == brief
-		s.Held, s.SpareSince, s.EmptySince, s.Turn = n.held, n.spareSince, p.emptySince(n), ""
-		if n.turn != nil {
-			s.Turn = n.turn.name
-		}
-		// A node that is lent again may yet change places with a kept one.
-		if n.was.held && !n.held {
-			p.reached(p.now + 1)
-		}
-	}
-	state.Groups = state.Groups[:0]
-	for _, e := range p.estates {
-		if e.next != (GroupState{}) {
-			e.next.Group, e.next.Class = e.group.name, p.classes[e.class]
-			state.Groups = append(state.Groups, e.next)
-		}
-	}
-}
-
-// resized returns a slice of n elements, in s's memory if they fit. Their values are not defined.
-func resized[T any](s []T, n int) []T {
-	if n <= cap(s) {
-		return s[:n]
-	}
-	return make([]T, n)
+	// Pause is how long that was, in seconds. It doubles with each offer that is not taken.
+	Pause int64 `json:"pause"`
 }

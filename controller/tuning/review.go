@@ -49,11 +49,11 @@ func (t *Tuner) Review(c *controller.Cycle, agreements map[string]Agreement) []C
 	return slices.DeleteFunc(changes, func(c Change) bool { return c.Outcome != Withdrawn && len(c.Nodes) == 0 })
 }
 
-// nodesMoved returns, by group, the nodes that the ratio reaches in only one of two plans.
+// nodesMoved returns, by group, the nodes of which the ratio reaches more cores in one of two plans.
 func nodesMoved(before, after *controller.Cycle) map[string][]string {
 	moved := map[string][]string{}
 	for i, decision := range after.Result.Nodes {
-		if n := &after.Snapshot.Nodes[i]; (decision.Role == plan.Kept) != (before.Result.Nodes[i].Role == plan.Kept) {
+		if n := &after.Snapshot.Nodes[i]; decision.Cores.Kept != before.Result.Nodes[i].Cores.Kept {
 			moved[n.Owner] = append(moved[n.Owner], n.Name)
 		}
 	}

@@ -55,6 +55,58 @@ type Directive struct {
 
 	// Extended gives some running jobs a longer limit than they asked for.
 	Extended Extensions `json:"extended,omitempty"`
+
+	// An older agent or HTCondor config knows nothing of these.
+	Split
+	Earmark Earmark `json:"earmark,omitzero"`
+	Reclaim
+}
+
+// Split holds the caps of a node that is not all of one kind. Each is in cores, and holds for memory and GPUs in proportion.
+type Split struct {
+	// LentCPUs is the most that guests may hold. Zero is the whole node.
+	LentCPUs int `json:"lent_cpus,omitempty"`
+	// A guest whose limit is over BriefWalltime starts only if all guests then hold at most LongCPUs.
+	BriefWalltime int64 `json:"brief_walltime,omitempty"`
+	LongCPUs      int   `json:"long_cpus,omitempty"`
+	// A guest that could outlast LendUntil starts all the same if all guests then hold at most LateCPUs.
+	LateCPUs int `json:"late_cpus,omitempty"`
+	// OpenCPUs is the site's minimum share: what those guests may hold that GuestWalltime or Guests would refuse.
+	OpenCPUs int `json:"open_cpus,omitempty"`
+	// UnlimitedCPUs is what the owner's jobs of the tier with no limit may hold of a shared node.
+	UnlimitedCPUs int `json:"unlimited_cpus,omitempty"`
+	// SparedCPUs is what the owner's undeclared jobs must leave to jobs that end.
+	SparedCPUs int `json:"spared_cpus,omitempty"`
+}
+
+// Earmark gives a node's next free cores to some waiting work. It lapses at Until, so that a dead controller idles no node.
+type Earmark struct {
+	// ForOwner is what a guest must leave free.
+	ForOwner Resources `json:"for_owner,omitzero"`
+	// Behind lists the jobs that must leave Hold free, whenever the free resources cover Fit. See Directive.isBehind.
+	Behind Names     `json:"behind,omitempty"`
+	Fit    Resources `json:"fit,omitzero"`
+	Hold   Resources `json:"hold,omitzero"`
+	// HighUsers and LowUsers are the owner's members whose priority is not normal.
+	HighUsers Names `json:"high_users,omitempty"`
+	LowUsers  Names `json:"low_users,omitempty"`
+	Until     int64 `json:"until,omitempty"`
+}
+
+// Reclaim says which guests the node admits on the condition that they can be evicted, and which must go now.
+type Reclaim struct {
+	// LongestWalltime is the site's longest limit. An undeclared job counts as that long against FinishBy.
+	LongestWalltime int64 `json:"longest_walltime,omitempty"`
+	// LoanPeriod is how long an undeclared guest is safe here. Zero admits none.
+	LoanPeriod int64 `json:"loan_period,omitempty"`
+	// Homeless lists the groups whose homebound jobs are admitted all the same, since they have no node for them.
+	Homeless Names `json:"homeless,omitempty"`
+	// PreemptibleUntil is until when preemptible guests may use every idle core. When it has passed,
+	// a node with any reserved cores evicts them by itself.
+	PreemptibleUntil int64 `json:"preemptible_until,omitempty"`
+	// Evict lists, by GlobalJobId, the guests that must go. It spares a run that began after EvictStartedBy.
+	Evict          Names `json:"evict,omitempty"`
+	EvictStartedBy int64 `json:"evict_started_by,omitempty"`
 }
 
 // Extensions is a comma-separated list of ID=SECONDS, where ID is a job's GlobalJobId.
@@ -102,75 +154,6 @@ func (n Names) Has(name string) bool {
 		}
 	}
 	return false
-}
-
-// Refusal is the rule of a directive that keeps a job off a node.
-type Refusal int
-
-// The rules, in the order in which Judge applies them.
-const (
-	Admitted Refusal = iota
-	NodeClosed
-	GroupBarred
-	EndsTooLate
-	MakingRoom
-	NeedsLimit
-	NotLent
-	GuestTooLong
-	GuestNotListed
-	LoanEndsSooner
-	GuestNeedsGPU
-)
-
-// Owns reports whether group is the node's owner, under its present name or a former one.
-func (d *Directive) Owns(group string) bool { return group == d.Owner || d.Formerly.Has(group) }
-
-// Judge says whether a job may start now. It mirrors GsAdmits in the config that we generate.
-func (d *Directive) Judge(j *Job, now time.Time) Refusal {
-	limit := int64(j.Limit / time.Second)
-	endsBy := func(t int64) bool { return t == 0 || limit > 0 && now.Unix()+limit <= t }
-	switch {
-	case d.Mode == "":
-		return Admitted
-	case d.Mode == Out || d.Mode == Draining:
-		return NodeClosed
-	case d.Barred.Has(j.Group):
-		return GroupBarred
-	case !endsBy(d.FinishBy):
-		return EndsTooLate
-	case now.Unix() < d.RoomUntil && (!j.Size.Covers(d.RoomFor) || d.RoomForTier != "" && j.Tier != d.RoomForTier):
-		return MakingRoom
-	case j.Group == "":
-		return d.judgeUnenrolled(j)
-	case (limit == 0 || j.Tier != "" && j.Tier == d.UnlimitedTier) && (d.Mode != Reserved || !d.Owns(j.Group)):
-		return NeedsLimit
-	case d.Owns(j.Group):
-		return Admitted
-	case d.GuestWalltime == 0:
-		return NotLent
-	case limit > d.GuestWalltime:
-		return GuestTooLong
-	case d.Guests != "" && (d.GuestsUntil == 0 || now.Unix() < d.GuestsUntil) && !d.Guests.Has(j.Group):
-		return GuestNotListed
-	case !endsBy(d.LendUntil):
-		return LoanEndsSooner
-	case d.GuestsNeedGPU && j.Size.GPUs == 0:
-		return GuestNeedsGPU
-	}
-	return Admitted
-}
-
-// judgeUnenrolled holds during the roll-out. Once the site enforces, no node admits such a job.
-func (d *Directive) judgeUnenrolled(j *Job) Refusal {
-	switch {
-	case d.Mode != Shared || d.GuestWalltime == 0:
-		return NotLent
-	case d.LendUntil != 0:
-		return LoanEndsSooner
-	case d.GuestsNeedGPU && j.Size.GPUs == 0:
-		return GuestNeedsGPU
-	}
-	return Admitted
 }
 
 // Restriction is what a node's cordons demand of it.

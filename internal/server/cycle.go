@@ -157,7 +157,7 @@ func (s *Server) gatherPolicy(tx *store.Tx, c *cycle) error {
 		return err
 	}
 	c.runAgainAt(due, time.Second)
-	weights, unmeasured := s.awards.Weights(tx, c.Config, c.Now)
+	weights, unmeasured := s.awards.Weights(tx, c.Config, c.Snapshot, c.Now)
 	c.Terms, c.Weights, c.warnings = terms, weights, slices.Concat(c.warnings, doubts, unmeasured)
 	c.Extended, err = limits.Extended(tx, c.Snapshot, c.Now)
 	return err

@@ -91,7 +91,7 @@ func TestJudgeAgreesWithHTCondor(t *testing.T) {
 
 	seen := map[pool.Refusal]bool{}
 	for i, row := range rows {
-		verdict := directives[i].Judge(&jobs[i], time.Unix(moment, 0))
+		verdict := directives[i].Judge(&jobs[i], &pool.Use{}, time.Unix(moment, 0))
 		seen[verdict] = true
 		if row[0] != strconv.FormatBool(verdict == pool.Admitted) {
 			t.Fatalf("HTCondor says %s, Judge says %d\njob %+v\ndirective %+v", row[0], verdict, jobs[i], directives[i])

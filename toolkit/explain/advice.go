@@ -25,7 +25,7 @@ func (f *Facts) adviseShorter(a *Account, s *survey) {
 	for _, shorter := range f.shorterJobs(roomy) {
 		free := 0
 		for _, n := range roomy {
-			if n.Advertised.Judge(&shorter.Job, f.Now) == pool.Admitted {
+			if use := n.Advertised.UseOf(n, f.Now); n.Advertised.Judge(&shorter.Job, &use, f.Now) == pool.Admitted {
 				free += n.Free.CPUs
 			}
 		}

@@ -97,7 +97,8 @@ func (f *Facts) rule(n *pool.Node) string {
 	case d.Mode == "" && f.Site != nil && f.Site.Enforce:
 		return "belong to no group, and so take no job"
 	}
-	switch d.Judge(&f.Job.Job, f.Now) {
+	use := d.UseOf(n, f.Now)
+	switch d.Judge(&f.Job.Job, &use, f.Now) {
 	case pool.Admitted:
 		return ""
 	case pool.NodeClosed:

@@ -171,6 +171,11 @@ func (w *world) fullest(k int32, set, own nodeSet, invert uint64) int {
 }
 
 func (w *world) starts(node int, kind *kind, now time.Time) bool {
-	return w.snapshot.Nodes[node].Free.Covers(kind.Size) &&
-		(w.steering == nil || w.steering.directive(node).Judge(&kind.Job, now) == pool.Admitted)
+	n := &w.snapshot.Nodes[node]
+	if fits := n.Free.Covers(kind.Size); !fits || w.steering == nil {
+		return fits
+	}
+	d := w.steering.directive(node)
+	use := d.UseOf(n, now)
+	return d.Judge(&kind.Job, &use, now) == pool.Admitted
 }

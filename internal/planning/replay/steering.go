@@ -20,8 +20,7 @@ const weighEvery = 3600
 type steering struct {
 	w *world
 	controller.Cycle
-	planner plan.Planner
-	tuner   *tuning.Tuner
+	tuner *tuning.Tuner
 	// agreements and loans are what the store would hold, and asked is when each open proposal was made.
 	agreements map[string]tuning.Agreement
 	asked      map[string]time.Time
@@ -99,7 +98,7 @@ func (s *steering) steer() {
 }
 
 func (s *steering) plan() {
-	s.Result, s.w.changed = s.planner.Plan(s.Snapshot, &s.Policy, s.Result.State, s.Now), false
+	s.Result, s.w.changed = plan.Plan(s.Snapshot, &s.Policy, s.Result.State, s.Now), false
 }
 
 // sortNodes tells the negotiator which guests each node with free cores takes.
@@ -182,6 +181,6 @@ func (s *steering) weigh() {
 		}
 		return nil
 	}
-	s.standing, _ = merit.Measure(s.Config, nil, loans, s.Now) // only the reading of loans can fail
+	s.standing, _ = merit.Measure(s.Config, s.Snapshot.Owned(), nil, loans, s.Now) // only the reading of loans can fail
 	s.Weights, s.weighed = s.standing.Weights, s.w.now
 }
