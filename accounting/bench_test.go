@@ -116,7 +116,7 @@ func BenchmarkBusyPool(b *testing.B) {
 	for i, r := range s.next(make([]history.Run, 300_000)) {
 		n := &nodes[i%len(nodes)]
 		n.Name, n.Advertised.Owner = fmt.Sprint("n", i%len(nodes)), s.groups[i%len(s.groups)]
-		n.Runs = append(n.Runs, pool.Run{ID: r.Job.String(), User: r.User, Start: r.Start, Job: pool.Job{Group: r.Group, Size: r.Size}})
+		n.Runs = append(n.Runs, pool.Run{ID: r.Job.String(), Start: r.Start, Job: pool.Job{User: r.User, Group: r.Group, Size: r.Size}})
 	}
 	observe := func() { must(b, books.Observe(nodes, books.now)) }
 	began := time.Now()

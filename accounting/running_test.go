@@ -18,7 +18,7 @@ func (b *bench) observe(now, heard string, runs ...history.Run) {
 	b.t.Helper()
 	node := pool.Node{Name: "c1", Heard: at(heard), Total: pool.Resources{CPUs: 8}}
 	for _, r := range runs {
-		node.Runs = append(node.Runs, pool.Run{ID: r.Job.String(), User: r.User, Start: r.Start, Job: pool.Job{Group: r.Group, Size: r.Size}})
+		node.Runs = append(node.Runs, pool.Run{ID: r.Job.String(), Start: r.Start, Job: pool.Job{User: r.User, Group: r.Group, Size: r.Size}})
 	}
 	b.now = at(now)
 	must(b.t, b.Observe([]pool.Node{node}, b.now))

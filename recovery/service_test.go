@@ -244,7 +244,7 @@ func TestWhatCannotBeStoredIsRefusedAndUndoneButDeadlinesHold(t *testing.T) {
 
 func TestDrainSaysWhatItWaitsFor(t *testing.T) {
 	run := func(id string, limit time.Duration) pool.Run {
-		return pool.Run{ID: "ap1#" + id + "#1800000000", User: "li", Start: noon, Job: pool.Job{Limit: limit}}
+		return pool.Run{ID: "ap1#" + id + "#1800000000", Start: noon, Job: pool.Job{User: "li", Limit: limit}}
 	}
 	limited, endless := []pool.Run{run("1.0", time.Hour), run("2.0", 3*time.Hour)}, []pool.Run{run("1.0", time.Hour), run("3.0", 0)}
 	for _, c := range []struct {
@@ -322,7 +322,7 @@ func TestRunningJobsAreEvidenceAgainstABlackHole(t *testing.T) {
 	for i := range 10 {
 		user := []string{"li", "wang"}[i%2]
 		failures = append(failures, &history.Run{Node: "b0001", User: user, Start: noon, End: noon, Outcome: history.Failed})
-		s.reading.Nodes[1].Runs = append(s.reading.Nodes[1].Runs, pool.Run{User: user, Start: noon})
+		s.reading.Nodes[1].Runs = append(s.reading.Nodes[1].Runs, pool.Run{Job: pool.Job{User: user}, Start: noon})
 	}
 	s.Observe(failures)
 	restrictions, _ := s.cycleAfter(59 * time.Second)

@@ -114,7 +114,7 @@ func (l *readerLab) readsNodes(began time.Time) {
 		return pool.Resources{CPUs: cpus, MemoryMB: memory, GPUs: gpus}
 	}
 	run := func(user, group string, size pool.Resources) []pool.Run {
-		return []pool.Run{{User: user, Start: began, Job: pool.Job{Group: group, Tier: "short", Limit: 900 * time.Second, Size: size}}}
+		return []pool.Run{{Start: began, Job: pool.Job{User: user, Group: group, Tier: "short", Limit: 900 * time.Second, Size: size}}}
 	}
 	nodes := readerAwait(l, "the nodes", []pool.Node{
 		{

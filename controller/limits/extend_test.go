@@ -21,7 +21,7 @@ func TestAnExtensionWarnsOfPromises(t *testing.T) {
 	told := pool.Directive{LendUntil: now.Add(time.Hour).Unix(), FinishBy: now.Add(2 * time.Hour).Unix()}
 	c := &controller.Cycle{
 		Snapshot: &pool.Snapshot{Nodes: []pool.Node{{Name: "bes1", Owner: "bes"}}},
-		Policy:   plan.Policy{Config: config}, Result: plan.Result{Nodes: []plan.Decision{{Directive: told}}},
+		Policy:   plan.Policy{Config: config}, Result: plan.Result{Nodes: []*plan.Decision{{Directive: told}}},
 	}
 	want := []string{"the job may outlast the planned return of bes1 to bes at 2027-01-04 13:00 UTC"}
 	if diff := cmp.Diff(want, outlasted(c, 0, pool.Run{Start: now, Job: pool.Job{Group: "cms", Limit: 2 * time.Hour}})); diff != "" {

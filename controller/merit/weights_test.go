@@ -30,6 +30,10 @@ func TestWeights(t *testing.T) {
 			map[string]Merit{"a": {AwardCores: 200, NetLentHours: 100 * meanLife}, "b": {AwardCores: 80}},
 			map[string]Weight{"a": {Total: 330, Floor: 30, Award: 200, Lending: 100}, "b": {Total: 110, Floor: 30, Award: 80}},
 		},
+		"a large group's floor follows its own cores": {
+			map[string]Merit{"a": {OwnedCores: 1000}, "b": {AwardCores: 50, OwnedCores: 20}},
+			map[string]Weight{"a": {Total: 100, Floor: 100}, "b": {Total: 55, Floor: 5, Award: 50}},
+		},
 		"a debt takes nothing from floor or award": {
 			map[string]Merit{"a": {AwardCores: 50, NetLentHours: -1e6}, "b": {NetLentHours: -1e6}},
 			map[string]Weight{"a": {Total: 55, Floor: 5, Award: 50}, "b": {Total: 5, Floor: 5}},
@@ -56,7 +60,7 @@ func TestSteadyLendingEarnsItsCores(t *testing.T) {
 
 func TestLendingPaysAndNobodyStarves(t *testing.T) {
 	merit := rapid.Custom(func(t *rapid.T) Merit {
-		return Merit{rapid.Float64Range(0, 1e5).Draw(t, "award"), rapid.Float64Range(-1e8, 1e8).Draw(t, "lent")}
+		return Merit{AwardCores: rapid.Float64Range(0, 1e5).Draw(t, "award"), NetLentHours: rapid.Float64Range(-1e8, 1e8).Draw(t, "lent")}
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		merits := map[string]Merit{"a": merit.Draw(t, "a"), "b": merit.Draw(t, "b")}

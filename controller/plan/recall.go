@@ -129,10 +129,7 @@ func (r *recaller) place(batches []*batch) {
 			if jobs := r.promise(n, b, n.Free.Minus(at.placed)); jobs > 0 {
 				at.placed = at.placed.Plus(n.takes(b.Size).Times(jobs))
 				r.placed = append(r.placed, placement{n, b, jobs})
-				// An earmark is enough, unless the job needs reserved cores or the node knows no earmarks.
-				if r.needsReserved(&b.Job) || n.Older || r.staying(n, b) < at.stays {
-					r.close(n, n.own.Plus(at.promised))
-				}
+				r.close(n, n.own.Plus(at.promised))
 			}
 		}
 	}

@@ -90,7 +90,7 @@ func (v *view) nodeFilter(query api.NodeQuery) (picks func(i int) bool, err erro
 		}
 	}
 	return func(i int) bool {
-		node, decision := &v.Snapshot.Nodes[i], &v.Result.Nodes[i]
+		node, decision := &v.Snapshot.Nodes[i], v.Result.Nodes[i]
 		_, named := slices.BinarySearch(names, node.Name)
 		return (named || len(query.Names) == 0) &&
 			(query.Group == "" || node.Owner == query.Group) &&
@@ -116,7 +116,7 @@ func nodeRefusal(err error) error {
 }
 
 func (v *view) node(i int) api.Node {
-	node, decision, change := &v.Snapshot.Nodes[i], &v.Result.Nodes[i], v.changes[i][0]
+	node, decision, change := &v.Snapshot.Nodes[i], v.Result.Nodes[i], v.changes[i][0]
 	shown := api.Node{
 		Name: node.Name, Owner: node.Owner, Class: node.Class,
 		Mode: change.Mode, Role: change.Role, Reason: decision.Reason, Since: change.Time,

@@ -142,7 +142,7 @@ func (r *Roster) Snapshot(config *conf.Config) *pool.Snapshot {
 func (r *Roster) Decide(c *controller.Cycle) {
 	changes := make([][]modeChange, len(c.Snapshot.Nodes))
 	for i := range c.Snapshot.Nodes {
-		name, decision := c.Snapshot.Nodes[i].Name, &c.Result.Nodes[i]
+		name, decision := c.Snapshot.Nodes[i].Name, c.Result.Nodes[i]
 		known := r.nodes[name]
 		if known.Directive != decision.Directive {
 			known.Directive, known.dirty = decision.Directive, true

@@ -39,10 +39,11 @@ func TestAReviewChangesOnlyWhatMovesANode(t *testing.T) {
 		returns   []plan.Return
 		want      []any
 	}{
-		"the spare node is asked for":        {Agreement{}, nil, []any{"bes", Proposed, 50, 1}},
-		"a standing approval lends it":       {Agreement{Standing: &Band{Max: 100}}, nil, []any{"bes", Tuned, 50, 1}},
-		"a band that ends short of the node": {Agreement{Standing: &Band{Max: 40}}, nil, nil},
-		"a planned return is under way":      {Agreement{}, []plan.Return{underWay}, nil},
+		"the spare node is asked for":      {Agreement{}, nil, []any{"bes", Proposed, 50, 1}},
+		"a standing approval lends it":     {Agreement{Standing: &Band{Max: 100}}, nil, []any{"bes", Tuned, 50, 1}},
+		"a band that ends within the node": {Agreement{Standing: &Band{Max: 40}}, nil, []any{"bes", Tuned, 40, 1}},
+		"a band that ends short of a core": {Agreement{Standing: &Band{Max: 10}}, nil, nil},
+		"a planned return is under way":    {Agreement{}, []plan.Return{underWay}, nil},
 	} {
 		var got []any
 		for _, change := range reviewed(t, c.agreement, c.returns...) {

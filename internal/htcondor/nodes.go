@@ -166,8 +166,8 @@ func (s nodeSet) addWorker(r *row) {
 		}
 		return
 	}
-	run := pool.Run{Start: start, ID: r.text(), User: withoutDomain(r.name()), Backfill: backfill}
-	run.Job = pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: size}
+	run := pool.Run{Start: start, ID: r.text(), Backfill: backfill}
+	run.Job = pool.Job{User: withoutDomain(r.name()), Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: size}
 	run.Parallel = r.flag()
 	n.addRun(run)
 }

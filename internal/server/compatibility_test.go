@@ -57,6 +57,7 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 		f.pool.now = kept.Now
 		f.start(kept.Config, false)
 		f.step(0)
+		f.step(0) // in which the nodes show what this release tells them
 		for path, want := range kept.Answers {
 			wantWithin(t, path, want, f.send(kept.Token, "GET "+path, ""))
 		}

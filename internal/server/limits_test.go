@@ -14,7 +14,7 @@ import (
 const extendSite = "[groups.bes]\nnodes = [\"bes*\"]\n[groups.cms]\nnodes = [\"cms1\"]\n"
 
 func runOf(id string, start time.Time, limit time.Duration) pool.Run {
-	return pool.Run{ID: id, User: "eve", Start: start, Job: pool.Job{Group: "cms", Tier: "short", Limit: limit, Size: pool.Resources{CPUs: 1}}}
+	return pool.Run{ID: id, Start: start, Job: pool.Job{User: "eve", Group: "cms", Tier: "short", Limit: limit, Size: pool.Resources{CPUs: 1}}}
 }
 
 func TestExtendRequests(t *testing.T) {

@@ -127,7 +127,8 @@ func (p *modelPool) load(told []api.Node, usage map[string]pool.Usage, now time.
 				}
 				n := i*8 + len(node.Runs)
 				user := []string{"li", "wang", "zhang", "chen", "rossi", "novak"}[n*n%31%6]
-				node.Runs = append(node.Runs, pool.Run{Job: job(group), ID: fmt.Sprintf("ap1#%d.0", n), User: user, Start: now.Add(-time.Duration(n%977) * time.Minute)})
+				node.Runs = append(node.Runs, pool.Run{Job: job(group), ID: fmt.Sprintf("ap1#%d.0", n), Start: now.Add(-time.Duration(n%977) * time.Minute)})
+				node.Runs[len(node.Runs)-1].User = user
 				node.Free = node.Free.Minus(job(group).Size)
 			}
 			usage[told[i].Owner] = u
