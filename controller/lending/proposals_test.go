@@ -63,7 +63,7 @@ func TestAGroupThatKeepsRecallingIsOfferedLess(t *testing.T) {
 		"At 40% it keeps 2 nodes (bes[2-3]) reserved, where a recall can take up to 3d.", s.open()[0].Reason)
 }
 
-func TestLessThanANodeIsNotProposed(t *testing.T) {
+func TestLessThanANodeIsProposed(t *testing.T) {
 	s := newSite(t)
 	// Three spare cores are 15% of the group's, but no node.
 	for i := range s.snapshot.Nodes {
@@ -71,7 +71,7 @@ func TestLessThanANodeIsNotProposed(t *testing.T) {
 	}
 	s.queue("juno")
 	s.pass(7 * when.Day)
-	s.equal(0, len(s.open())+len(s.told("")))
+	s.equal(35, s.open()[0].To)
 }
 
 func TestOnlyOwnersDecide(t *testing.T) {

@@ -125,13 +125,9 @@ func ceilingsOf(c *controller.Cycle) ceilings {
 	healthy, lendable := map[groupClass]int{}, map[groupClass]int{}
 	for i, decision := range c.Result.Nodes {
 		n := &c.Snapshot.Nodes[i]
-		switch e := (groupClass{n.Owner, n.Class}); decision.Role {
-		case plan.Cordoned, plan.Unhealthy, plan.Unmanaged:
-		case plan.Guaranteed:
+		if e := (groupClass{n.Owner, n.Class}); decision.Cores != (plan.Cores{}) {
 			healthy[e] += n.Total.CPUs
-		default:
-			healthy[e] += n.Total.CPUs
-			lendable[e] += n.Total.CPUs
+			lendable[e] += n.Total.CPUs - decision.Cores.Guaranteed
 		}
 	}
 	least := ceilings{}

@@ -85,7 +85,7 @@ func TestABandMovesTheRatioIntoIt(t *testing.T) {
 	do(s, Book.SetStanding, ann, band(0, 10))
 	s.equal("ann auto bes: standing approval for ratios from 0% to 10%, and so the ratio from 40% to 10%", s.audit()[0])
 	s.pass(0)
-	s.equal(0, s.Cycle.Result.Usage["bes"].Shared)
+	s.equal(2, s.Cycle.Result.Usage["bes"].Shared)
 
 	s = newAskedSite(t)
 	until := s.Now.Add(when.Day)
