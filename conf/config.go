@@ -66,8 +66,10 @@ type Group struct {
 	AnyGuestOnGPUs bool `toml:"any_guest_on_gpus"`
 	// AccountingGroups are the site's own accounting groups that belong to this group, with their dotted subgroups.
 	AccountingGroups []string `toml:"accounting_groups"`
-	// DefaultTier is the tier of the group's jobs that name none.
+	// DefaultTier is the tier of the group's jobs that give neither a tier nor a duration.
 	DefaultTier string `toml:"default_tier"`
+	// DefaultPreemptible makes the group's jobs preemptible, unless they say GsPreemptible = false.
+	DefaultPreemptible bool `toml:"default_preemptible"`
 	// Limits replaces the limits of the tiers that it names, for this group's jobs.
 	Limits map[string]Duration `toml:"limits"`
 	// FormerNames keeps the history, settings and queued jobs of a renamed group. No other group can take such a name.

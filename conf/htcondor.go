@@ -18,10 +18,9 @@ type HTCondor struct {
 	AgentDir string `toml:"agent_dir"`
 	// ClientConfig is the file that gives the agents the server's URL and their token.
 	ClientConfig string `toml:"client_config"`
-	// OrderTiers starts shorter tiers first, which adds the tier to each enrolled job's AccountingGroup.
+	// OrderTiers starts shorter tiers first. If it is false, HTCondor's fair share alone orders jobs of different tiers.
 	OrderTiers bool `toml:"order_tiers"`
-	// QuotaGroups are the groups of the site's own GROUP_NAMES within which tiers are ordered.
-	// One that accepts surplus is left alone, because its quota could not be kept.
+	// QuotaGroups has no effect, and can be deleted: tiers are ordered whatever quotas the site has.
 	QuotaGroups []string `toml:"quota_groups"`
 }
 
@@ -46,7 +45,6 @@ func (s *HTCondor) check(c *checker) {
 			c.fault("htcondor."+key, `%q must be an absolute path with no space, quote or any of $ \ # , ;`, path)
 		}
 	}
-	c.checkEach("htcondor.quota_groups", s.QuotaGroups, safeAccountingGroup, "a group of GROUP_NAMES: use letters, digits, _ and -, with dots before subgroups")
 }
 
 //go:embed condor/*.conf

@@ -19,6 +19,11 @@ type Jobs struct {
 	// CommonAccountingGroups are accounting groups that belong to no group and are open to all.
 	// A job in one of them, or in a subgroup, runs as its user's default group.
 	CommonAccountingGroups []string `toml:"common_accounting_groups"`
+	// PreemptibleAccountingGroups are accounting groups, with their subgroups, whose jobs are preemptible unless
+	// they say otherwise. "nice-user" stands for the jobs that have nice_user = true.
+	PreemptibleAccountingGroups []string `toml:"preemptible_accounting_groups"`
+	// PreemptibleAttributes are attributes, such as "BackfillJob". A job in which one is true is preemptible unless it says otherwise.
+	PreemptibleAttributes []string `toml:"preemptible_attributes"`
 	// Rules give grid pilots and other routed jobs their group and limit. The first that suits a job applies.
 	Rules []JobRule `toml:"rules"`
 }
@@ -39,6 +44,8 @@ type JobRule struct {
 	Group string `toml:"group"`
 	// Tier is the tier of the jobs that give neither a tier nor a duration.
 	Tier string `toml:"tier"`
+	// Preemptible makes the jobs preemptible, unless they say GsPreemptible = false.
+	Preemptible bool `toml:"preemptible"`
 }
 
 func defaultJobs() Jobs {
@@ -48,6 +55,8 @@ func defaultJobs() Jobs {
 // A rule's fields are matched as one text, joined by "|".
 var safePattern = regexp.MustCompile(`^[!-{}~]+$`)
 
+var safeAttribute = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
 func (s *Jobs) check(c *checker) {
 	if s.DefaultTier != "" {
 		c.checkTierName("jobs.default_tier", s.DefaultTier)
@@ -55,13 +64,16 @@ func (s *Jobs) check(c *checker) {
 	if choices := []string{"hold", "remove", "warn"}; !slices.Contains(choices, s.AtLimit) {
 		c.fault("jobs.at_limit", "%q is not allowed; %s", s.AtLimit, tomlfile.Suggest(s.AtLimit, choices))
 	}
-	c.checkEach("jobs.common_accounting_groups", s.CommonAccountingGroups, safeAccountingGroup, "an accounting group: use letters, digits, _ and -, with dots before subgroups")
+	const account = "an accounting group: use letters, digits, _ and -, with dots before subgroups"
+	c.checkEach("jobs.common_accounting_groups", s.CommonAccountingGroups, safeAccountingGroup, account)
+	c.checkEach("jobs.preemptible_accounting_groups", s.PreemptibleAccountingGroups, safeAccountingGroup, account)
+	c.checkEach("jobs.preemptible_attributes", s.PreemptibleAttributes, safeAttribute, "the name of an attribute: use letters, digits and _, with no + or MY.")
 	for i, rule := range s.Rules {
 		rule.check(c, tomlfile.Element("jobs.rules", i))
 	}
 	for i, tier := range c.config.Tiers {
 		if c.config.Groups[c.config.Canonical(tier.Name)] != nil {
-			c.fault("groups."+c.config.Canonical(tier.Name), "%q is also the name of %s, and an accounting group could mean either", tier.Name, tomlfile.Element("tiers", i))
+			c.fault("groups."+c.config.Canonical(tier.Name), "%q is also the name of %s, and a node could not tell which is meant", tier.Name, tomlfile.Element("tiers", i))
 		}
 	}
 }

@@ -25,8 +25,7 @@ type SiteFacts struct {
 	DefaultGroups map[string]string
 	// Reserves tells the groups that have a node which is, or can become, reserved for them.
 	Reserves map[string]bool
-	// NegotiatorGroups is GROUP_NAMES as the negotiator has it. A job's AccountingGroup
-	// gains its tier only where the negotiator has a group for that.
+	// NegotiatorGroups is GROUP_NAMES as the negotiator has it.
 	NegotiatorGroups []string
 }
 
@@ -44,12 +43,9 @@ func (c *Config) MapFiles(facts SiteFacts) map[string]string {
 	for _, name := range c.GroupNames() {
 		m.putGroup(name, facts.Reserves[name])
 	}
-	tree := c.splitTree(facts.NegotiatorGroups)
-	m.putAccounts(tree)
+	m.putAccounts(facts.NegotiatorGroups)
 	m.putRules()
-	if c.HTCondor.OrderTiers {
-		m.putOrder(tree)
-	}
+	m.putPreemptible()
 	return map[string]string{mapFile: m.text.String()}
 }
 
@@ -63,6 +59,12 @@ var keyEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 func (m *mapWriter) put(table, key, value string) {
 	if value != "" {
 		fmt.Fprintf(&m.text, "%s \"%s\" \"%s\"\n", table, keyEscaper.Replace(key), value)
+	}
+}
+
+func (m *mapWriter) mark(table, key string, holds bool) {
+	if holds {
+		m.put(table, key, "true")
 	}
 }
 
@@ -99,6 +101,7 @@ func (m *mapWriter) putGroup(name string, reserves bool) {
 		return
 	}
 	m.put("default_tier", name, m.DefaultTier(name))
+	m.mark("preemptible", name, group.DefaultPreemptible)
 	var offers []string
 	for _, tier := range m.Tiers {
 		limit := m.Limit(name, tier.Name)
@@ -122,7 +125,7 @@ const (
 )
 
 // putAccounts says whose each accounting group is. The most specific name wins.
-func (m *mapWriter) putAccounts(tree quotaTree) {
+func (m *mapWriter) putAccounts(quotaGroups []string) {
 	owners := map[string]string{}
 	for _, name := range m.Jobs.CommonAccountingGroups {
 		owners[strings.ToLower(name)] = commonAccount
@@ -132,15 +135,25 @@ func (m *mapWriter) putAccounts(tree quotaTree) {
 			owners[strings.ToLower(account)] = name
 		}
 	}
-	put := func(account, owner string) {
-		m.putPattern("account", `(?i)^`+m.optionalTier()+regexp.QuoteMeta(account)+`(\.|$)`, owner)
-	}
 	for _, account := range longestFirst(slices.Collect(maps.Keys(owners))) {
-		put(account, owners[account])
+		m.putPattern("account", m.within(account), owners[account])
 	}
-	for _, account := range tree.own {
-		put(account, quotaAccount)
+	for _, account := range longestFirst(slices.Clone(quotaGroups)) {
+		if safeAccountingGroup.MatchString(account) {
+			m.putPattern("account", m.within(account), quotaAccount)
+		}
 	}
+}
+
+func (m *mapWriter) putPreemptible() {
+	for _, account := range m.Jobs.PreemptibleAccountingGroups {
+		m.putPattern("preemptible_account", m.within(account), "true")
+	}
+	var tests []string
+	for _, name := range m.Jobs.PreemptibleAttributes {
+		tests = append(tests, "'"+name+"' =?= true")
+	}
+	m.put("site", "preemptible_if", strings.Join(tests, " || "))
 }
 
 func (m *mapWriter) putRules() {
@@ -154,64 +167,17 @@ func (m *mapWriter) putRules() {
 		}
 		m.put("rule_group", number, m.Canonical(rule.Group))
 		m.put("rule_tier", number, rule.Tier)
+		m.mark("rule_preemptible", number, rule.Preemptible)
 	}
 }
 
-// putOrder maps TIER:ACCOUNTINGGROUP to the job's new AccountingGroup. A job that has none asks for TIER::GROUP.USER.
-func (m *mapWriter) putOrder(tree quotaTree) {
-	if tree.ordered[""] {
-		m.putPattern("order", `^([^:]+)::?`+m.optionalTier()+`(.+)$`, `\1.\2`)
-	}
-	for _, name := range tree.own {
-		within := `(?i)^([^:]+):(` + regexp.QuoteMeta(name) + `)\.`
-		if tree.ordered[strings.ToLower(name)] {
-			m.putPattern("order", within+m.optionalTier()+`(.+)$`, `\2.\1.\3`)
-		} else {
-			// This keeps the line of a parent from taking the job out of its subgroup.
-			m.putPattern("order", within+`(.+)$`, `\2.\3`)
-		}
-	}
-}
-
-// quotaTree is the negotiator's groups, told apart.
-type quotaTree struct {
-	// own lists the site's groups, the longest name first.
-	own []string
-	// ordered has, in lower case, the groups that our config gave a subgroup for each tier; "" is the top.
-	ordered map[string]bool
-}
-
-// splitTree does not go by a tier's name alone, since a site may have a "cms.long" of its own.
-func (c *Config) splitTree(groups []string) quotaTree {
-	tree := quotaTree{ordered: map[string]bool{}}
-	tree.own = slices.DeleteFunc(slices.Clone(groups), func(name string) bool { return !safeAccountingGroup.MatchString(name) })
-	parents := c.HTCondor.QuotaGroups
-	if len(groups) == len(c.Tiers) {
-		parents = []string{""}
-	}
-	for _, parent := range parents {
-		var ours []string
-		for _, tier := range c.Tiers {
-			if name := strings.TrimPrefix(parent+"."+tier.Name, "."); slices.Contains(groups, name) {
-				ours = append(ours, name)
-			}
-		}
-		if len(ours) == len(c.Tiers) {
-			tree.ordered[strings.ToLower(parent)] = true
-			tree.own = slices.DeleteFunc(tree.own, func(name string) bool { return slices.Contains(ours, name) })
-		}
-	}
-	tree.own = longestFirst(tree.own)
-	return tree
-}
-
-// optionalTier matches the tier that an earlier pass put into an AccountingGroup, as when a job is routed.
-func (m *mapWriter) optionalTier() string {
+// within matches an accounting group and all below it. Jobs that a3bea89 queued, and their copies, have a tier in front.
+func (m *mapWriter) within(account string) string {
 	var names []string
 	for _, tier := range m.Tiers {
 		names = append(names, tier.Name)
 	}
-	return `(?:(?:` + strings.Join(names, "|") + `)\.)?`
+	return `(?i)^(?:(?:` + strings.Join(names, "|") + `)\.)?` + regexp.QuoteMeta(account) + `(\.|$)`
 }
 
 func longestFirst(names []string) []string {

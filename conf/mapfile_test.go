@@ -25,22 +25,13 @@ func TestMapFileTables(t *testing.T) {
 			facts: SiteFacts{Reserves: map[string]bool{"bes": true}},
 			table: "closed", want: []string{`"juno.long" "true"`},
 		},
-		"no order without the manager's config": {table: "order"},
-		"no order if the site wants none": {
-			config: "[htcondor]\norder_tiers = false\n", facts: SiteFacts{NegotiatorGroups: []string{"veryshort", "short", "long"}}, table: "order",
-		},
-		"tiers on top": {
-			facts: SiteFacts{NegotiatorGroups: []string{"veryshort", "short", "long"}},
-			table: "order", want: []string{`/^([^:]+)::?` + tier + `(.+)$/ \1.\2`},
-		},
-		"tiers within a group, but not its subgroup": {
-			config: "[htcondor]\nquota_groups = [\"a\"]\n",
-			facts:  SiteFacts{NegotiatorGroups: []string{"a", "a.veryshort", "a.short", "a.long", "a.b"}},
-			table:  "order", want: []string{`/(?i)^([^:]+):(a\.b)\.(.+)$/ \2.\3`, `/(?i)^([^:]+):(a)\.` + tier + `(.+)$/ \2.\1.\3`},
-		},
-		"a site's own group with a tier's name": {
-			facts: SiteFacts{NegotiatorGroups: []string{"a", "a.long", "short"}},
-			table: "order", want: []string{`/(?i)^([^:]+):(a\.long)\.(.+)$/ \2.\3`, `/(?i)^([^:]+):(short)\.(.+)$/ \2.\3`, `/(?i)^([^:]+):(a)\.(.+)$/ \2.\3`},
+		"the site's own accounting groups, and the names that a3bea89 gave jobs": {
+			config: "[jobs]\ncommon_accounting_groups = []\n",
+			facts:  SiteFacts{NegotiatorGroups: []string{"a", "a.b", "not safe"}},
+			table:  "account", want: []string{
+				`/(?i)^` + tier + `argo(\.|$)/ argo`, `/(?i)^` + tier + `juno(\.|$)/ juno`, `/(?i)^` + tier + `bes(\.|$)/ bes`,
+				`/(?i)^` + tier + `a\.b(\.|$)/ +quota`, `/(?i)^` + tier + `a(\.|$)/ +quota`,
+			},
 		},
 		"a rule's text stays text": {
 			config: `[[jobs.rules]]` + "\n" + `accounts = ['a.b\*']` + "\n" + `token_issuer = "https://x/?"` + "\n",

@@ -121,9 +121,6 @@ func (u toolkitUser) wholeAd(id string) map[string]any {
 	if ad["CronMinute"] != nil {
 		delete(ad, "DeferralTime") // the schedd adds it in its own time
 	}
-	if account, has := ad["AccountingGroup"].(string); has {
-		ad["AccountingGroup"] = strings.TrimPrefix(account, fmt.Sprint(ad["GsTier"], "."))
-	}
 	return ad
 }
 
@@ -131,7 +128,7 @@ func editAccountingGroups(u toolkitUser) {
 	held := func(lines ...string) string {
 		return u.site.submit(u.name, strings.Join(append(lines, "hold = true", "queue"), "\n"))
 	}
-	const account = `regexps("^((very)?short[.])?(.*)", AccountingGroup, "\3")`
+	const account = "AccountingGroup"
 
 	// One that means the job's group follows it.
 	moved := u.edit(held("accounting_group = bes.prod", "accounting_group_user = alias"), "--group", "cms")

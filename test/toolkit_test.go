@@ -317,7 +317,7 @@ func toolkitEdit(u toolkitUser) {
 
 	shorter := u.edit(old, "--tier", "veryshort")
 	moved := u.edit(shorter, "--group", "cms")
-	u.has(moved, "[[5 cms veryshort 3600 1024 7 true]]", "JobStatus", "GsGroup", "GsTier", "GsWalltime", "RequestMemory", "NumEvents", `regexp("^veryshort.cms", AccountingGroup)`)
+	u.has(moved, "[[5 cms veryshort 3600 1024 7]]", "JobStatus", "GsGroup", "GsTier", "GsWalltime", "RequestMemory", "NumEvents")
 	if left, err := u.Jobs(u.t.Context(), fmt.Sprintf("Iwd == %q && JobStatus != 3", u.dir), "ClusterId"); err != nil || len(left) != 1 {
 		u.t.Errorf("the job and its copies are %v, %v", left, err)
 	}

@@ -25,10 +25,9 @@ type Survey struct {
 type site struct {
 	Groups []*group
 	// Unowned and Ungrouped are what the admin has to place.
-	Unowned     []string
-	Ungrouped   []string
-	Classes     []class
-	QuotaGroups []string
+	Unowned   []string
+	Ungrouped []string
+	Classes   []class
 }
 
 type group struct {
@@ -67,7 +66,7 @@ func series(node string) string {
 }
 
 func newSite(survey Survey) *site {
-	s := &site{Classes: classesOf(survey.Nodes), QuotaGroups: survey.QuotaGroups}
+	s := &site{Classes: classesOf(survey.Nodes)}
 	groups := map[string]*group{}
 	named := func(name string) *group {
 		if groups[name] == nil {

@@ -184,7 +184,7 @@ func (c *jobCopy) moveLimit() {
 func (c *jobCopy) moveAccount() {
 	job := c.of.ad
 	declared := unquote(job["acctgroup"])
-	// Our transform may have put the tier in front.
+	// A job that a3bea89 queued has its tier in front.
 	account := cmp.Or(declared, strings.TrimPrefix(unquote(job["accountinggroup"]), unquote(job["gstier"])+"."))
 	if !slices.ContainsFunc(c.ask.OldAccounts, func(old string) bool {
 		return strings.HasPrefix(strings.ToLower(account)+".", strings.ToLower(old)+".")
@@ -283,7 +283,7 @@ var fromTheMatch = regexp.MustCompile(`^(MATCH_|MachineAttr\w+\d$)`)
 // The names are exact, since users' own attributes must stay.
 func isBookkeeping(name string) bool {
 	const names = " clusterid procid globaljobid owner user osuser qdate servertime jobstatus lastjobstatus initialjobstatus enteredcurrentstatus " +
-		"gsgroup gstier gswalltime gsatlimit gsevictatlimit totalsubmitprocs currenthosts origmaxhosts jobsetid autoclusterid autoclusterattrs " +
+		"gsgroup gstier gswalltime gsundeclared gsatlimit gsevictatlimit totalsubmitprocs currenthosts origmaxhosts jobsetid autoclusterid autoclusterattrs " +
 		"releasereason vacatereason vacatereasoncode vacatereasonsubcode lastvacatetime completiondate toe " +
 		"numckpts numjobreconnects numshadowstarts numinputtransferstarts numoutputtransferstarts " +
 		"lastmatchtime lastrejmatchreason lastrejmatchtime lastrejmatchnegotiator lastjobleaserenewal lastpublicclaimid " +

@@ -89,7 +89,7 @@ func (t *Tools) checkCopy(ctx context.Context, schedd Schedd, c *jobCopy, made *
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.kept)) {
 		lower := strings.ToLower(name)
-		ours := lower == "accountinggroup" || lower == "periodicrelease" || strings.HasPrefix(lower, "gs")
+		ours := lower == "periodicrelease" || strings.HasPrefix(lower, "gs")
 		if !ours && got.unrounded(lower) != c.kept[name] && t.set(ctx, schedd, []string{name, c.kept[name]}, made.ID) != nil {
 			made.Reset = append(made.Reset, name)
 		}

@@ -51,7 +51,6 @@ func TestRollOut(t *testing.T) {
 		_, err := os.Stat(filepath.Join(agentDir(s.Host("ap1")), "pipe"))
 		return err
 	})
-	s.await("the negotiator to have the tiers", func() error { return s.negotiatorHas("veryshort") })
 	s.await("the schedd to be back", func() error {
 		_, err := s.Jobs(t.Context(), "true", "ProcId")
 		return err

@@ -9,30 +9,19 @@ import (
 	"groupshare/internal/htcondor"
 )
 
-// quotas looks at the site's own quota tree: the groups of the negotiator that are not our tiers.
+// quotas looks at the site's quota tree.
 func (e *exam) quotas() {
-	var capped, unordered []string
+	var capped []string
 	for _, group := range e.Negotiation.Groups {
+		// A negotiator with the config of a3bea89 still has a group for each tier.
 		last := group.Name[strings.LastIndexByte(group.Name, '.')+1:]
-		if slices.ContainsFunc(e.Config.Tiers, func(t conf.Tier) bool { return t.Name == last }) {
-			continue
-		}
-		if group.Capped {
+		if group.Capped && !slices.ContainsFunc(e.Config.Tiers, func(t conf.Tier) bool { return t.Name == last }) {
 			capped = append(capped, group.Name)
-		}
-		if !slices.ContainsFunc(e.Negotiation.Groups, func(g htcondor.QuotaGroup) bool {
-			return strings.HasPrefix(strings.ToLower(g.Name), strings.ToLower(group.Name)+".")
-		}) {
-			unordered = append(unordered, group.Name)
 		}
 	}
 	if len(capped) > 0 {
 		e.find(Warning, "If they should borrow, set GROUP_ACCEPT_SURPLUS, or raise their quotas above what they own.",
 			"the site's quotas cap %s, however many nodes are lent", strings.Join(capped, ", "))
-	}
-	if len(unordered) > 0 && e.Config.HTCondor.OrderTiers {
-		e.find(Warning, "List them in htcondor.quota_groups, which works for those that accept no surplus, or set htcondor.order_tiers = false.",
-			"shorter tiers do not go first within %s", strings.Join(unordered, ", "))
 	}
 }
 
