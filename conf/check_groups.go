@@ -117,7 +117,7 @@ func (c *checker) checkGuarantee(key string, g *Group) {
 		return
 	}
 	own, err := hostlist.Compile(g.Nodes)
-	if err != nil || c.file.Unread(key+".nodes") {
+	if err != nil || c.file.Unread(key+".nodes") || len(g.NodeLabels) > 0 {
 		return
 	}
 	for i, pattern := range named {

@@ -29,6 +29,8 @@ type Config struct {
 	Backup     Backup            `toml:"backup"`
 
 	index *index
+	// labels holds the nodes' labels, which only the controller knows.
+	labels map[string]string
 	// text is what the config was read from.
 	text []byte
 }
@@ -45,6 +47,8 @@ type Site struct {
 	MinimumShare int `toml:"minimum_share"`
 	// Enforce ends the roll-out: every job needs a group, and a node with no directive admits nothing.
 	Enforce bool `toml:"enforce"`
+	// OwnerAttribute is the attribute of a node's ad, such as "Experiment", whose value is the node's label. See node_labels.
+	OwnerAttribute string `toml:"owner_attribute"`
 }
 
 // Group is one experiment.
@@ -58,6 +62,9 @@ type Group struct {
 	UnixGroups []string `toml:"unix_groups"`
 	// Nodes are the group's nodes: names, globs, or ranges such as "bws[001-120]".
 	Nodes []string `toml:"nodes"`
+	// NodeLabels adds the nodes whose site.owner_attribute has one of these values, unless a group names them in nodes.
+	// The controller remembers the choice, and a node that later claims another owner waits for an admin's word.
+	NodeLabels []string `toml:"node_labels" json:",omitempty"`
 	// Guarantee is what stays reserved within each class: a count, a share such as "20%", or a list of nodes.
 	Guarantee Guarantee `toml:"guarantee"`
 	// Ratio is the percentage lent until somebody decides the group's ratio. After that an edit changes nothing, and the status says so.

@@ -17,13 +17,13 @@ const (
 	defaultGuarantee    = 20 // percent
 )
 
-// Load reads and checks a config file.
+// Load reads and checks a config file, together with those in the conf.d folder beside it.
 func Load(path string) (*Config, error) {
-	data, err := tomlfile.Read(path)
+	parts, err := readParts(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the config: %w", err)
 	}
-	return Parse(path, data)
+	return parse(parts)
 }
 
 // LoadToServe is Load for the controller. It also refuses what a failed copy or template leaves behind.
@@ -45,8 +45,12 @@ func LoadToServe(path string) (*Config, error) {
 // Parse reads and checks a config. Empty data gives the defaults.
 // The error has a line for every fault, which begins "name:line:column".
 func Parse(name string, data []byte) (*Config, error) {
+	return parse([]tomlfile.Part{{Name: name, Data: data}})
+}
+
+func parse(parts []tomlfile.Part) (*Config, error) {
 	config := defaults()
-	file, err := tomlfile.Decode(name, data, config, tomlfile.Convert(parseGuarantee))
+	file, err := tomlfile.DecodeParts(parts, config, tomlfile.Convert(parseGuarantee))
 	if err != nil {
 		return nil, err
 	}
@@ -56,11 +60,12 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err := file.Err(); err != nil {
 		return nil, err
 	}
-	config.index, config.text = newIndex(config), data
-	return config, nil
+	config.index = newIndex(config)
+	config.text, err = file.Text()
+	return config, err
 }
 
-// Text returns what the config was read from.
+// Text returns what the config was read from, as one file.
 func (c *Config) Text() []byte { return c.text }
 
 func defaults() *Config {

@@ -18,17 +18,21 @@ import (
 type index struct {
 	nodes   *hostlist.Matcher
 	owners  []string            // for each pattern of nodes
+	labels  map[string]string   // the group of each label, in lower case
 	classes []*hostlist.Matcher // nil for a class that names no nodes
 	zone    *time.Location
 }
 
 // newIndex leaves out what does not compile: the checks report that.
 func newIndex(c *Config) *index {
-	x := &index{zone: time.Local, classes: make([]*hostlist.Matcher, len(c.Classes))}
+	x := &index{zone: time.Local, labels: map[string]string{}, classes: make([]*hostlist.Matcher, len(c.Classes))}
 	var patterns []string
 	for _, name := range c.GroupNames() {
 		for _, pattern := range c.Groups[name].Nodes {
 			patterns, x.owners = append(patterns, pattern), append(x.owners, name)
+		}
+		for _, label := range c.Groups[name].NodeLabels {
+			x.labels[strings.ToLower(label)] = name
 		}
 	}
 	x.nodes, _ = hostlist.Compile(patterns)
@@ -43,12 +47,12 @@ func newIndex(c *Config) *index {
 	return x
 }
 
-// OwnerOf returns the group that owns a node, or "" if none does.
+// OwnerOf returns the group that owns a node, by its name or else by its label, or "" if none does.
 func (c *Config) OwnerOf(node string) string {
 	if i, found := c.index.nodes.Find(node); found {
 		return c.index.owners[i]
 	}
-	return ""
+	return c.GroupOfLabel(c.labels[strings.ToLower(node)])
 }
 
 // ClassOf returns the first class that suits a node. It is never nil: the last class suits every node.

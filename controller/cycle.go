@@ -39,7 +39,7 @@ func (c *Cycle) GroupsThatReserve() map[string]bool {
 	}
 	for name, group := range c.Config.Groups {
 		if _, seen := reserves[name]; !seen {
-			reserves[name] = len(group.Nodes) > 0
+			reserves[name] = group.OwnsNodes()
 		}
 	}
 	return reserves

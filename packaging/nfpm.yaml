@@ -13,6 +13,7 @@ suggests:
 contents:
   - {src: dist/stage/groupshare, dst: /usr/bin/groupshare, file_info: {mode: 0755}}
   - {dst: /etc/groupshare, type: dir, file_info: {mode: 0755}}
+  - {dst: /etc/groupshare/conf.d, type: dir, file_info: {mode: 0755}}
   - {dst: /var/lib/groupshare, type: dir, file_info: {mode: 0750, owner: groupshare, group: groupshare}}
   - {src: packaging/groupshare.service, dst: /usr/lib/systemd/system/groupshare.service}
   - {src: packaging/groupshare.tmpfiles, dst: /usr/lib/tmpfiles.d/groupshare.conf}

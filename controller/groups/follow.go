@@ -73,8 +73,12 @@ type follower struct {
 	terms  lending.ConfigRatios
 }
 
-// follow takes a config as it is written, and returns it with the former names that it left out.
-func (s *Service) follow(tx *store.Tx, written *conf.Config) (*conf.Config, error) {
+// follow takes a config as it is written, and returns it with the nodes' labels and the former names that it left out.
+func (s *Service) follow(tx *store.Tx, written *conf.Config, shown map[string]string) (*conf.Config, error) {
+	written, err := followLabels(tx, written, shown)
+	if err != nil {
+		return nil, err
+	}
 	stored, err := storedGroups.All(tx)
 	if err != nil {
 		return nil, err
@@ -190,6 +194,10 @@ func (f *follower) followRatio(group string, ratio int, edited bool) (ignoredEdi
 }
 
 func describeGroup(g *conf.Group) string {
+	nodes := slices.Clone(g.Nodes)
+	for _, label := range g.NodeLabels {
+		nodes = append(nodes, "label="+label)
+	}
 	return fmt.Sprintf("nodes [%s], guarantee %v, owners [%s], %d listed members, Unix groups [%s]",
-		strings.Join(g.Nodes, " "), g.Guarantee, strings.Join(g.Owners, " "), len(g.Members), strings.Join(g.UnixGroups, " "))
+		strings.Join(nodes, " "), g.Guarantee, strings.Join(g.Owners, " "), len(g.Members), strings.Join(g.UnixGroups, " "))
 }

@@ -47,6 +47,8 @@ type Options struct {
 	Observe bool
 	// Steers reports whether the store is known to be the pool's own.
 	Steers func(*store.Tx) (bool, error)
+	// Labels reads an attribute of every node.
+	Labels func(ctx context.Context, attribute string) (map[string]string, error)
 	// Prepare reads the files that a config names. use is called if the config is put in force.
 	Prepare func(*conf.Config) (use func(), err error)
 }
@@ -58,6 +60,8 @@ type Service struct {
 	// refusal is why the last reload was refused, if it was.
 	refusal   atomic.Pointer[error]
 	reloading sync.Mutex
+	// shown holds the labels that the nodes showed last.
+	shown atomic.Pointer[map[string]string]
 }
 
 // Open puts a config in force. It falls back on the last one that was, so that a restart lets through no mistake
@@ -65,6 +69,7 @@ type Service struct {
 func Open(o Options, config *conf.Config) (*Service, error) {
 	s := &Service{Options: o}
 	s.refusal.Store(new(error))
+	s.shown.Store(new(map[string]string))
 	refusal := s.adopt(config)
 	held, isHeld := errors.AsType[*heldConfig](refusal)
 	if !isHeld && !errors.As(refusal, new(unfitConfig)) {
@@ -94,8 +99,11 @@ func Open(o Options, config *conf.Config) (*Service, error) {
 // Config returns the config in force.
 func (s *Service) Config() *conf.Config { return s.config.Load() }
 
-// Routes adds the route by which an admin confirms a config.
-func (s *Service) Routes(mux *api.Mux) { api.Handle(mux, api.ConfirmConfig, s.confirm) }
+// Routes adds the routes by which an admin confirms a config, or a node's new owner.
+func (s *Service) Routes(mux *api.Mux) {
+	api.Handle(mux, api.ConfirmConfig, s.confirm)
+	api.Handle(mux, api.ConfirmOwner, s.confirmOwner)
+}
 
 // Held returns the config that waits for an admin's word, or nil.
 func (s *Service) Held() *api.HeldConfig {
@@ -179,17 +187,37 @@ func (s *Service) confirm(ctx context.Context, caller api.Caller, in api.ConfigC
 
 // adopt brings the store into line with a config's groups, and puts the config in force.
 func (s *Service) adopt(written *conf.Config) error {
-	if running := cmp.Or(s.Config(), written).Server; running.Listen != written.Server.Listen || running.Store != written.Server.Store ||
-		(running.TLSCert == "") != (written.Server.TLSCert == "") {
-		return errors.New("server.listen, server.store and turning TLS on or off need a restart")
+	if err := s.needsRestart(written); err != nil {
+		return err
 	}
 	use, err := s.Prepare(written)
 	if err != nil {
 		return err
 	}
-	// No cycle and no decision may see the new names in the store with the old config, or the reverse.
+	// A node that goes from a list of names to a label must not be without an owner in between. A start need not
+	// wait for the collector, since the labels are read before the first cycle.
+	var shown map[string]string
+	if s.Config() != nil {
+		shown = s.askLabels(context.Background(), written)
+	}
+	return s.putInForce(func(tx *store.Tx) (*conf.Config, error) { return s.follow(tx, written, shown) }, func() {
+		use()
+		s.shown.Store(&shown)
+	})
+}
+
+func (s *Service) needsRestart(next *conf.Config) error {
+	if running := cmp.Or(s.Config(), next).Server; running.Listen != next.Server.Listen || running.Store != next.Server.Store ||
+		(running.TLSCert == "") != (next.Server.TLSCert == "") {
+		return errors.New("server.listen, server.store and turning TLS on or off need a restart")
+	}
+	return nil
+}
+
+// putInForce lets no cycle and no decision see the new names in the store with the old config, or the reverse.
+func (s *Service) putInForce(change func(*store.Tx) (*conf.Config, error), use func()) error {
 	return s.Cycles.Between(func() error {
-		config, err := store.Change(s.Store, func(tx *store.Tx) (*conf.Config, error) { return s.follow(tx, written) })
+		config, err := store.Change(s.Store, change)
 		if err != nil {
 			return err
 		}

@@ -150,7 +150,7 @@ func (b Book) checkLimits(group string, ratio int) error {
 	}
 	ceiling, floor := ceilingsOf(present).of(group), b.Config.Site.MinimumShare
 	switch {
-	case len(b.Config.Groups[group].Nodes) == 0:
+	case !b.Config.Groups[group].OwnsNodes():
 		return api.Conflictf("%s no longer owns any nodes", group)
 	case ratio > ceiling:
 		return api.Conflictf("the guarantee of %s now leaves %d%% to lend, so %d%% cannot be approved: approve a ratio of %[2]d or less", group, ceiling, ratio)

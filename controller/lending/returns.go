@@ -130,7 +130,7 @@ func (b Book) checkReturn(in api.ReturnRequest, r plannedReturn, others int) err
 		return api.Invalidf("the return would end at %s, which is not after %s", b.moment(r.Until), b.moment(r.From))
 	case r.Count < 0:
 		return api.Invalidf("the number of nodes cannot be %d", r.Count)
-	case len(b.Config.Groups[r.Group].Nodes) == 0:
+	case !b.Config.Groups[r.Group].OwnsNodes():
 		return api.Conflictf("%s owns no nodes", r.Group)
 	case others >= mostReturns:
 		return api.Conflictf("%s has %d planned returns, which is the limit: cancel one first", r.Group, others)

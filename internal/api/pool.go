@@ -37,6 +37,7 @@ type Status struct {
 	Backups      Backups           `json:"backups"`
 	StoreInDoubt bool              `json:"store_in_doubt" doc:"It may lack decisions, so no node is told until an admin confirms it"`
 	HeldConfig   *HeldConfig       `json:"held_config,omitempty" doc:"A config that waits for an admin's word"`
+	OwnerClaims  []OwnerClaim      `json:"owner_claims,omitempty" doc:"Nodes whose new label waits for an admin's word"`
 }
 
 // Location returns the site's time zone.

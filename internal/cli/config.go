@@ -12,7 +12,9 @@ import (
 	"groupshare/conf"
 	"groupshare/conf/draft"
 	"groupshare/controller/members"
+	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
+	"groupshare/internal/format/table"
 	"groupshare/internal/format/tomlfile"
 	"groupshare/internal/htcondor"
 )
@@ -21,15 +23,27 @@ func (a *app) checkConfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check-config FILE",
 		Short: "Report every fault of a config file",
-		Long: `Check a config file as serve does at its start and on SIGHUP. It needs no server and no pool.
+		Long: `Check a config file as serve does at its start and on SIGHUP. The files that end in .toml in the folder
+conf.d beside it are part of the config. The check needs no server and no pool.
 
 Each fault is a line on standard error, as FILE:LINE:COLUMN: KEY: what is wrong,
-and the exit status is then 1.`,
+and the exit status is then 1.
+
+With --live it also asks the running server what a reload would change, and changes nothing itself.`,
 		Example: "  groupshare check-config /etc/groupshare/groupshare.toml && systemctl reload groupshare",
 		Args:    cobra.ExactArgs(1),
 	}
 	resolve := cmd.Flags().Bool("members", false, "also look up the Unix groups on this machine, and list each group's members")
+	live := cmd.Flags().Bool("live", false, "also show what a reload would change in the running pool")
+	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*live && cmd.Flags().Changed("format") {
+			return usagef("--format is for the changes that --live shows")
+		}
+		_, skipped, _ := conf.Parts(args[0]) // loading tells of the error
+		for _, file := range skipped {
+			a.notef("warning: %s is not read, since its name does not end in .toml", file)
+		}
 		config, err := conf.LoadToServe(args[0])
 		var faults tomlfile.Faults
 		if errors.As(err, &faults) {
@@ -48,11 +62,35 @@ and the exit status is then 1.`,
 				a.printf("%s: %s", group, strings.Join(users[group], " "))
 			}
 		}
-		a.printf("%s is valid: %s, %s, %s", args[0], prose.Count(len(config.Groups), "group"),
+		valid := fmt.Sprintf("%s is valid: %s, %s, %s", args[0], prose.Count(len(config.Groups), "group"),
 			prose.Count(len(config.Tiers), "tier"), prose.Count(len(config.Classes), "class"))
-		return nil
+		if !*live {
+			a.printf("%s", valid)
+			return nil
+		}
+		a.notef("%s", valid)
+		return a.previewConfig(cmd.Context(), args[0], config, *format)
 	}
 	return cmd
+}
+
+func (a *app) previewConfig(ctx context.Context, path string, config *conf.Config, format table.Format) error {
+	conn, err := a.connectFor(path)
+	if err != nil {
+		return err
+	}
+	changes, err := api.PreviewConfig.Call(ctx, conn, api.ConfigText{Text: string(config.Text())})
+	if err != nil {
+		return err
+	}
+	if len(changes) == 0 && format == table.Text {
+		a.notef("A reload would change nothing.")
+		return nil
+	}
+	return table.Write(a.stdout, format, changes,
+		table.Col("kind", func(c api.ConfigChange) any { return c.Kind }),
+		table.Col("name", func(c api.ConfigChange) any { return c.Name }),
+		table.Col("change", func(c api.ConfigChange) any { return c.Change }))
 }
 
 func (a *app) condorConfigCommand() *cobra.Command {

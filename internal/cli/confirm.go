@@ -35,3 +35,19 @@ drops, and gives its TAG.`,
 	cmd.Flags().StringVar(&in.Why, "why", "", "the reason, for the audit log")
 	return cmd
 }
+
+func (a *app) confirmOwnerCommand() *cobra.Command {
+	var in api.OwnerConfirmation
+	cmd := &cobra.Command{
+		Use: "confirm-owner LABEL NODES...", Short: "Give nodes to the owner that their new label names", Args: cobra.MinimumNArgs(2),
+		Long: `With site.owner_attribute, a node belongs to the group that its label names. A node sets that label itself,
+so when it changes, the node keeps its owner until you confirm the change. The status lists the nodes that wait.`,
+		Example: "  groupshare confirm-owner cms 'wn[101-104]' --why 'sold to cms'",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in.Label, in.Nodes = args[0], args[1:]
+			return perform(a, cmd, api.ConfirmOwner, in, "The new label is in force.")
+		},
+	}
+	cmd.Flags().StringVar(&in.Why, "why", "", "the reason, for the audit log")
+	return cmd
+}

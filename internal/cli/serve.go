@@ -63,9 +63,10 @@ func (a *app) serve(ctx context.Context, configPath string, observe bool, log hc
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
+	tools := &htcondor.Tools{Log: log.Named("htcondor"), Timeout: longestQuery}
 	s, err := server.New(server.Options{
 		Config: config, Store: db, Members: members.Resolve, Log: log, Now: a.now, Observe: observe,
-		Pool: &htcondor.Tools{Log: log.Named("htcondor"), Timeout: longestQuery},
+		Pool: tools, Labels: tools.Labels,
 	})
 	if err != nil {
 		return err

@@ -106,6 +106,7 @@ func (f *fixture) start(text string, observe bool) {
 	f.check(err)
 	f.t.Cleanup(func() { db.Close() })
 	f.Server, err = New(Options{
+		Labels: func(context.Context, string) (map[string]string, error) { return nil, nil },
 		Config: config, Store: db, Pool: f.pool, Members: members.Resolve, Log: hclog.NewNullLogger(), Now: f.pool.clock, Observe: observe,
 	})
 	f.check(err)

@@ -19,6 +19,7 @@ import (
 func (s *Server) addRoutes() {
 	s.mux = api.NewMux(s.tokens, s.log.Named("api"))
 	api.Handle(s.mux, api.GetStatus, s.status)
+	api.Handle(s.mux, api.PreviewConfig, s.previewConfig)
 	for _, feature := range []interface{ Routes(*api.Mux) }{
 		s.roster, s.lending, s.accounting, s.recovery, s.awards, s.limits, s.groups, s.backups, s.notices, s.tokens, s.agents,
 	} {

@@ -37,8 +37,10 @@ type Options struct {
 	Pool   roster.Pool
 	// Members resolves each group's users. On an error it returns the groups that did resolve.
 	Members func(context.Context, *conf.Config) (map[string][]string, error)
-	Log     hclog.Logger
-	Now     func() time.Time
+	// Labels reads an attribute of every node.
+	Labels func(ctx context.Context, attribute string) (map[string]string, error)
+	Log    hclog.Logger
+	Now    func() time.Time
 	// Observe plans and shows, but tells the agents nothing.
 	Observe bool
 }
@@ -87,7 +89,7 @@ func New(o Options) (*Server, error) {
 // connect makes the features, and gives each what it asks of the others.
 func (s *Server) connect(o Options) (err error) {
 	s.groups, err = groups.Open(groups.Options{
-		Store: s.store, Now: s.now, Log: s.log, Cycles: s.cycles, Observe: s.observe, Steers: backup.Steers, Prepare: s.readSecrets,
+		Store: s.store, Now: s.now, Log: s.log, Cycles: s.cycles, Observe: s.observe, Steers: backup.Steers, Prepare: s.readSecrets, Labels: o.Labels,
 	}, o.Config)
 	if err != nil {
 		return err
@@ -140,6 +142,7 @@ func (s *Server) Run(ctx context.Context) {
 func (s *Server) readPool(ctx context.Context) (due time.Time) {
 	config := s.config()
 	due = config.Next(config.Server.Schedule, s.now())
+	s.groups.ReadLabels(ctx)
 	s.watcher.Read(ctx, &config.Server)
 	s.cycles.Wake()
 	return due

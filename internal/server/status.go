@@ -15,7 +15,7 @@ import (
 // warnings adds, to those of a cycle's own steps, what each feature has to tell the admin.
 func (s *Server) warnings(c *cycle) []api.Warning {
 	all := slices.Concat(s.groups.ReloadWarnings(), s.roster.Warnings(c.Cycle, c.sources), c.warnings, s.accounting.Warnings(c.Now),
-		limits.Warnings(c.Cycle), s.backups.Warnings(), s.groups.EditWarnings(c.Now), s.notices.Warnings())
+		limits.Warnings(c.Cycle), s.backups.Warnings(), s.groups.EditWarnings(c.Now), s.groups.ClaimWarnings(), s.notices.Warnings())
 	if c.inDoubt {
 		planned := func(i int) pool.Directive { return c.Result.Nodes[i].Directive }
 		all = append(all, backup.Differences(c.Snapshot.Nodes, planned, c.Config.Location())...)
@@ -32,7 +32,7 @@ func (s *Server) status(ctx context.Context, _ api.Caller, _ api.None) (api.Stat
 		Site: c.Config.Site.Name, TimeZone: c.Config.Site.TimeZone, Version: version.String(), Now: s.now().UTC(), Cycle: c.Now.UTC(), CycleSeconds: c.took.Seconds(),
 		Observe: c.Observe, Enforce: c.Config.Site.Enforce, MinimumShare: c.Config.Site.MinimumShare,
 		Groups: s.groupRows(c), NoGroup: c.Result.Usage[pool.NoGroup], Sources: c.sources, Warnings: []string{}, WarningPages: map[string]string{},
-		Backups: s.backups.Status(), StoreInDoubt: c.inDoubt, HeldConfig: s.groups.Held(),
+		Backups: s.backups.Status(), StoreInDoubt: c.inDoubt, HeldConfig: s.groups.Held(), OwnerClaims: s.groups.Claims(),
 	}
 	for _, w := range c.warnings {
 		if status.Warnings = append(status.Warnings, w.Text); w.Page != "" {
@@ -56,7 +56,7 @@ func (s *Server) groupRows(c *cycle) []api.GroupStatus {
 		rows = append(rows, api.GroupStatus{
 			Group: name, Nodes: nodes[name], Ratio: c.Terms[name].Ratio, Guarantee: fmt.Sprint(group.Guarantee),
 			Usage: c.Result.Usage[name], Weight: c.Weights[name], WeightParts: s.awards.DescribeWeight(name),
-			Retired: group.Retired, OwnsNodes: len(group.Nodes) > 0, Stale: c.Snapshot.Stale,
+			Retired: group.Retired, OwnsNodes: group.OwnsNodes(), Stale: c.Snapshot.Stale,
 		})
 	}
 	return rows

@@ -81,7 +81,22 @@ func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, ser
 	ask(ctx, f, server, api.ListCollectors, api.None{}, &f.Collectors)
 	ask(ctx, f, server, api.ListGaps, api.GapQuery{From: f.Now.Add(-recentGaps)}, &f.Gaps)
 	f.Nodes = nodes.Nodes
+	if attribute := config.Site.OwnerAttribute; attribute != "" && f.PoolErr == nil {
+		f.askForLabels(ctx, tools, attribute)
+	}
 	return f
+}
+
+// askForLabels lets the config know the owners by label: as the server remembers them, or else as the nodes show them.
+func (f *Facts) askForLabels(ctx context.Context, tools *htcondor.Tools, attribute string) {
+	var labels map[string]string
+	labels, f.PoolErr = tools.Labels(ctx, attribute)
+	for _, node := range f.Nodes {
+		if group := f.Config.Groups[node.Owner]; group != nil && len(group.NodeLabels) > 0 {
+			labels[node.Name] = group.NodeLabels[0]
+		}
+	}
+	f.Config = f.Config.WithLabels(labels)
 }
 
 func (f *Facts) askForVOs(ctx context.Context, tools *htcondor.Tools) {

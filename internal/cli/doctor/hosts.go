@@ -136,6 +136,11 @@ func (e *exam) nodes() {
 	}
 	e.findOn(unowned, level, "Add them to a group's nodes. Once the site enforces, a node that has our config and no owner admits nothing.", "no group owns these nodes")
 
+	for _, claim := range e.Status.OwnerClaims {
+		e.findOn([]string{claim.Nodes}, Warning, fmt.Sprintf("Mend the nodes' config, or run `groupshare confirm-owner %s '%s'`.", claim.Label, claim.Nodes),
+			"the new label %s names another owner, and waits for your word", claim.Label)
+	}
+
 	index := hostlist.NewIndex(present)
 	for _, group := range e.Config.GroupNames() {
 		// The config's check has expanded them before.

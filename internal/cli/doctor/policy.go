@@ -58,7 +58,7 @@ func (e *exam) groups() {
 			e.find(Warning, "Users whose primary group it is are found only if the system can list all users (SSSD: enumerate = true).",
 				"the Unix groups of %s yield no member", name)
 		}
-		if len(group.Nodes) > 0 && len(group.Owners) == 0 {
+		if group.OwnsNodes() && len(group.Owners) == 0 {
 			ownerless = append(ownerless, name)
 		}
 	}

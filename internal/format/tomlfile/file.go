@@ -26,18 +26,36 @@ const maxSize = 4 << 20
 
 const maxFaults = 1000
 
-// File is a decoded file and the faults found in it so far.
+// File is one or more decoded files, and the faults found in them so far.
 type File struct {
-	name       string
-	data       []byte
-	lineStarts []int
-	offsets    map[string]int
+	sources []*source
+	// tree holds the keys of them all.
+	tree       map[string]any
+	places     map[string]place
 	converters []Converter
 	// unread holds the keys whose values could not be decoded. Further faults there would only mislead.
 	unread map[string]bool
 	// holdsUnread holds those keys and the tables and lists around them.
 	holdsUnread map[string]bool
 	faults      Faults
+}
+
+// Part is the name and the content of one file.
+type Part struct {
+	Name string
+	Data []byte
+}
+
+// source is a part as UTF-8.
+type source struct {
+	Part
+	lineStarts []int
+}
+
+// place is where a key first appears.
+type place struct {
+	*source
+	offset int
 }
 
 // Fault is one thing wrong with a file. Line and Column start at 1; they are 0 where there is no place to show.
@@ -85,39 +103,92 @@ func Read(path string) ([]byte, error) {
 // It fails only if data is not TOML at all. Unknown keys and wrong types are kept as faults: add your own,
 // then call Err.
 func Decode(name string, data []byte, into any, converters ...Converter) (*File, error) {
-	if len(data) > maxSize {
-		return nil, Faults{{File: name, Message: fmt.Sprintf("the file is larger than %d MiB", maxSize>>20)}}
+	return DecodeParts([]Part{{name, data}}, into, converters...)
+}
+
+// DecodeParts is Decode for one or more files that add up. Several may have the same table, but only one may set a key.
+func DecodeParts(parts []Part, into any, converters ...Converter) (*File, error) {
+	f := &File{tree: map[string]any{}, places: map[string]place{}, converters: converters, unread: map[string]bool{}, holdsUnread: map[string]bool{}}
+	var unreadable Faults
+	size := 0
+	for _, part := range parts {
+		if size += len(part.Data); len(part.Data) > maxSize {
+			return nil, Faults{{File: part.Name, Message: fmt.Sprintf("the file is larger than %d MiB", maxSize>>20)}}
+		} else if size > maxSize {
+			return nil, Faults{{File: part.Name, Message: fmt.Sprintf("this file and those before it are larger than %d MiB", maxSize>>20)}}
+		}
+		unreadable = append(unreadable, f.add(part)...)
 	}
+	if unreadable != nil {
+		return nil, unreadable
+	}
+	f.decodeStruct("", f.tree, reflect.ValueOf(into).Elem())
+	return f, nil
+}
+
+// add returns a fault if the part is not TOML.
+func (f *File) add(part Part) Faults {
 	// A byte order mark is dropped, and UTF-16 that has one is converted.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), part.Data)
 	if err != nil {
-		return nil, Faults{{File: name, Message: err.Error()}}
+		return Faults{{File: part.Name, Message: err.Error()}}
 	}
 	if !bytes.Contains(data, []byte("\n")) {
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
-	f := &File{name: name, data: data, lineStarts: lineStarts(data), converters: converters}
-	f.unread, f.holdsUnread = map[string]bool{}, map[string]bool{}
-
+	s := &source{Part{part.Name, data}, lineStarts(data)}
 	var tree map[string]any
 	if err := toml.Unmarshal(data, &tree); err != nil {
-		return nil, Faults{f.syntaxFault(err)}
+		return Faults{s.syntaxFault(err)}
 	}
-	f.offsets = locate(data)
-	f.decodeStruct("", tree, reflect.ValueOf(into).Elem())
-	return f, nil
+	f.sources = append(f.sources, s)
+	offsets := locate(data)
+	for _, key := range merge(f.tree, tree, "") {
+		f.faultAt(place{s, offsets[key]}, key, "it is already set at "+f.Where(key)+"; a key, or a list of tables, belongs in one file")
+	}
+	for key, offset := range offsets {
+		if !f.Has(key) {
+			f.places[key] = place{s, offset}
+		}
+	}
+	return nil
 }
 
-func (f *File) syntaxFault(err error) Fault {
-	fault := Fault{File: f.name, Message: strings.TrimPrefix(err.Error(), "toml: ")}
+// merge adds one table to another, and returns the keys that both set.
+func merge(into, table map[string]any, path string) (twice []string) {
+	for name, value := range table {
+		first, wasTable := into[name].(map[string]any)
+		second, isTable := value.(map[string]any)
+		switch {
+		case into[name] == nil:
+			into[name] = value
+		case wasTable && isTable:
+			twice = append(twice, merge(first, second, join(path, name))...)
+		default:
+			twice = append(twice, join(path, name))
+		}
+	}
+	return twice
+}
+
+// Text returns one file, in UTF-8, that says what all the parts do.
+func (f *File) Text() ([]byte, error) {
+	if len(f.sources) == 1 {
+		return f.sources[0].Data, nil
+	}
+	return toml.Marshal(f.tree)
+}
+
+func (s *source) syntaxFault(err error) Fault {
+	fault := Fault{File: s.Name, Message: strings.TrimPrefix(err.Error(), "toml: ")}
 	var syntax *toml.DecodeError
 	if !errors.As(err, &syntax) {
 		return fault
 	}
 	line, column := syntax.Position()
-	start := f.lineStarts[min(max(line, 1), len(f.lineStarts))-1]
-	fault.Line, fault.Column = f.position(min(start+column-1, len(f.data)))
-	text, _, _ := bytes.Cut(f.data[start:], []byte("\n"))
+	start := s.lineStarts[min(max(line, 1), len(s.lineStarts))-1]
+	fault.Line, fault.Column = s.position(min(start+column-1, len(s.Data)))
+	text, _, _ := bytes.Cut(s.Data[start:], []byte("\n"))
 	switch {
 	case !utf8.Valid(text):
 		fault.Message = "this line is not UTF-8: save the file in that encoding"
@@ -133,7 +204,7 @@ func (f *File) syntaxFault(err error) Fault {
 
 // Has reports whether the file sets key.
 func (f *File) Has(key string) bool {
-	_, found := f.offsets[key]
+	_, found := f.places[key]
 	return found
 }
 
@@ -142,29 +213,31 @@ func (f *File) Unread(key string) bool { return f.holdsUnread[key] }
 
 // Where returns "file:line:column" for key, to name a second place in a message.
 func (f *File) Where(key string) string {
-	if len(f.faults) > maxFaults {
-		return f.name // no further message is kept, and counting columns takes time
+	at := f.place(key)
+	if at.offset < 0 || len(f.faults) > maxFaults { // no further message is kept, and counting columns takes time
+		return at.Name
 	}
-	line, column := f.place(key)
-	if line == 0 {
-		return f.name
-	}
-	return fmt.Sprintf("%s:%d:%d", f.name, line, column)
+	line, column := at.position(at.offset)
+	return fmt.Sprintf("%s:%d:%d", at.Name, line, column)
 }
 
-// Fault records a fault at key or, if the file does not set that, at the table that would hold it.
+// Fault records a fault at key or, if no file sets that, at the table that would hold it.
 func (f *File) Fault(key, format string, args ...any) {
 	for k := key; k != ""; k = parent(k) {
 		if f.unread[k] {
 			return
 		}
 	}
+	f.faultAt(f.place(key), key, fmt.Sprintf(format, args...))
+}
+
+func (f *File) faultAt(at place, key, message string) {
 	switch {
 	case len(f.faults) < maxFaults:
-		line, column := f.place(key)
-		f.faults = append(f.faults, Fault{f.name, line, column, key, fmt.Sprintf(format, args...)})
+		line, column := at.position(at.offset)
+		f.faults = append(f.faults, Fault{at.Name, line, column, key, message})
 	case len(f.faults) == maxFaults:
-		f.faults = append(f.faults, Fault{File: f.name, Message: fmt.Sprintf("there are more than %d faults; here are some", maxFaults)})
+		f.faults = append(f.faults, Fault{File: f.sources[0].Name, Message: fmt.Sprintf("there are more than %d faults; here are some", maxFaults)})
 	}
 }
 
@@ -173,25 +246,33 @@ func (f *File) Err() error {
 	if len(f.faults) == 0 {
 		return nil
 	}
+	order := map[string]int{}
+	for i, s := range f.sources {
+		order[s.Name] = i
+	}
 	slices.SortFunc(f.faults, func(a, b Fault) int {
-		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Key, b.Key), strings.Compare(a.Message, b.Message))
+		return cmp.Or(order[a.File]-order[b.File], a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Key, b.Key), strings.Compare(a.Message, b.Message))
 	})
 	f.faults = slices.Compact(f.faults)
 	return f.faults
 }
 
-func (f *File) place(key string) (line, column int) {
+// place has a negative offset if no file has the key or a table around it.
+func (f *File) place(key string) place {
 	for ; key != ""; key = parent(key) {
-		if offset, found := f.offsets[key]; found {
-			return f.position(offset)
+		if at, found := f.places[key]; found {
+			return at
 		}
 	}
-	return 0, 0
+	return place{f.sources[0], -1}
 }
 
-func (f *File) position(offset int) (line, column int) {
-	line, _ = slices.BinarySearch(f.lineStarts, offset+1)
-	return line, utf8.RuneCount(f.data[f.lineStarts[line-1]:offset]) + 1
+func (s *source) position(offset int) (line, column int) {
+	if offset < 0 {
+		return 0, 0
+	}
+	line, _ = slices.BinarySearch(s.lineStarts, offset+1)
+	return line, utf8.RuneCount(s.Data[s.lineStarts[line-1]:offset]) + 1
 }
 
 func parent(key string) string { return key[:max(0, strings.LastIndexAny(key, ".["))] }

@@ -108,7 +108,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		for _, fault := range file.faults {
-			if fault.Line > len(file.lineStarts) || fault.Message == "" {
+			if fault.Line > len(file.sources[0].lineStarts) || fault.Message == "" {
 				t.Fatalf("got %+v", fault)
 			}
 		}

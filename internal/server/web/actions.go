@@ -20,6 +20,7 @@ var actions = withSettings(map[string]action{
 	"decide":         {do: decideSignedIn},
 	"reserve-cancel": {do: cancelReturn},
 	"confirm-config": {do: confirmConfig},
+	"confirm-owner":  {do: confirmOwner},
 	"confirm-store":  {do: confirmStore},
 	// These tell the API when they were drawn, since their nodes may be typed later.
 	"order":   {do: orderNodes},

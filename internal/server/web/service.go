@@ -11,3 +11,8 @@ func confirmStore(f *form) string {
 	submit(f, api.ConfirmStore, api.Reason{Why: f.Param("why")})
 	return "The store is in force."
 }
+
+func confirmOwner(f *form) string {
+	submit(f, api.ConfirmOwner, api.OwnerConfirmation{Label: f.Param("label"), Nodes: []string{f.Param("nodes")}, Why: f.Param("why")})
+	return "The new label is in force."
+}
