@@ -87,10 +87,10 @@ func order(s *site) queue {
 	return q
 }
 
-// tierRank is a tier's place in the order of service. An unknown tier goes last.
+// tierRank is a tier's place in the order of service. An unknown tier goes last, as all do if the site does not order them.
 func (s *site) tierRank(name string) int {
 	for i := range s.config.Tiers {
-		if s.config.Tiers[i].Name == name {
+		if s.config.Tiers[i].Name == name && s.config.HTCondor.OrderTiers {
 			return i
 		}
 	}
