@@ -118,8 +118,8 @@ func (s *site) admitGuests(d *pool.Directive, n *node, p *parts, cores Cores, fi
 	// Recall takes the brief cores first, since those are back soonest.
 	long, loan := cores.MinimumShare+min(cores.Lent, p.lent-p.brief), s.loanPeriod(n.owner.group)
 	if d.GuestWalltime = min(s.shortest, loan); long > 0 {
-		if long < offered && s.shortest < loan {
-			d.BriefWalltime, d.LongCPUs = s.shortest, long
+		if long < offered {
+			d.BriefWalltime, d.LongCPUs = d.GuestWalltime, long
 		}
 		d.GuestWalltime, d.LoanPeriod = loan, loan
 	}

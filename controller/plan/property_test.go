@@ -194,7 +194,7 @@ func TestGuestsNeverGetMoreThanIsLent(t *testing.T) {
 				continue
 			}
 			open := cores.Shared()
-			if terms.Partners != nil && guest.Group != "cms" || terms.LongestGuest != 0 && guest.Limit > terms.LongestGuest {
+			if terms.Partners != nil && guest.Group != "cms" || terms.LongestGuest != 0 && (guest.Limit > terms.LongestGuest || guest.Group == "") {
 				open = cores.MinimumShare
 			} else if terms.Filler && guest.Tier == "veryshort" {
 				open += cores.Guaranteed

@@ -187,7 +187,8 @@ func (d *Directive) lists(group string, now time.Time) bool {
 // outsideTerms says why only the minimum share would take a guest.
 func (d *Directive) outsideTerms(j *Job, now time.Time) Refusal {
 	switch {
-	case j.limitOr(d.LoanPeriod) > d.GuestWalltime:
+	// A job with no group has no limit, which an owner who has shortened its loans does not accept.
+	case j.limitOr(d.LoanPeriod) > d.GuestWalltime || j.Group == "" && d.LoanPeriod < d.LongestWalltime:
 		return GuestTooLong
 	case !d.lists(j.Group, now):
 		return GuestNotListed

@@ -14,7 +14,7 @@ func (w *world) evictFor(kind *kind) int {
 			node := i*64 + bits.TrailingZeros64(word)
 			var lost int64
 			fits := w.victims(node, kind.Size, func(index int) {
-				lost += (w.now - w.fates[index].start) * int64(w.kinds[w.jobs[index].kind].Size.CPUs)
+				lost += (w.now - w.fates[index].start) * int64(w.kinds[w.fates[index].kind].Size.CPUs)
 			})
 			if fits && lost < least {
 				best, least = node, lost
@@ -33,7 +33,7 @@ func (w *world) victims(node int, size pool.Resources, visit func(index int)) bo
 	free := w.snapshot.Nodes[node].Free
 	for at := len(w.hosted[node]) - 1; at >= 0 && !free.Covers(size); at-- {
 		index := int(w.hosted[node][at])
-		if kind := &w.kinds[w.jobs[index].kind]; kind.group != w.owner[node] {
+		if kind := &w.kinds[w.fates[index].kind]; kind.group != w.owner[node] {
 			free = free.Plus(kind.Size)
 			visit(index)
 		}
@@ -43,8 +43,15 @@ func (w *world) victims(node int, size pool.Resources, visit func(index int)) bo
 
 // evict puts a job back in the queue, in its old place. Its work so far is lost.
 func (w *world) evict(index int) {
-	w.meter.killed(w.kinds[w.jobs[index].kind].Size.CPUs, w.fates[index].start, w.now)
-	w.vacate(index, w.now)
+	w.meter.killed(w.kinds[w.fates[index].kind].Size.CPUs, w.fates[index].start, w.now)
+	if w.steering == nil {
+		w.bill(index, w.now) // our books charge nobody for lost work
+	}
+	w.vacate(index)
 	w.fates[index].node = idle
+	if k := w.kinds[w.fates[index].kind]; w.steering != nil {
+		k.Restarts++
+		w.fates[index].kind = w.indexOf(k)
+	}
 	w.enqueue(index)
 }

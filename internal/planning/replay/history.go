@@ -16,7 +16,7 @@ type histories struct {
 	config *conf.Config
 	trace  *Trace
 	seen   map[pool.GlobalJobID]lastRun
-	hosts  map[string]bool
+	hosts  map[string]*hostUse
 }
 
 // lastRun is a job's place in the trace, and when the run that is kept there ended.
@@ -26,7 +26,7 @@ type lastRun struct {
 }
 
 func newHistories(config *conf.Config, trace *Trace) *histories {
-	return &histories{config: config, trace: trace, seen: map[pool.GlobalJobID]lastRun{}, hosts: map[string]bool{}}
+	return &histories{config: config, trace: trace, seen: map[pool.GlobalJobID]lastRun{}, hosts: map[string]*hostUse{}}
 }
 
 func (h *histories) read(path string, text io.Reader) error {
@@ -38,12 +38,12 @@ func (h *histories) read(path string, text io.Reader) error {
 
 // add relies on the history's own bounds on a run, which are within those on a job.
 func (h *histories) add(run *history.Run) {
-	h.hosts[run.Node] = true
-	for _, host := range run.Hosts {
-		h.hosts[host.Node] = true
+	for _, host := range append([]history.Host{{Node: run.Node}}, run.Hosts...) {
+		if host.Node != "" && h.hosts[host.Node] == nil {
+			h.hosts[host.Node] = new(hostUse)
+		}
 	}
-	delete(h.hosts, "")
-	j := Job{Group: h.groupOf(run.Group), Submit: run.Submit.Unix(), RunTime: run.End.Sub(run.Start), Requested: run.Limit, Size: run.Size}
+	j := Job{Group: h.groupOf(run.Group), User: run.User, Submit: run.Submit.Unix(), RunTime: run.End.Sub(run.Start), Requested: run.Limit, Size: run.Size}
 	last, known := h.seen[run.Job]
 	switch {
 	case !known || run.Job == pool.GlobalJobID{}:
@@ -54,6 +54,9 @@ func (h *histories) add(run *history.Run) {
 		return
 	}
 	h.seen[run.Job] = lastRun{last.index, run.End.Unix()}
+	if run.Node != "" {
+		h.hosts[run.Node].add(run)
+	}
 }
 
 // groupOf finds the group that owns an accounting group, or else gives the top of its tree.

@@ -27,14 +27,17 @@ type Site struct {
 	// Nodes, if set, are the config's nodes, each with its Name, Owner and Total. Only then do memory
 	// and GPUs count in matching.
 	Nodes []pool.Node
-	// CoresPerNode is the size of every node when Nodes is not set.
-	CoresPerNode int
+	// CoresPerNode is the size of every node when Nodes is not set. With RecordedSizes, the config's nodes have
+	// the sizes that a history shows, as far as it does.
+	CoresPerNode  int
+	RecordedSizes bool
+	// JobCores, if not zero, is the most cores of a job. A wider one is cut, as is one that is wider than every node.
+	JobCores int
 	// Groups and Load derive the groups and their nodes when the config has none: the Groups-1 largest and
 	// one for the rest, each with the nodes that its own work would fill to Load.
 	Groups int
 	Load   float64
-	// RequestedTiers chooses each job's tier by the time that it asked for, not by the time that it ran.
-	RequestedTiers bool
+	Tiers  Tiers
 }
 
 // Model is a workload on a pool, ready to be replayed any number of times, also at once.
@@ -43,6 +46,8 @@ type Model struct {
 	groups []string
 	nodes  []pool.Node
 	kinds  []kind
+	users  []string
+	tiers  Tiers
 	// jobs is in order of submission.
 	jobs []job
 
@@ -50,21 +55,15 @@ type Model struct {
 	LeftOut, Unfit int
 	// Strangers counts those of a group that the config lacks, and Stopped those that end at their limit.
 	Strangers, Stopped int
-	credits            []string
-}
-
-// kind is what the pool knows of a job before it has run.
-type kind struct {
-	pool.Job
-	group, tier int
-	// billed is the job's recorded size, of which Size may be only the cores.
-	billed pool.Resources
+	// estimated counts the nodes whose size is a guess from the history.
+	estimated int
+	credits   []string
 }
 
 type job struct {
-	submit  int64
-	runTime int32
-	kind    int32
+	submit     int64
+	runTime    int32
+	kind, user int32
 }
 
 // Jobs is the number of jobs, after the wide ones were cut.
@@ -93,7 +92,7 @@ func NewModel(trace *Trace, site Site) (*Model, error) {
 	}
 
 	config := *site.Config
-	m := &Model{config: &config, LeftOut: trace.Skipped.Count() + len(trace.Jobs) - len(jobs), credits: trace.Credits}
+	m := &Model{config: &config, tiers: site.Tiers, LeftOut: trace.Skipped.Count() + len(trace.Jobs) - len(jobs), credits: trace.Credits}
 	var err error
 	if len(config.Groups) == 0 {
 		err = m.derivePool(jobs, site)
@@ -118,6 +117,7 @@ func (m *Model) addJobs(jobs []Job, site Site) error {
 	for i := range m.nodes {
 		widest = max(widest, m.nodes[i].Total.CPUs)
 	}
+	widest = min(widest, cmp.Or(site.JobCores, widest))
 	for i := range jobs {
 		total += (jobs[i].Size.CPUs + widest - 1) / widest
 	}
@@ -126,21 +126,26 @@ func (m *Model) addJobs(jobs []Job, site Site) error {
 	}
 	m.jobs = make([]job, 0, total)
 	kinds := kindIndex{Model: m, known: map[kind]int32{}, coresOnly: site.Nodes == nil}
+	users := map[string]int32{}
 	for i := range jobs {
 		j := &jobs[i]
-		tier, limit := m.tierOf(j, site.RequestedTiers)
-		runTime := j.RunTime
-		if limit > 0 && runTime > limit {
-			runTime = limit
+		whole := m.kindOf(j, site.Tiers)
+		runTime := whole.runTimeOf(j)
+		if runTime < j.RunTime {
 			m.Stopped++
 		}
+		user, known := users[j.User]
+		if !known {
+			user = int32(len(m.users))
+			users[j.User], m.users = user, append(m.users, j.User)
+		}
 		for left := j.Size.CPUs; left > 0; left -= widest {
-			k := kinds.find(j, tier, limit, partOf(j.Size, min(left, widest)))
+			k := kinds.find(whole, partOf(j.Size, min(left, widest)))
 			if k == unfit {
 				m.Unfit++
 				break
 			}
-			m.jobs = append(m.jobs, job{submit: j.Submit, runTime: int32(min(runTime/time.Second, math.MaxInt32)), kind: k})
+			m.jobs = append(m.jobs, job{submit: j.Submit, runTime: int32(min(runTime/time.Second, math.MaxInt32)), kind: k, user: user})
 		}
 	}
 	if len(m.jobs) == 0 {
@@ -154,20 +159,6 @@ func partOf(size pool.Resources, cores int) pool.Resources {
 	return pool.Resources{CPUs: cores, MemoryMB: size.MemoryMB * cores / size.CPUs, GPUs: (size.GPUs*cores + size.CPUs - 1) / size.CPUs}
 }
 
-// tierOf returns the shortest tier that a job fits, or else the last.
-func (m *Model) tierOf(j *Job, requested bool) (tier int, limit time.Duration) {
-	needed := j.RunTime
-	if requested && j.Requested > 0 {
-		needed = j.Requested
-	}
-	for tier = range m.config.Tiers {
-		if limit = m.config.Limit(j.Group, m.config.Tiers[tier].Name); limit == 0 || needed <= limit {
-			break
-		}
-	}
-	return tier, limit
-}
-
 const unfit = -1
 
 // kindIndex numbers the kinds of job.
@@ -177,10 +168,8 @@ type kindIndex struct {
 	coresOnly bool
 }
 
-func (x *kindIndex) find(j *Job, tier int, limit time.Duration, size pool.Resources) int32 {
-	k := kind{Job: pool.Job{Group: j.Group, Tier: x.config.Tiers[tier].Name, Limit: limit, Size: size}, tier: tier, billed: size}
-	k.group, _ = slices.BinarySearch(x.groups, j.Group)
-	if x.coresOnly {
+func (x *kindIndex) find(k kind, size pool.Resources) int32 {
+	if k.Size, k.billed = size, size; x.coresOnly {
 		k.Size = pool.Resources{CPUs: size.CPUs}
 	}
 	index, known := x.known[k]

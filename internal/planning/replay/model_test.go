@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
 )
 
@@ -49,10 +50,37 @@ func TestRequestedTiers(t *testing.T) {
 	trace := traceOf(jobsAt(0, 2, "bes", 1, 5), jobsAt(0, 1, "bes", 1, 1), jobsAt(0, 1, "cms", 1, 5))
 	trace.Jobs[0].Requested, trace.Jobs[2].Requested, trace.Jobs[3].Requested = time.Hour, 99*time.Hour, time.Hour
 	config := configOf(t, fiveEach+`groups.cms.limits.veryshort = "4h"`)
-	model := must(NewModel(trace, Site{Config: config, CoresPerNode: 1, RequestedTiers: true}))(t)
+	model := must(NewModel(trace, Site{Config: config, CoresPerNode: 1, Tiers: Requested}))(t)
 	want := []string{"bes veryshort 1 cores 3h0m0s", "bes short 1 cores 5h0m0s", "bes long 1 cores 1h0m0s", "cms veryshort 1 cores 4h0m0s"}
 	if diff := cmp.Diff(want, model.describe()); diff != "" || model.Stopped != 2 {
 		t.Errorf("%d stopped, want 2\n%s", model.Stopped, diff)
+	}
+}
+
+func TestJobsThatDeclareNothing(t *testing.T) {
+	trace := traceOf(jobsAt(0, 1, "bes", 5, 1), jobsAt(0, 1, "bes", 1, 80))
+	trace.Jobs[0].Requested = time.Hour
+	model := must(NewModel(trace, Site{Config: configOf(t, fiveEach), CoresPerNode: 8, JobCores: 4, Tiers: None}))(t)
+	if diff := cmp.Diff([]string{"bes short 4 cores 1h0m0s", "bes short 1 cores 1h0m0s", "bes long 1 cores 80h0m0s"}, model.describe()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestNodesHaveTheSizesThatTheHistoryShows(t *testing.T) {
+	var used hostUse
+	for _, hours := range [][2]int64{{0, 2}, {1, 3}, {2, 4}} {
+		used.add(&history.Run{Start: time.Unix(hours[0]*hour, 0), End: time.Unix(hours[1]*hour+1, 0), Size: pool.Resources{CPUs: 16}})
+	}
+	trace := traceOf(jobsAt(0, 1, "bes", 1, 1))
+	trace.Hosts = []Host{{Name: "bes1.example.org", Cores: 128}, used.host("bes2")}
+	config := configOf(t, "groups.bes.nodes = [\"bes[1-3]\"]\ngroups.cms.nodes = [\"cms1\"]")
+	model := must(NewModel(trace, Site{Config: config, CoresPerNode: 8, RecordedSizes: true}))(t)
+	var sizes []int
+	for _, n := range model.PoolNodes() {
+		sizes = append(sizes, n.Total.CPUs)
+	}
+	if diff := cmp.Diff([]int{128, 32, 128, 8}, sizes); diff != "" || !strings.Contains(model.Summary(), "estimated from what ran: 2") {
+		t.Errorf("%s\n%s", model.Summary(), diff)
 	}
 }
 
@@ -62,7 +90,7 @@ func TestGlobsStandForTheHostsSeen(t *testing.T) {
 	if _, err := NewModel(trace, site); err == nil || !strings.Contains(err.Error(), `"bes*" matches no host`) {
 		t.Errorf("with no host seen: %v", err)
 	}
-	trace.Hosts = []string{"bes1.example.org", "big1.example.org", "other"}
+	trace.Hosts = []Host{{Name: "bes1.example.org"}, {Name: "big1.example.org"}, {Name: "other"}}
 	if got := must(NewModel(trace, site))(t).nodesByOwner()["bes"]; got != 3 {
 		t.Errorf("bes has %d nodes, want 3", got)
 	}

@@ -18,7 +18,7 @@ type negotiator struct {
 	counts []int
 	// owned holds each group's nodes.
 	owned []nodeSet
-	// Each node with free cores is reserved or shared. Some reserved ones take filler.
+	// Each node with free cores is reserved or shared. Some reserved ones take filler or preemptible guests.
 	reserved, shared, filler nodeSet
 	// hopefuls lists, for each group, the kinds of the tier at hand that may yet find a node.
 	hopefuls   [][]int32
@@ -63,12 +63,13 @@ func (w *world) setFree(node int, free pool.Resources) {
 }
 
 // negotiate starts what can start: by tier, then the group that uses least of what it owns, then the oldest job.
+// Under our policies it knows no tiers, as a real negotiator does not: the directives must bring that order about.
 func (w *world) negotiate() {
 	w.order = append(w.order[:0], w.waitingKinds...)
 	for tier := range w.config.Tiers {
 		w.contenders = w.contenders[:0]
 		for _, k := range w.order {
-			if kind := &w.kinds[k]; kind.tier == tier {
+			if kind := &w.kinds[k]; w.steering == nil && kind.tier == tier || w.steering != nil && tier == 0 {
 				if len(w.hopefuls[kind.group]) == 0 {
 					w.contenders = append(w.contenders, kind.group)
 				}
@@ -113,7 +114,7 @@ func (w *world) startOldest(group int) bool {
 }
 
 // findNode ranks nodes as the generated HTCondor config does: the group's reserved ones, its shared ones,
-// others' shared ones, and last those that take filler.
+// others' shared ones, and last others' reserved ones that take some guests.
 func (w *world) findNode(k int32) int {
 	kind := &w.kinds[k]
 	if slices.ContainsFunc(w.counts[kind.Size.CPUs:], func(nodes int) bool { return nodes > 0 }) {
@@ -123,7 +124,7 @@ func (w *world) findNode(k int32) int {
 				return node
 			}
 		}
-		if kind.Limit > 0 || w.Policy == Pooled || w.Policy == Evicting {
+		if kind.Limit > 0 || kind.Undeclared || kind.Preemptible || w.Policy == Pooled || w.Policy == Evicting {
 			for _, set := range [...]nodeSet{w.shared, w.filler} {
 				if node := w.fullest(k, set, own, ^uint64(0)); node != idle {
 					return node

@@ -72,7 +72,7 @@ func mergeSmallGroups(jobs []Job, count int) map[string]float64 {
 }
 
 // configuredPool takes the groups and nodes of the config. Jobs of other groups go to the rest, which owns nothing.
-func (m *Model) configuredPool(jobs []Job, site Site, seen []string) error {
+func (m *Model) configuredPool(jobs []Job, site Site, hosts []Host) error {
 	m.config.Groups = maps.Clone(site.Config.Groups)
 	names := map[string]string{}
 	for i := range jobs {
@@ -93,6 +93,10 @@ func (m *Model) configuredPool(jobs []Job, site Site, seen []string) error {
 		m.nodes = slices.Clone(site.Nodes)
 		return nil
 	}
+	seen := make([]string, len(hosts))
+	for i := range hosts {
+		seen[i] = hosts[i].Name
+	}
 	for _, group := range site.Config.GroupNames() {
 		nodes, err := nodesOf(site.Config.Groups[group].Nodes, seen)
 		if err != nil {
@@ -104,6 +108,9 @@ func (m *Model) configuredPool(jobs []Job, site Site, seen []string) error {
 		for _, name := range nodes {
 			m.nodes = append(m.nodes, pool.Node{Name: name, Owner: group, Total: pool.Resources{CPUs: site.CoresPerNode}})
 		}
+	}
+	if site.RecordedSizes {
+		m.sizeNodes(hosts)
 	}
 	return nil
 }

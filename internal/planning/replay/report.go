@@ -23,10 +23,14 @@ func (m *Model) Summary() string {
 		{m.Unfit, "Left out, as no node could run them"},
 		{m.Strangers, "In the group \"rest\", as the config lacks theirs"},
 		{m.Stopped, "Stopped at their limit"},
+		{m.estimated, "Nodes whose size is estimated from what ran"},
 	} {
 		if part.jobs > 0 {
 			text += fmt.Sprintf(" %s: %s.", part.text, count(part.jobs))
 		}
+	}
+	if m.tiers == Actual {
+		text += " This is a best case: each job's tier follows its true run time, which no site knows."
 	}
 	return text
 }
@@ -37,7 +41,7 @@ func (m *Model) Report(sources []string, results []Result) chart.Report {
 		Title:     "What sharing would do for each group",
 		Subtitle:  m.Summary(),
 		Headlines: headlines(results),
-		Sections:  []chart.Section{groupSection(results), poolSection(results), m.timeSection(results)},
+		Sections:  []chart.Section{groupSection(results), choiceSection(results), poolSection(results), m.timeSection(results)},
 		Footer: "Made by groupshare simulate from " + strings.Join(sources, ", ") +
 			". The pool is a model: its nodes never fail, and jobs are matched once a minute. " + strings.Join(m.credits, " "),
 	}
@@ -45,7 +49,7 @@ func (m *Model) Report(sources []string, results []Result) chart.Report {
 
 // featured is the result that the report is about: ours, if it was asked for.
 func featured(results []Result) Result {
-	for _, policy := range []Policy{Adaptive, Filler} {
+	for _, policy := range []Policy{Adaptive, Default, Filler, Preemptible} {
 		if r, found := resultOf(results, policy); found {
 			return r
 		}
@@ -89,6 +93,7 @@ func headlines(results []Result) []chart.Headline {
 func colourOf(policy Policy) chart.Colour {
 	return map[Policy]chart.Colour{
 		Private: chart.Grey, Pooled: chart.Sky, Static: chart.Orange, Evicting: chart.Red, Adaptive: chart.Blue, Filler: chart.Green,
+		Preemptible: chart.Pink, Default: chart.Indigo,
 	}[policy]
 }
 
@@ -120,8 +125,26 @@ func groupSection(results []Result) chart.Section {
 	}
 }
 
+func choiceSection(results []Result) chart.Section {
+	section := chart.Section{Heading: "What each choice would do for your group", Text: []string{
+		"A job is late if it starts over an hour later than it would with no sharing. Each row has every owner make the same choice.",
+	}}
+	for i, g := range results[0].Groups {
+		choices := chart.Table{Title: g.Group, Columns: []string{"Policy", "Meaning", "Mean wait", "95% start within", "Late jobs", "Hours lent", "Hours borrowed"}}
+		for _, r := range results {
+			g := r.Groups[i]
+			choices.Rows = append(choices.Rows, []string{
+				string(r.Policy), r.Policy.Meaning(), hours(g.MeanWaitHours), hours(g.P95WaitHours), percent(g.LatePercent),
+				chart.Number(g.LentHours), chart.Number(g.BorrowedHours),
+			})
+		}
+		section.Blocks = append(section.Blocks, choices)
+	}
+	return section
+}
+
 func poolSection(results []Result) chart.Section {
-	all := chart.Table{Columns: []string{"Policy", "Meaning", "Mean wait", "95% start within", "Utilisation", "Stranded", "Denied", "Killed"}}
+	all := chart.Table{Columns: []string{"Policy", "Meaning", "Mean wait", "95% start within", "Utilisation", "Stranded", "Denied", "Killed", "Late jobs"}}
 	tradeOff := chart.Plot{
 		Title: "Waiting against denial: lower left is better",
 		X:     chart.Axis{Label: "Denied", Unit: "%"}, Y: chart.Axis{Label: "Mean wait", Unit: "h"},
@@ -129,7 +152,7 @@ func poolSection(results []Result) chart.Section {
 	for _, r := range results {
 		all.Rows = append(all.Rows, []string{
 			string(r.Policy), r.Policy.Meaning(), hours(r.MeanWaitHours), hours(r.P95WaitHours),
-			percent(r.UtilisationPercent), percent(r.StrandedPercent), percent(r.DeniedPercent), percent(r.KilledPercent),
+			percent(r.UtilisationPercent), percent(r.StrandedPercent), percent(r.DeniedPercent), percent(r.KilledPercent), percent(r.LatePercent),
 		})
 		tradeOff.Series = append(tradeOff.Series, chart.Series{
 			Name: string(r.Policy), Kind: chart.Dots, Colour: colourOf(r.Policy),

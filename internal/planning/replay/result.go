@@ -19,6 +19,8 @@ type Result struct {
 	DeniedPercent float64 `json:"denied_percent"`
 	// KilledPercent is work lost to eviction.
 	KilledPercent float64 `json:"killed_percent"`
+	// LatePercent is the share of the jobs that start over an hour later than with no sharing. Only RunAll finds it.
+	LatePercent float64 `json:"late_percent"`
 	// Lenders covers the jobs submitted while their group had lately lent more than it borrowed. A baseline has none.
 	Lenders Waits         `json:"lenders,omitzero"`
 	Groups  []GroupResult `json:"groups"`
@@ -51,6 +53,7 @@ type GroupResult struct {
 	// LentHours and BorrowedHours are billed hours.
 	LentHours     float64 `json:"lent_hours"`
 	BorrowedHours float64 `json:"borrowed_hours"`
+	LatePercent   float64 `json:"late_percent"`
 }
 
 // Moment is the mean state of the pool over a part of the span, in cores.
@@ -126,12 +129,11 @@ func (w *world) result() Result {
 	waits, never := make([][]int64, len(w.groups)), make([]int, len(w.groups))
 	var lenders []int64
 	for index, j := range w.jobs {
-		group, start := w.kinds[j.kind].group, w.fates[index].start
+		group := w.kinds[w.fates[index].kind].group
 		if w.fates[index].node == idle {
-			start = max(m.lastEnd, m.span)
 			never[group]++
 		}
-		wait := start - (j.submit - w.origin)
+		wait := w.startOf(index) - (j.submit - w.origin)
 		if waits[group] = append(waits[group], wait); w.fates[index].ofLender {
 			lenders = append(lenders, wait)
 		}
@@ -157,6 +159,31 @@ func (w *world) result() Result {
 	return r
 }
 
+// startOf is a job's last start. One that could run nowhere waits until the end.
+func (w *world) startOf(index int) int64 {
+	if w.fates[index].node == idle {
+		return max(w.meter.lastEnd, w.meter.span)
+	}
+	return w.fates[index].start
+}
+
+// countLate compares the starts with those of a replay with no sharing.
+func (w *world) countLate(r *Result, alone *world) {
+	late, all := make([]int, len(w.groups)), 0
+	for index, f := range w.fates {
+		if alone.fates[index].node != idle && w.startOf(index) > alone.startOf(index)+hour {
+			late[w.kinds[f.kind].group]++
+			all++
+		}
+	}
+	r.LatePercent = rounded(100 * float64(all) / float64(r.Jobs))
+	for i := range r.Groups {
+		r.Groups[i].LatePercent = rounded(100 * float64(late[i]) / float64(max(1, r.Groups[i].Jobs)))
+	}
+}
+
+const hour = 3600
+
 // summarise sorts waits, which are in seconds.
 func summarise(waits []int64, neverStarted int) Waits {
 	if len(waits) == 0 {
@@ -167,7 +194,6 @@ func summarise(waits []int64, neverStarted int) Waits {
 	for _, wait := range waits {
 		sum += wait
 	}
-	const hour = 3600
 	return Waits{
 		Jobs: len(waits), NeverStarted: neverStarted,
 		MeanWaitHours: rounded(float64(sum) / float64(len(waits)) / hour),

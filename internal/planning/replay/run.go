@@ -5,6 +5,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,12 +30,15 @@ const (
 type world struct {
 	*Model
 	Options
-	origin, now int64
-	snapshot    pool.Snapshot
+	origin, now, lastBusy int64
+	snapshot              pool.Snapshot
 	// hosted lists each node's jobs, in the order of its Runs, and owner gives its group.
 	hosted [][]int32
 	owner  []int
 	shares []pool.Shares
+	// kinds is the model's as the policy sees them, with those that jobs take on when they are reclaimed.
+	kinds []kind
+	known map[kind]int32
 	// queues holds each kind's waiting jobs, oldest first.
 	queues []queue
 	fates  []fate
@@ -59,8 +63,8 @@ type queue struct {
 
 // fate is where and when a job last started.
 type fate struct {
-	start int64
-	node  int32
+	start      int64
+	node, kind int32
 	// ofLender says that its group had lately lent more than it borrowed when the job was submitted.
 	ofLender bool
 }
@@ -71,15 +75,24 @@ type tally struct {
 	lent, borrowed          float64
 }
 
-// RunAll replays the model once for each of the options, on as many processors as there are.
+// RunAll replays the model once for each of the options, on as many processors as there are. It also finds the late jobs.
 func (m *Model) RunAll(ctx context.Context, runs []Options) ([]Result, error) {
+	alone := newWorld(m, Options{Policy: Private})
+	if err := alone.run(ctx); err != nil {
+		return nil, err
+	}
 	results := make([]Result, len(runs))
 	var all errgroup.Group
 	all.SetLimit(runtime.GOMAXPROCS(0))
 	for i, options := range runs {
-		all.Go(func() (err error) {
-			results[i], err = m.Run(ctx, options)
-			return err
+		all.Go(func() error {
+			w := newWorld(m, options)
+			if err := w.run(ctx); err != nil {
+				return err
+			}
+			results[i] = w.result()
+			w.countLate(&results[i], alone)
+			return nil
 		})
 	}
 	if err := all.Wait(); err != nil {
@@ -91,32 +104,44 @@ func (m *Model) RunAll(ctx context.Context, runs []Options) ([]Result, error) {
 // Run replays the model under one policy. Equal options give equal results.
 func (m *Model) Run(ctx context.Context, options Options) (Result, error) {
 	w := newWorld(m, options)
-	lastBusy, reported := int64(0), 0
-	for step := 0; ; step++ {
-		w.finishJobs()
-		w.submitJobs()
-		if w.steering != nil {
-			w.steering.steer()
-		}
-		w.negotiate()
-		if len(w.ends) > 0 || w.submitted < len(w.jobs) {
-			lastBusy = w.now
-		}
-		next := w.nextCycle()
-		w.meter.measure(w, next)
-		if next == forever || w.now-lastBusy > deadlock {
-			break
-		}
-		w.now = next
+	if err := w.run(ctx); err != nil {
+		return Result{}, err
+	}
+	return w.result(), nil
+}
+
+func (w *world) run(ctx context.Context) error {
+	reported := 0
+	for step := 0; w.step(); step++ {
 		if step%1024 == 0 {
 			if err := ctx.Err(); err != nil {
-				return Result{}, err
+				return err
 			}
 			reported += w.report(w.meter.started - reported)
 		}
 	}
 	w.report(len(w.jobs) - reported)
-	return w.result(), nil
+	return nil
+}
+
+// step runs one negotiation, and moves the clock to the next if there is one.
+func (w *world) step() (more bool) {
+	w.finishJobs()
+	w.submitJobs()
+	if w.steering != nil {
+		w.steering.steer()
+	}
+	w.negotiate()
+	if len(w.ends) > 0 || w.submitted < len(w.jobs) {
+		w.lastBusy = w.now
+	}
+	next := w.nextCycle()
+	w.meter.measure(w, next)
+	if next == forever || w.now-w.lastBusy > deadlock {
+		return false
+	}
+	w.now = next
+	return true
 }
 
 func (w *world) report(jobs int) int {
@@ -132,7 +157,7 @@ func newWorld(m *Model, options Options) *world {
 		snapshot: pool.Snapshot{Nodes: slices.Clone(m.nodes)},
 		hosted:   make([][]int32, len(m.nodes)),
 		owner:    make([]int, len(m.nodes)),
-		queues:   make([]queue, len(m.kinds)),
+		known:    map[kind]int32{},
 		fates:    make([]fate, len(m.jobs)),
 		tallies:  make([]tally, len(m.groups)),
 	}
@@ -141,9 +166,7 @@ func newWorld(m *Model, options Options) *world {
 		w.shares = append(w.shares, m.config.ClassOf(m.nodes[i].Name, m.nodes[i].Total).Shares())
 		w.tallies[w.owner[i]].owned += m.nodes[i].Total.CPUs
 	}
-	for i := range w.fates {
-		w.fates[i].node = idle
-	}
+	w.enrol()
 	w.setUpNegotiator()
 	w.meter = newMeter(w)
 	if options.Policy.planned() {
@@ -179,12 +202,12 @@ func (w *world) nextCycle() int64 {
 func (w *world) submitJobs() {
 	for ; w.submitted < len(w.jobs) && w.jobs[w.submitted].submit-w.origin <= w.now; w.submitted++ {
 		w.enqueue(w.submitted)
-		w.fates[w.submitted].ofLender = w.steering != nil && w.steering.standing.Groups[w.kinds[w.jobs[w.submitted].kind].Group].NetLentHours > 0
+		w.fates[w.submitted].ofLender = w.steering != nil && w.steering.standing.Groups[w.kinds[w.fates[w.submitted].kind].Group].NetLentHours > 0
 	}
 }
 
 func (w *world) enqueue(index int) {
-	k := w.jobs[index].kind
+	k := w.fates[index].kind
 	if len(w.queues[k].heap) == 0 {
 		w.waitingKinds = append(w.waitingKinds, k)
 	}
@@ -197,7 +220,11 @@ func (w *world) enqueue(index int) {
 func (w *world) start(k int32, node int) {
 	index, kind := int(w.queues[k].pop()), &w.kinds[k]
 	n := &w.snapshot.Nodes[node]
-	n.Runs, w.hosted[node] = append(n.Runs, pool.Run{Job: kind.Job, Start: w.clock()}), append(w.hosted[node], int32(index))
+	run := pool.Run{Job: kind.Job, Start: w.clock()}
+	if (kind.Undeclared || kind.Preemptible) && kind.group != w.owner[node] {
+		run.ID = strconv.Itoa(index)
+	}
+	n.Runs, w.hosted[node] = append(n.Runs, run), append(w.hosted[node], int32(index))
 	w.setFree(node, n.Free.Minus(kind.Size))
 	w.fates[index].start, w.fates[index].node = w.now, int32(node)
 	w.ends.push(uint64(w.endOf(index))<<jobBits | uint64(index))
@@ -217,21 +244,26 @@ func (w *world) finishJobs() {
 		index, end := int(key&(1<<jobBits-1)), int64(key>>jobBits)
 		// An evicted job leaves its key behind.
 		if w.fates[index].node >= 0 && w.endOf(index) == end {
-			w.meter.worked(w.kinds[w.jobs[index].kind].Size.CPUs, w.fates[index].start, end)
-			w.vacate(index, end)
+			w.meter.worked(w.kinds[w.fates[index].kind].Size.CPUs, w.fates[index].start, end)
+			w.bill(index, end)
+			w.vacate(index)
 			w.fates[index].node = done
 		}
 	}
 }
 
-// vacate takes a job off its node, and bills the run.
-func (w *world) vacate(index int, end int64) {
-	kind, node := &w.kinds[w.jobs[index].kind], int(w.fates[index].node)
+// vacate takes a job off its node.
+func (w *world) vacate(index int) {
+	kind, node := &w.kinds[w.fates[index].kind], int(w.fates[index].node)
 	n, hosted := &w.snapshot.Nodes[node], w.hosted[node]
 	at := slices.Index(hosted, int32(index))
 	n.Runs, w.hosted[node] = slices.Delete(n.Runs, at, at+1), slices.Delete(hosted, at, at+1)
 	w.setFree(node, n.Free.Plus(kind.Size))
 	w.tallies[kind.group].running -= kind.Size.CPUs
+}
+
+func (w *world) bill(index int, end int64) {
+	kind, node := &w.kinds[w.fates[index].kind], int(w.fates[index].node)
 	if owner := w.owner[node]; owner != kind.group {
 		hours := billing.Hours(w.shares[node].Price(kind.billed).For(end - w.fates[index].start))
 		w.tallies[owner].lent += hours

@@ -79,6 +79,44 @@ func TestFiguresOfEachPolicy(t *testing.T) {
 	}
 }
 
+// The same, with jobs that declare nothing.
+func TestWhatReclaimingTrades(t *testing.T) {
+	trace := traceOf(jobsAt(0, 10, "cms", 1, 10), jobsAt(2, 5, "bes", 1, 4), jobsAt(20, 1, "bes", 1, 1))
+	model := must(NewModel(trace, Site{Config: configOf(t, fiveEach), CoresPerNode: 1, Tiers: None}))(t)
+	results := must(model.RunAll(t.Context(), []Options{
+		{Policy: Adaptive},
+		{Policy: Preemptible, ReclaimAfter: Never},
+		{Policy: Preemptible, ReclaimAfter: Never, PreemptibleUsers: 100},
+		{Policy: Preemptible, ReclaimAfter: time.Hour, PreemptibleUsers: 100},
+	}))(t)
+	type figures struct{ LateJobs, LostHours, LentHours float64 }
+	var got []figures
+	for _, r := range results {
+		got = append(got, figures{r.Group("bes").LatePercent * 6 / 100, r.KilledPercent * 2, r.Group("bes").LentHours})
+	}
+	// One guest loses two hours for the guarantee, and four more lose three for the lent cores. Lost work earns nothing.
+	want := []figures{{4, 0, 40}, {4, 0, 40}, {4, 2, 40}, {0, 14, 50}}
+	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 0.1)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnUndeclaredGuestIsReclaimedOnceAndThenRunsAtHome(t *testing.T) {
+	config := configOf(t, "groups.bes = {nodes = ['bes1'], guarantee = 0, ratio = 100}\ngroups.cms = {nodes = ['cms1'], guarantee = 1}")
+	model := must(NewModel(traceOf(jobsAt(0, 2, "cms", 1, 100), jobsAt(1, 1, "bes", 1, 1)), Site{Config: config, CoresPerNode: 1, Tiers: None}))(t)
+	if diff := cmp.Diff([]string{"0 cms1 00:00", "1 bes1 00:00", "2 bes1 00:00", "1 cms1 04:00"}, startsOf(t, model, Options{Policy: Adaptive})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheDefaultPolicyFollowsTheConfig(t *testing.T) {
+	config := configOf(t, fiveEach+"groups.bes.ratio = 0\nsite.minimum_share = 20")
+	model := must(NewModel(traceOf(jobsAt(0, 600, "cms", 1, 10)), Site{Config: config, CoresPerNode: 1}))(t)
+	if lent := must(model.Run(t.Context(), Options{Policy: Default}))(t).Group("bes").LentHours; lent != 1000 {
+		t.Errorf("bes lent %v hours, want one core in six", lent)
+	}
+}
+
 func startsOf(t *testing.T, model *Model, options Options) (starts []string) {
 	options.Started = func(job int, node string, at time.Time) {
 		starts = append(starts, fmt.Sprintf("%d %s %s", job, node, at.Format("15:04")))
@@ -122,7 +160,7 @@ func TestOwnersWhoAnswerLateOrNever(t *testing.T) {
 // Two groups of one size flood a third's nodes. One of them lent last week, and the other borrowed.
 func TestLendingPays(t *testing.T) {
 	config := configOf(t, fiveEach+`groups.juno.nodes = ["juno[01-20]"]`)
-	trace := traceOf(jobsAt(0, 20, "juno", 32, 70), jobsAt(1, 60, "cms", 32, 8), jobsAt(100, 200, "cms", 32, 5), jobsAt(100, 200, "bes", 32, 5))
+	trace := traceOf(jobsAt(0, 40, "juno", 32, 49), jobsAt(1, 108, "cms", 32, 8), jobsAt(100, 200, "cms", 32, 5), jobsAt(100, 200, "bes", 32, 5))
 	model := must(NewModel(trace, Site{Config: config, CoresPerNode: 32}))(t)
 	with := must(model.Run(t.Context(), Options{Policy: Adaptive}))(t).Lenders
 	without := must(model.Run(t.Context(), Options{Policy: Adaptive, NoWeights: true}))(t).Lenders
@@ -152,8 +190,9 @@ func TestEveryPolicyRunsEveryJobWithinThePool(t *testing.T) {
 				rapid.SampledFrom([]float64{0.01, 2, 9, 80}).Draw(r, "run time")))
 		}
 		batches = append(batches, jobsAt(0, 1, "a", 1, 1), jobsAt(100, 1, "b", 1, 1))
-		model := must(NewModel(traceOf(batches...), Site{Config: config, CoresPerNode: 4, Groups: 3, Load: 1.5}))(r)
-		options := Options{Policy: rapid.SampledFrom(Policies()).Draw(r, "policy")}
+		tiers := rapid.SampledFrom([]Tiers{Actual, None}).Draw(r, "tiers")
+		model := must(NewModel(traceOf(batches...), Site{Config: config, CoresPerNode: 4, Groups: 3, Load: 1.5, Tiers: tiers}))(r)
+		options := Options{Policy: rapid.SampledFrom(Policies()).Draw(r, "policy"), PreemptibleUsers: 100, ReclaimAfter: time.Hour}
 		result := must(model.Run(t.Context(), options))(r)
 
 		balance := 0.0
@@ -165,7 +204,7 @@ func TestEveryPolicyRunsEveryJobWithinThePool(t *testing.T) {
 			r.Fatalf("of %d jobs: %+v", model.Jobs(), result.Waits)
 		case result.UtilisationPercent+result.KilledPercent+result.StrandedPercent > 100.001:
 			r.Fatalf("more than all core-time is accounted for: %+v", result)
-		case result.KilledPercent > 0 && options.Policy != Evicting:
+		case result.KilledPercent > 0 && options.Policy != Evicting && options.Policy != Preemptible && (tiers == Actual || !options.Policy.planned()):
 			r.Fatalf("%v%% was killed", result.KilledPercent)
 		case balance > 0.001 || balance < -0.001:
 			r.Fatalf("%v hours more were lent than borrowed", balance)

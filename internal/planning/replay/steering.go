@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"strconv"
 	"time"
 
 	"groupshare/controller"
@@ -37,16 +38,21 @@ type dayOfLoans struct {
 
 func newSteering(w *world) *steering {
 	config := *w.config
-	config.Site.MinimumShare = 0
+	if w.Policy != Default {
+		config.Site.MinimumShare = 0
+	}
 	config.Borrowing.Enabled = config.Borrowing.Enabled && !w.NoWeights
 	s := &steering{w: w, tuner: tuning.NewTuner(&config), agreements: map[string]tuning.Agreement{}, asked: map[string]time.Time{}}
 	s.Now, s.Snapshot, s.Policy = w.clock(), &w.snapshot, plan.Policy{Config: &config, Terms: map[string]plan.Terms{}}
 	for _, name := range w.groups {
 		agreement := tuning.Agreement{Ratio: config.Groups[name].Ratio}
-		if w.AnswerAfter == 0 {
+		if w.AnswerAfter == 0 && w.Policy != Default {
 			agreement.Standing = &tuning.Band{Min: 0, Max: 100}
 		}
-		s.Terms[name] = plan.Terms{Filler: w.Policy == Filler, Caution: *cmp.Or(w.Caution, &config.Recall.Caution)}
+		s.Terms[name] = plan.Terms{
+			Filler: w.Policy == Filler, Caution: *cmp.Or(w.Caution, &config.Recall.Caution),
+			Preemptible: w.Policy == Preemptible, ReclaimAfter: w.ReclaimAfter,
+		}
 		s.agree(name, agreement)
 	}
 	s.weigh()
@@ -57,7 +63,8 @@ func (s *steering) directive(node int) *pool.Directive { return &s.Result.Nodes[
 
 // due is when the controller next has something to do, if no job comes or goes.
 func (s *steering) due() int64 {
-	if s.w.changed {
+	// With nothing waiting now or at the last plan, the jobs that end change nothing that a job would meet.
+	if s.w.changed && (len(s.w.waitingKinds) > 0 || len(s.w.snapshot.Waiting) > 0 || s.Result.Nodes == nil) {
 		return s.w.now
 	}
 	due := s.weighed + weighEvery
@@ -92,8 +99,19 @@ func (s *steering) steer() {
 	if unreviewed {
 		s.review()
 	}
+	s.reclaim()
 	if len(w.waitingKinds) > 0 {
 		s.sortNodes()
+	}
+}
+
+// reclaim evicts the guests that the directives name.
+func (s *steering) reclaim() {
+	for _, decision := range s.Result.Nodes {
+		for _, id := range decision.Directive.Evict.List() {
+			index, _ := strconv.Atoi(id) // start wrote it
+			s.w.evict(index)
+		}
 	}
 }
 
@@ -112,7 +130,7 @@ func (s *steering) sortNodes() {
 		case w.byFree[0].has(node):
 		case d.Mode == pool.Shared:
 			w.shared.add(node)
-		case d.GuestWalltime > 0:
+		case d.GuestWalltime > 0 || d.PreemptibleUntil > 0:
 			w.filler.add(node)
 			fallthrough
 		default:
@@ -147,7 +165,7 @@ func (s *steering) answer() {
 		agreement, _ := s.agreements[group].Lapse(s.Now)
 		if open := agreement.Open; open == nil {
 			delete(s.asked, group)
-		} else if s.Now.Sub(asked) >= s.w.AnswerAfter {
+		} else if s.Now.Sub(asked) >= cmp.Or(s.w.AnswerAfter, Never) {
 			agreement, _ = agreement.Approve(open.To, time.Time{}, s.Now) // it is open, and its ratio is the tuner's
 		}
 		s.agree(group, agreement)

@@ -26,6 +26,7 @@ const (
 	swfRequested     = 7
 	swfRequestedTime = 8
 	swfStatus        = 10
+	swfUser          = 11
 	swfGroup         = 12
 	swfColumns       = 18
 )
@@ -41,7 +42,7 @@ func isComment(line []byte) bool { return line[0] == ';' || line[0] == '#' }
 
 // readSWF appends the jobs of a trace in the Standard Workload Format. Group number N is named gN.
 func readSWF(r io.Reader, trace *Trace) error {
-	reader := swfReader{trace: trace, groups: map[int64]string{}, parted: map[int64]Job{}}
+	reader := swfReader{trace: trace, groups: map[int64]string{}, users: map[int64]string{}, parted: map[int64]Job{}}
 	err := reader.read(r)
 	if err != nil && len(reader.whole)+len(reader.parted) == 0 {
 		return history.NoJobsError{Cause: err}
@@ -83,8 +84,8 @@ func anyLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 type swfReader struct {
 	trace *Trace
 	// start is the header's UnixStartTime, from which submit times count.
-	start  int64
-	groups map[int64]string
+	start         int64
+	groups, users map[int64]string
 	// A preempted job has a line for each of its parts, and in some traces one for the whole as well.
 	// parted adds up the parts by the job's number, and whole lists the numbers that have the other kind of line.
 	parted map[int64]Job
@@ -167,7 +168,8 @@ func (r *swfReader) job(column *[swfColumns]int64) error {
 		return fmt.Errorf("the job has %d processors, more than %d", cores, maxCores)
 	}
 	job := Job{
-		Group:     r.groupName(column[swfGroup]),
+		Group:     numbered("g", column[swfGroup], r.groups),
+		User:      numbered("u", column[swfUser], r.users),
 		Submit:    submit,
 		RunTime:   span(column[swfRunTime]),
 		Requested: span(column[swfRequestedTime]),
@@ -181,11 +183,12 @@ func (r *swfReader) job(column *[swfColumns]int64) error {
 	return nil
 }
 
-func (r *swfReader) groupName(id int64) string {
-	name, known := r.groups[id]
+// numbered names a group or a user, and keeps one copy of each name.
+func numbered(prefix string, id int64, names map[int64]string) string {
+	name, known := names[id]
 	if !known && id >= 0 {
-		name = "g" + strconv.FormatInt(id, 10)
-		r.groups[id] = name
+		name = prefix + strconv.FormatInt(id, 10)
+		names[id] = name
 	}
 	return name
 }

@@ -18,7 +18,7 @@ import (
 
 // Job is one job as it was recorded.
 type Job struct {
-	Group string
+	Group, User string
 	// Submit is in Unix seconds.
 	Submit int64
 	// Requested is zero if the job asked for no walltime.
@@ -30,7 +30,7 @@ type Job struct {
 type Trace struct {
 	Jobs []Job
 	// Hosts are the nodes on which the jobs ran, where the files say so.
-	Hosts []string
+	Hosts []Host
 	// Skipped counts the records that hold no job to replay, and Passed describes the files that hold none.
 	Skipped history.Tally
 	Passed  []string
@@ -65,7 +65,10 @@ func Read(config *conf.Config, stdin io.Reader, paths ...string) (*Trace, error)
 	if err != nil {
 		return nil, err
 	}
-	trace.Hosts, trace.Passed = slices.Sorted(maps.Keys(histories.hosts)), files.Passed()
+	for _, name := range slices.Sorted(maps.Keys(histories.hosts)) {
+		trace.Hosts = append(trace.Hosts, histories.hosts[name].host(name))
+	}
+	trace.Passed = files.Passed()
 	return trace, nil
 }
 

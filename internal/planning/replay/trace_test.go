@@ -48,7 +48,7 @@ func zipped(text string) string {
 
 func TestReadSWF(t *testing.T) {
 	want := &Trace{Jobs: []Job{
-		{Group: "g3", Submit: 1005, RunTime: time.Minute, Requested: 2 * time.Minute, Size: pool.Resources{CPUs: 4}},
+		{Group: "g3", User: "u7", Submit: 1005, RunTime: time.Minute, Requested: 2 * time.Minute, Size: pool.Resources{CPUs: 4}},
 		{Submit: 1009, RunTime: 30 * time.Second, Size: pool.Resources{CPUs: 2}},
 	}}
 	for name, text := range map[string]string{
@@ -125,9 +125,9 @@ LastRemoteHost = "slot1@bes1"
 	trace := must(readText(t, `groups.bes.accounting_groups = ["group_physics"]`,
 		last+ad("2", "CMS.prod", "1700000000", "1700000060"), zipped(last+ad("1", "group_physics.charm", "1700000100", "1700000200"))))(t)
 	size := pool.Resources{CPUs: 2, MemoryMB: 100}
-	want := &Trace{Hosts: []string{"bes1"}, Jobs: []Job{
-		{Group: "bes", Submit: 1700000000, RunTime: 5 * time.Minute, Size: size},
-		{Group: "cms", Submit: 1700000000, RunTime: time.Minute, Size: size},
+	want := &Trace{Hosts: []Host{{Name: "bes1", Cores: 2, Estimated: true}}, Jobs: []Job{
+		{Group: "bes", User: "ann", Submit: 1700000000, RunTime: 5 * time.Minute, Size: size},
+		{Group: "cms", User: "ann", Submit: 1700000000, RunTime: time.Minute, Size: size},
 	}}
 	if diff := cmp.Diff(want, trace); diff != "" {
 		t.Error(diff)
