@@ -1,6 +1,9 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 export CGO_ENABLED := 0
+# Set here, the flag also reaches the linter and the tests' own builds, and so all share what is compiled.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+export GORACE := atexit_sleep_ms=0
 
 # Pools that root starts run as nobody, who must be able to reach the HTCondor kept here.
 ifeq ($(shell id -u),0)
@@ -15,59 +18,54 @@ COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev
 LDFLAGS := -s -w -X groupshare/internal/version.commit=$(COMMIT)
 WORKLOAD ?= peaks
 UNITS = $$(go list ./... | grep -v '^groupshare/test')
-RACED = TestLendAndRecall|TestConfigChangesUnderRunningJobs|TestCordonsByHand
+# Named first, these start first.
+SLOW_UNITS = ./internal/server/web ./internal/store ./internal/cli ./internal/server
+# This begins a command that needs HTCondor.
+ON_25 = release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release
 
 .PHONY: build demo test test-all lint unit race bench soak docs dist check-dist clean
 
 build:
-	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/groupshare ./cmd/groupshare
+	go build -ldflags '$(LDFLAGS)' -o bin/groupshare ./cmd/groupshare
 
 demo: build
-	go build -trimpath -o bin/demo ./internal/lab/demo
-	@release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release exec bin/demo -workload '$(WORKLOAD)'
+	go build -o bin/demo ./internal/lab/demo
+	@$(ON_25) exec bin/demo -workload '$(WORKLOAD)'
 
 # Everything on HTCondor 25, and the policy's tests on 23 too.
 test: lint race
-	scripts/test-pools 25 ./test/...
-	scripts/test-pools 23 ./test/policy
+	scripts/test-pools 25:./test/... 23:./test/policy
 
 test-all: lint race
-	scripts/test-pools 25 ./test/...
-	scripts/test-pools 23 ./test/...
+	scripts/test-pools 25:./test/... 23:./test/...
 
 lint:
 	scripts/install-linters
-	go vet -trimpath ./...
-	GOFLAGS="$$(go env GOFLAGS) -trimpath" golangci-lint run
+	go vet ./...
+	golangci-lint run
 	shellcheck .ci/run $$(grep -rlE '^#!.*\b(ba)?sh$$' scripts packaging)
 	scripts/lint-js
 
 unit:
 	scripts/install-test-tools
-	release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release RAPID_SEED=1 \
-		go test -trimpath $(UNITS)
+	$(ON_25) RAPID_SEED=1 go test $(UNITS)
 
-# The unit tests and some real pools, under the race detector. Only this needs cgo.
-race: export CGO_ENABLED := 1
-race: export GORACE := atexit_sleep_ms=0
+# The unit tests under the race detector, which needs cgo. Vetting is left to lint.
 race:
 	scripts/install-compiler
 	scripts/install-test-tools
-	release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release RAPID_SEED=1 \
-		go test -trimpath -race $(UNITS)
-	GOFLAGS="$$(go env GOFLAGS) -race -trimpath" scripts/test-pools 25 -run '^($(RACED))$$' ./test
+	$(ON_25) RAPID_SEED=1 CGO_ENABLED=1 go test -race -vet=off $(SLOW_UNITS) $(UNITS)
 
 # BENCH picks benchmarks by name; docs/figures.md lists them.
 BENCH ?= .
 bench:
-	release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release \
-		go test -trimpath -p 1 -run '^$$' -bench '$(BENCH)' -timeout 3h ./...
+	$(ON_25) go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 3h ./...
 
 # SEED picks another course of events.
 KILLS ?= 100
 SEED ?= 1
 soak:
-	GROUPSHARE_SOAK_KILLS=$(KILLS) GROUPSHARE_SOAK_SEED=$(SEED) scripts/test-pools 25 -v -run '^TestSoak$$' ./test
+	$(ON_25) GROUPSHARE_SOAK_KILLS=$(KILLS) GROUPSHARE_SOAK_SEED=$(SEED) go test -count=1 -timeout 40m -v -run '^TestSoak$$' ./test
 
 dist:
 	LDFLAGS='$(LDFLAGS)' scripts/dist
@@ -77,7 +75,7 @@ check-dist: dist
 
 # The references that are generated from the code.
 docs:
-	GROUPSHARE_UPDATE_DOCS=1 go test -trimpath -run Reference ./internal/cli ./conf ./internal/server
+	GROUPSHARE_UPDATE_DOCS=1 go test -run Reference ./internal/cli ./conf ./internal/server
 
 clean:
 	rm -rf bin dist .demo

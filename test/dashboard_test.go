@@ -25,11 +25,7 @@ type dashboardDemo struct {
 
 func startDashboardDemo(t *testing.T) dashboardDemo {
 	dir := t.TempDir()
-	program := filepath.Join(dir, "demo")
-	if out, err := exec.Command("go", "build", "-o", program, "groupshare/internal/lab/demo").CombinedOutput(); err != nil {
-		t.Fatalf("building the demo: %v\n%s", err, out)
-	}
-	cmd := exec.Command(program, "-binary", binary, "-dir", dir, "-workload", "none")
+	cmd := exec.Command(demoProgram(t), "-binary", binary, "-dir", dir, "-workload", "none")
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
 	process, err := lab.StartProcess(cmd, syscall.SIGTERM)
 	check(t, err)

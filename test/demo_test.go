@@ -17,13 +17,10 @@ import (
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	if out, err := exec.Command("go", "build", "-trimpath", "-o", dir, "groupshare/internal/lab/demo").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	story, err := os.Create(filepath.Join(dir, "story"))
 	check(t, err)
 	defer story.Close()
-	cmd := exec.Command(filepath.Join(dir, "demo"), "-binary", binary, "-dir", dir)
+	cmd := exec.Command(demoProgram(t), "-binary", binary, "-dir", dir)
 	cmd.Stdout, cmd.Stderr = story, story
 	demo, err := lab.StartProcess(cmd, syscall.SIGINT)
 	check(t, err)

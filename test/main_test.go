@@ -48,6 +48,19 @@ func runTests(m *testing.M) error {
 	return nil
 }
 
+// demoProgram returns $GROUPSHARE_TEST_DEMO, or else builds the demo.
+func demoProgram(t *testing.T) string {
+	t.Helper()
+	if program := os.Getenv("GROUPSHARE_TEST_DEMO"); program != "" {
+		return program
+	}
+	program := filepath.Join(t.TempDir(), "demo")
+	if out, err := exec.Command("go", "build", "-o", program, "groupshare/internal/lab/demo").CombinedOutput(); err != nil {
+		t.Fatalf("building the demo: %v\n%s", err, out)
+	}
+	return program
+}
+
 // site is a lab site whose helpers fail the test.
 type site struct {
 	*lab.Site
