@@ -31,7 +31,7 @@ func (c *checker) checkAll() {
 	c.checkGroups()
 	c.checkLabels()
 	for _, section := range []interface{ check(*checker) }{
-		&config.Server, &config.HTCondor, &config.Jobs, &config.Recall, &config.Tuning,
+		&config.Server, &config.SSO, &config.HTCondor, &config.Jobs, &config.Recall, &config.Tuning,
 		&config.Notices, &config.Toolkit, &config.Accounting, &config.Recovery, &config.Borrowing, &config.Backup,
 	} {
 		section.check(c)

@@ -11,6 +11,7 @@ import (
 type Config struct {
 	Site     Site     `toml:"site"`
 	Server   Server   `toml:"server"`
+	SSO      SSO      `toml:"sso"`
 	HTCondor HTCondor `toml:"htcondor"`
 	Jobs     Jobs     `toml:"jobs"`
 	// Tiers are the walltime tiers, in the order in which they are served.
@@ -55,6 +56,8 @@ type Site struct {
 type Group struct {
 	// Owners are the mail addresses of those who decide for the group.
 	Owners []string `toml:"owners"`
+	// SSOOwners are the claims of single sign-on that make an owner too, each as CLAIM=VALUE, such as "wlcg.groups=/bes/production".
+	SSOOwners []string `toml:"sso_owners"`
 	// Members are the users who may submit as the group.
 	Members []string `toml:"members"`
 	// UnixGroups adds the members of these groups, as the system resolves them. Users who have one only as

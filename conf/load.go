@@ -72,6 +72,7 @@ func defaults() *Config {
 	return &Config{
 		Site:     Site{MinimumShare: defaultMinimumShare},
 		Server:   defaultServer(),
+		SSO:      defaultSSO(),
 		HTCondor: defaultHTCondor(),
 		Jobs:     defaultJobs(),
 		Tiers: []Tier{

@@ -57,6 +57,14 @@ type Token struct {
 	Group string `toml:"group"`
 	// File holds the secret: one line of at least 24 characters.
 	File string `toml:"file"`
+	// Expires is the day, such as 2027-06-30, at whose start the token stops working.
+	Expires string `toml:"expires"`
+}
+
+// Expiry returns when the token stops working, or zero for never.
+func (t Token) Expiry(zone *time.Location) time.Time {
+	day, _ := time.ParseInLocation(time.DateOnly, t.Expires, zone) // a loaded config has a date or nothing
+	return day
 }
 
 func defaultServer() Server {
@@ -81,7 +89,7 @@ func (s *Server) check(c *checker) {
 	switch {
 	case err != nil:
 		c.fault("server.listen", "%q is not HOST:PORT", s.Listen)
-	case host != "localhost" && !net.ParseIP(host).IsLoopback() && s.TLSCert == "" && !s.AllowPlainHTTP:
+	case !isLoopback(host) && s.TLSCert == "" && !s.AllowPlainHTTP:
 		c.fault("server.listen", "%q is not loopback, so it needs tls_cert and tls_key, or allow_plain_http = true", s.Listen)
 	}
 	if u, err := url.Parse(s.PublicURL); s.PublicURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
@@ -110,6 +118,9 @@ func (s *Server) check(c *checker) {
 func (t Token) check(c *checker, key string) {
 	if t.Name == "" || t.File == "" {
 		c.fault(key, "a token needs a name and a file")
+	}
+	if t.Expires != "" && t.Expiry(time.UTC).IsZero() {
+		c.fault(key+".expires", "%q is not a date such as 2027-06-30", t.Expires)
 	}
 	if roles := []string{"admin", "owner", "monitor", "agent", "viewer"}; !slices.Contains(roles, t.Role) {
 		c.fault(key+".role", "%q is no role: choose one of %v", t.Role, roles)

@@ -103,7 +103,7 @@ func (c *Client) refusal(req *http.Request, resp *http.Response, body []byte) er
 		refusal.Message = fmt.Sprintf("the server at %s answered %s", c.base, resp.Status)
 	}
 	if resp.StatusCode == http.StatusUnauthorized && req.Header.Get("Authorization") == "" {
-		refusal.Message += ": set GROUPSHARE_TOKEN, or give --token-file"
+		refusal.Message += ": set GROUPSHARE_TOKEN, give --token-file, or run `groupshare login`"
 	}
 	return refusal
 }

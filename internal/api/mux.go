@@ -89,7 +89,7 @@ func (m *Mux) Guard(next http.Handler, anyOf ...Access) http.Handler {
 
 // admit returns the caller of a request that is within its rate, and that one of the rules admits.
 func (m *Mux) admit(r *http.Request, anyOf ...Access) (Caller, error) {
-	caller, refusal := m.caller(r)
+	caller, refusal := m.Caller(r)
 	// A bad token counts against its address, so that none can be guessed quickly.
 	if err := m.Throttle(r, caller); err != nil {
 		return Caller{}, err
@@ -121,8 +121,8 @@ func (m *Mux) answer(w http.ResponseWriter, r *http.Request, route *Route) (any,
 	return m.handlers[route](r.Context(), caller, in.Elem().Interface())
 }
 
-// caller reads a bearer token, or the password of basic authentication, which is all that some monitors can send.
-func (m *Mux) caller(r *http.Request) (Caller, error) {
+// Caller reads a bearer token, or the password of basic authentication, which is all that some monitors can send.
+func (m *Mux) Caller(r *http.Request) (Caller, error) {
 	header := r.Header.Get("Authorization")
 	if header == "" {
 		return Caller{}, nil

@@ -7,11 +7,7 @@ import (
 
 // The routes for running the service.
 var (
-	WhoAmI       = Declare[None, Caller](http.MethodGet, "/whoami", Anyone, "The name and role of the token in use")
 	ListAudit    = Declare[AuditQuery, []AuditEvent](http.MethodGet, "/audit", SignedIn, "The audit log, newest first")
-	ListTokens   = Declare[None, []Token](http.MethodGet, "/tokens", Admins, "The tokens, without their secrets")
-	CreateToken  = Declare[TokenRequest, NewToken](http.MethodPost, "/tokens", Admins, "Make a token; its secret is shown only here")
-	RevokeToken  = Declare[TokenName, None](http.MethodDelete, "/tokens/{name}", Admins, "Revoke a token")
 	ConfirmStore = Declare[Reason, None](http.MethodPost, "/store/confirm", Admins, "Go on with a store that may lack decisions, since it was lost or restored")
 )
 
@@ -41,29 +37,4 @@ type AuditEvent struct {
 	Node   string    `json:"node"`
 	Detail string    `json:"detail"`
 	Why    string    `json:"why"`
-}
-
-// TokenRequest asks for a token.
-type TokenRequest struct {
-	Name  string `json:"name"`
-	Role  Role   `json:"role"`
-	Group string `json:"group,omitempty" doc:"The group of an owner's token"`
-}
-
-// Token describes a token.
-type Token struct {
-	TokenRequest
-	Created time.Time `json:"created,omitzero"`
-	File    string    `json:"file,omitempty" doc:"The file that the token is provisioned from"`
-}
-
-// NewToken is a token with its secret.
-type NewToken struct {
-	Token
-	Secret string `json:"secret"`
-}
-
-// TokenName names a token.
-type TokenName struct {
-	Name string `json:"-" path:"name"`
 }

@@ -11,19 +11,24 @@ import (
 
 // trust says which server certificates the client accepts. Nil means the system's authorities.
 func (s ClientSettings) trust() (*tls.Config, error) {
-	switch {
-	case s.PinnedCert != "":
+	if s.PinnedCert != "" {
 		return pin(s.PinnedCert)
-	case s.CAFile == "":
+	}
+	return TrustFile(s.CAFile)
+}
+
+// TrustFile accepts the authorities of a ca_file, or the system's if none is named.
+func TrustFile(path string) (*tls.Config, error) {
+	if path == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(s.CAFile)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("ca_file: %w", err)
 	}
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("ca_file %s holds no PEM certificate", s.CAFile)
+		return nil, fmt.Errorf("ca_file %s holds no PEM certificate", path)
 	}
 	return &tls.Config{RootCAs: roots}, nil
 }

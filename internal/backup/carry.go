@@ -17,11 +17,13 @@ func isCarried(table string) bool {
 	return !strings.HasPrefix(table, "ledger-") || table == "ledger-statements"
 }
 
-// holdsDecisions is false for the tables that only say what the pool did.
-func holdsDecisions(table string) bool { return !strings.HasPrefix(table, "stats-") }
+// holdsDecisions is false for the tables that only say what the pool did, or when tokens were used.
+func holdsDecisions(table string) bool {
+	return !strings.HasPrefix(table, "stats-") && table != "token-use"
+}
 
 // droppedInDoubt are the mark that lets the server steer, and the sign-ins: one that had ended must not come back.
-var droppedInDoubt = []string{"steering", "sessions", "sign_in_links"}
+var droppedInDoubt = []string{"steering", "sessions", "sign_in_links", "login_codes"}
 
 // Outcome is what became of the decisions that are later than the backup.
 type Outcome struct {

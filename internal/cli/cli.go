@@ -21,6 +21,7 @@ type app struct {
 	now            func() time.Time
 	connection     connectionFlags
 	zone           *time.Location // the site's, once it is known
+	unattended     bool           // a monitor runs the command, so it must not act as whoever logged in on this account
 }
 
 // usageError marks a wrong command line, which exits with 2.

@@ -40,7 +40,7 @@ func (a *app) connect() (api.Conn, error) {
 
 // connectFor is connect for a command that was given the site's config.
 func (a *app) connectFor(configPath string) (api.Conn, error) {
-	settings, err := a.clientSettings(configPath)
+	settings, err := a.personalSettings(configPath)
 	if err != nil {
 		return nil, err
 	}

@@ -18,13 +18,15 @@ import (
 )
 
 func (a *app) hookCommand() *cobra.Command {
-	return parent("hook", "Pass a monitor's finding on to the server; needs a monitor token",
+	cmd := parent("hook", "Pass a monitor's finding on to the server; needs a monitor token",
 		a.checkHookCommand("nagios", "Nagios"),
 		a.checkHookCommand("icinga", "Icinga 2"),
 		a.deliverCommand(),
 		parent("nhc", "The calls of LBNL Node Health Check; see packaging/monitors/nhc.sysconfig",
 			a.nhcCommand("offline HOST [MESSAGE...]", "Report a failed check", true),
 			a.nhcCommand("online HOST", "Report a clean run; a server that does not answer is no failure", false)))
+	cmd.PersistentPreRun = func(*cobra.Command, []string) { a.unattended = true }
+	return cmd
 }
 
 func (a *app) checkHookCommand(kind, product string) *cobra.Command {

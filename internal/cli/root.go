@@ -28,6 +28,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	section("Jobs", a.jobCommands()...)
 	section("The pool", a.statusCommand(), a.nodesCommand(), a.auditCommand(), a.nodeCommand(), a.hookCommand())
+	section("Signing in", a.loginCommand(), a.logoutCommand())
 	section("Lending", a.lendingCommands()...)
 	section("Accounting", a.reportCommand(), a.billCommand(), a.importCommand(), a.pruneCommand(), a.backupCommand(), a.restoreCommand(), a.verifyCommand())
 	section("Planning", a.simulateCommand(), a.allocateCommand(), a.awardsCommand(), a.weightsCommand(), a.purchaseCommand())

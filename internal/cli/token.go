@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/atomicfile"
 	"groupshare/internal/format/table"
+	"groupshare/internal/format/when"
 	"groupshare/internal/server"
 	"groupshare/internal/server/auth"
 	"groupshare/internal/store"
@@ -25,10 +27,11 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Use: "create NAME --role ROLE", Short: "Make a token and print it", Args: cobra.ExactArgs(1),
 		Long: `Prints the secret once; the store keeps only its hash. This needs an admin's token, or else access to
 the store: on the central manager it works for root with no token, and with --config even while no server runs.`,
-		Example: "  groupshare token create ann --role owner --group bes",
+		Example: "  groupshare token create ann --role owner --group bes --expires 90d",
 	}
 	cmd.Flags().StringVar((*string)(&in.Role), "role", "", "admin, owner, monitor, agent or viewer")
 	cmd.Flags().StringVar(&in.Group, "group", "", "the group of an owner's token")
+	expires := cmd.Flags().String("expires", "", "`WHEN` the token stops working: after a span such as 90d, or at a time on this machine's clock such as 2027-06-30")
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if !in.Role.Valid() {
@@ -36,6 +39,11 @@ the store: on the central manager it works for root with no token, and with --co
 		}
 		if in.Role == api.Owner && in.Group == "" {
 			return usagef("an owner's token needs --group")
+		}
+		if cmd.Flags().Changed("expires") {
+			if in.Expires, err = a.expiry(*expires); err != nil {
+				return usagef("--expires: %w", err)
+			}
 		}
 		in.Name = args[0]
 		var made api.NewToken
@@ -50,6 +58,14 @@ the store: on the central manager it works for root with no token, and with --co
 		return err
 	}
 	return cmd
+}
+
+// expiry reads a span or a time. It cannot ask for the site's zone, since no server may be running.
+func (a *app) expiry(text string) (time.Time, error) {
+	if span, err := when.ParseDuration(text); err == nil {
+		return a.now().Add(span), nil
+	}
+	return when.ParseTime(text, a.now(), time.Local)
 }
 
 // createTokenHere writes to the store, or asks the server that has it open.
@@ -78,7 +94,7 @@ func (a *app) createTokenHere(cmd *cobra.Command, configPath string, in api.Toke
 }
 
 func (a *app) tokenListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the tokens, without their secrets", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "list", Short: "List the tokens, with when each expires and was last used", Args: cobra.NoArgs}
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return printRows(a, cmd, *format, api.ListTokens, api.None{},
@@ -86,7 +102,10 @@ func (a *app) tokenListCommand() *cobra.Command {
 			table.Col("role", func(t api.Token) any { return t.Role }),
 			table.Col("group", func(t api.Token) any { return t.Group }),
 			table.Col("created", func(t api.Token) any { return t.Created.Local() }),
-			table.Col("file", func(t api.Token) any { return t.File }))
+			table.Col("file", func(t api.Token) any { return t.File }),
+			table.Col("created_by", func(t api.Token) any { return t.CreatedBy }),
+			table.Col("expires", func(t api.Token) any { return t.Expires.Local() }),
+			table.Col("last_used", func(t api.Token) any { return t.LastUsed.Local() }))
 	}
 	return cmd
 }

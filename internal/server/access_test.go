@@ -20,8 +20,9 @@ import (
 
 // TestEveryRouteWithEveryRole holds the routes against a table of its own, so that a wrong declaration fails too.
 func TestEveryRouteWithEveryRole(t *testing.T) {
+	people := newTwoOwners(t)
 	for _, anonymous := range []bool{false, true} {
-		f := newFixture(t, fmt.Sprintf("server.anonymous_read = %t\n%s", anonymous, coreConfig))
+		f := newFixture(t, fmt.Sprintf("server.anonymous_read = %t\n%s", anonymous, people.config()))
 		f.serve()
 		secrets := map[string]string{"nobody": "", "owner": f.token("ann", api.Owner, "bes"), "other": f.token("carl", api.Owner, "cms")}
 		for _, role := range []api.Role{api.Admin, api.Viewer, api.Monitor, api.Agent} {
@@ -29,13 +30,14 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		}
 		secrets["revoked"] = f.token("revoked", api.Admin, "")
 		ask(f, api.RevokeToken, api.TokenName{Name: "revoked"})
+		secrets["owner, of two groups"], secrets["other, of two groups"] = people.logIn(f, people.owner), people.logIn(f, people.other)
 
 		for _, route := range f.mux.Routes() {
 			admitted := admittedTo(route, anonymous)
 			for who, secret := range secrets {
 				status, body := f.try(route, secret)
 				refused := status == http.StatusUnauthorized || status == http.StatusForbidden
-				if refused == slices.Contains(admitted, who) {
+				if refused == slices.Contains(admitted, strings.TrimSuffix(who, ", of two groups")) {
 					t.Errorf("%s %s as %s (anonymous_read %t): %d %s", route.Method, route.Path, who, anonymous, status, body)
 				}
 			}
@@ -49,7 +51,7 @@ func admittedTo(route *api.Route, anonymous bool) []string {
 		return regexp.MustCompile(pattern).MatchString(route.Method + " " + route.Path)
 	}
 	switch {
-	case is(`/links/|/whoami$|/openapi.json$`):
+	case is(`/links/|/whoami$|/log(in|out)$|/openapi.json$`):
 		return everyone
 	case is(` /agent/`):
 		return []string{"admin", "agent"}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"groupshare/internal/api"
-	"groupshare/internal/server/auth"
 	"groupshare/internal/server/metrics"
 	"groupshare/internal/server/web"
 	"groupshare/internal/stats"
@@ -21,7 +20,7 @@ func (s *Server) addRoutes() {
 	api.Handle(s.mux, api.GetStatus, s.status)
 	api.Handle(s.mux, api.PreviewConfig, s.previewConfig)
 	for _, feature := range []interface{ Routes(*api.Mux) }{
-		s.roster, s.lending, s.accounting, s.recovery, s.awards, s.limits, s.groups, s.backups, s.notices, s.tokens, s.agents,
+		s.roster, s.lending, s.accounting, s.recovery, s.awards, s.limits, s.groups, s.backups, s.notices, s.tokens, s.sessions, s.agents,
 	} {
 		feature.Routes(s.mux)
 	}
@@ -44,7 +43,7 @@ func (s *Server) addRoutes() {
 	s.paths.Handle(api.Prefix+"/", s.mux)
 	s.paths.Handle("/", web.New(web.Options{
 		API: s.mux, Cycles: s.cycles, Config: s.config, Now: s.now, Log: s.log.Named("web"),
-		Sessions: &auth.Sessions{Store: s.store, Config: s.config, Now: s.now, TokenHolder: s.tokens.Holder},
+		Sessions: s.sessions,
 	}))
 }
 

@@ -25,18 +25,29 @@ const (
 	shutdownGrace  = 10 * time.Second
 )
 
-// readSecrets reads the tokens and the certificate that a config names. They replace the last once use is called.
+// readSecrets reads the files of secrets that a config names. They replace the last once use is called.
 func (s *Server) readSecrets(config *conf.Config) (use func(), err error) {
-	useTokens, err := s.tokens.Provision(config.Server.Tokens)
-	if err != nil || config.Server.TLSCert == "" {
-		return useTokens, err
+	useTokens, err := s.tokens.Provision(config)
+	if err != nil {
+		return nil, err
+	}
+	useProvider, err := s.sessions.Provision(config)
+	if err != nil {
+		return nil, err
+	}
+	useSignIn := func() {
+		useTokens()
+		useProvider()
+	}
+	if config.Server.TLSCert == "" {
+		return useSignIn, nil
 	}
 	certificate, err := tls.LoadX509KeyPair(config.Server.TLSCert, config.Server.TLSKey)
 	if err != nil {
 		return nil, fmt.Errorf("server.tls_cert and tls_key: %w", err)
 	}
 	return func() {
-		useTokens()
+		useSignIn()
 		s.certificate.Store(&certificate)
 	}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,6 +56,7 @@ type Server struct {
 	cycles      *cycles
 	agents      *agents.Hub
 	tokens      *auth.Tokens
+	sessions    *auth.Sessions
 	certificate atomic.Pointer[tls.Certificate]
 	mux         *api.Mux
 	paths       *http.ServeMux
@@ -78,7 +80,8 @@ type Server struct {
 // New loads the server's state from the store. It neither reads the pool nor listens.
 func New(o Options) (*Server, error) {
 	s := &Server{store: o.Store, log: o.Log, now: o.Now, observe: o.Observe, cycles: newCycles(o.Store), agents: agents.NewHub(o.Now)}
-	s.tokens = &auth.Tokens{Store: s.store, Config: s.config, Now: s.now, Local: auth.NewSecret()}
+	s.tokens = &auth.Tokens{Store: s.store, Config: s.config, Now: s.now, Local: auth.NewSecret(), IsMember: s.isMember}
+	s.sessions = &auth.Sessions{Store: s.store, Config: s.config, Now: s.now, Tokens: s.tokens}
 	if err := s.connect(o); err != nil {
 		return nil, err
 	}
@@ -120,6 +123,17 @@ func (s *Server) connect(o Options) (err error) {
 
 func (s *Server) config() *conf.Config { return s.groups.Config() }
 
+// isMember reports whether a user of exactly this name is in any group.
+func (s *Server) isMember(user string) bool {
+	byGroup, _ := s.members.Users(s.config())
+	for _, users := range byGroup {
+		if slices.Contains(users, user) {
+			return true
+		}
+	}
+	return false
+}
+
 // Reload puts the config that load returns in force. If that fails, the running one stays.
 func (s *Server) Reload(load func() (*conf.Config, error)) { s.groups.Reload(load) }
 
@@ -136,6 +150,7 @@ func (s *Server) Run(ctx context.Context) {
 	running.Go(func() { repeat(ctx, s.now, s.cycles.keepLedger, s.keepLedger) })
 	running.Go(func() { repeat(ctx, s.now, s.cycles.backUp, s.backUp) })
 	running.Go(func() { s.notices.Run(ctx) })
+	running.Go(func() { s.tokens.SaveUse(ctx, s.log) })
 	running.Wait()
 }
 

@@ -18,8 +18,11 @@ const LinkLifetime = 15 * time.Minute
 // maxLinks bounds the unused links of one address, so that a stranger cannot flood its mailbox.
 const maxLinks = 3
 
-// maxPage bounds the name of the page that a link leads to, and maxUnknown the unknown addresses that are counted.
-const maxPage, maxUnknown = 2000, 10_000
+// MaxPage bounds the name of the page that a sign-in leads to.
+const MaxPage = 2000
+
+// maxUnknown bounds the unknown addresses that are counted.
+const maxUnknown = 10_000
 
 // ErrEnoughLinks refuses one more link.
 var ErrEnoughLinks = fmt.Errorf("no more is sent: %d links were asked for at that address in the last %.0f minutes; use one of those, or ask again later",
@@ -35,11 +38,11 @@ func (s *Sessions) CanMail() bool {
 // but answers the same.
 func (s *Sessions) MailLink(address, page string) error {
 	config, now := s.Config(), s.Now()
-	caller, known := callerAt(config, strings.TrimSpace(address))
-	if !known || !s.CanMail() {
+	caller := rightsOf(config, strings.TrimSpace(address), nil)
+	if caller.Role == "" || !s.CanMail() {
 		return s.countUnknown(address, now)
 	}
-	if len(page) > maxPage {
+	if len(page) > MaxPage {
 		page = ""
 	}
 	secret, link := rand.Text(), grant{holder{Address: caller.Name}, now.Add(LinkLifetime).UTC(), page}
@@ -56,8 +59,8 @@ func (s *Sessions) MailLink(address, page string) error {
 		}
 		return notice.Queue(tx, config, now, notice.Notice{
 			To: caller.Name, Subject: "Sign in to the dashboard", Expires: link.Expires,
-			Body: fmt.Sprintf("Open this link to sign in. It works once, within %.0f minutes.\n\n%s/signin/%s\n\nIf you did not ask for it, you need do nothing.\n",
-				LinkLifetime.Minutes(), strings.TrimRight(config.Server.PublicURL, "/"), secret),
+			Body: fmt.Sprintf("Open this link to sign in. It works once, within %.0f minutes.\n\n%s\n\nIf you did not ask for it, you need do nothing.\n",
+				LinkLifetime.Minutes(), PublicPage(config, "signin/"+secret)),
 		})
 	})
 }
@@ -88,18 +91,24 @@ func (s *Sessions) BeginWithLink(link string) (secret, page string, err error) {
 		return "", "", err
 	}
 	err = s.Store.Update(func(tx *store.Tx) error {
-		g, unused, err := links.Get(tx, store.SecretKey(link))
+		g, err := take(tx, links, link, ErrBadLink)
 		if err != nil {
 			return err
 		}
-		if !unused {
-			return ErrBadLink
-		}
-		if secret, err = s.begin(tx, g.holder, caller); err != nil {
-			return err
-		}
 		page = g.Page
-		return links.Delete(tx, store.SecretKey(link))
+		secret, err = s.begin(tx, g.holder, caller)
+		return err
 	})
 	return secret, page, err
+}
+
+// UserPage is the page of the dashboard that a user begins on.
+const UserPage = ""
+
+// LinkForUser returns the path, from the dashboard's top, of a one-time link that signs in a user who is vouched for.
+func (s *Sessions) LinkForUser(user string) (path string, err error) {
+	secret, err := store.Change(s.Store, func(tx *store.Tx) (string, error) {
+		return s.add(tx, links, maxLinks, grant{holder{User: user}, s.Now().Add(LinkLifetime).UTC(), UserPage})
+	})
+	return "signin/" + secret, err
 }

@@ -3,10 +3,12 @@ package auth
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"groupshare/conf"
@@ -14,21 +16,21 @@ import (
 	"groupshare/internal/store"
 )
 
-// Lifetime is how long a session lasts: an owner who looks once a week stays signed in for a month.
+// Lifetime is how long a session by a token or a mailed link lasts: an owner who looks once a week stays signed in for a month.
 const Lifetime = 30 * 24 * time.Hour
 
-// maxEach bounds the sessions of one token or address. Past it the oldest ends.
+// maxEach bounds the sessions of one token or person, and a person's logins. Past it the oldest ends.
 const maxEach = 50
 
 // The refusals, worded for whoever tries to sign in.
 var (
-	ErrBadToken = errors.New("that token is unknown or revoked")
+	ErrBadToken = errors.New("that token is unknown or revoked, or has expired")
 	ErrRole     = errors.New("that token is a monitor's or an agent's; the dashboard needs an admin's, an owner's or a viewer's")
 	ErrBadLink  = errors.New("that link has been used or has expired; ask for another")
 	ErrEnded    = errors.New("the session has ended")
 )
 
-// grant is a session or a link. It is stored under the hash of its secret.
+// grant is a session, a link or a login's code. It is stored under the hash of its secret.
 type grant struct {
 	holder
 	Expires time.Time `json:"expires"`
@@ -36,27 +38,23 @@ type grant struct {
 	Page string `json:"page,omitempty"`
 }
 
-// holder has one of its fields set.
-type holder struct {
-	TokenHash string `json:"token_hash,omitempty"`
-	Address   string `json:"address,omitempty"`
-}
-
 const (
 	sessions = store.Table[grant]("sessions")
 	links    = store.Table[grant]("sign_in_links")
 )
 
-// Sessions keeps the dashboard's sign-ins, and the mailed links that begin them.
+// Sessions keeps the dashboard's sign-ins, and the ways to begin them.
 //
-// A session holds no rights of its own. It names a token or a mail address, whose rights are looked up
+// A session holds no rights of its own. It names a holder, whose rights are looked up
 // at each request, so revoking the token or dropping the address from the config ends it.
 type Sessions struct {
 	Store  *store.Store
 	Config func() *conf.Config
 	Now    func() time.Time
-	// TokenHolder returns the holder of the token whose secret has this SHA-256, in hex, or a 401 if there is none.
-	TokenHolder func(hash string) (api.Caller, error)
+	Tokens *Tokens
+
+	// provider is nil at a site with no single sign-on.
+	provider atomic.Pointer[provider]
 
 	mu sync.Mutex
 	// unknownAddresses holds when links were asked for at unknown addresses.
@@ -77,25 +75,35 @@ func (s *Sessions) BeginWithToken(token string) (secret string, err error) {
 }
 
 func (s *Sessions) begin(tx *store.Tx, who holder, caller api.Caller) (string, error) {
-	now := s.Now()
-	held, err := s.sweep(tx, sessions, who)
+	how, lifetime := "by token", Lifetime
+	switch {
+	case who.Address != "":
+		how = "by a mailed link"
+	case who.User != "":
+		how, lifetime = "from an access point", s.Config().SSO.Lifetime.Duration
+	case who.Person != nil:
+		how, lifetime = fmt.Sprintf("by single sign-on, as %s with the subject %.255q", caller.Role, who.Person.Subject), s.Config().SSO.Lifetime.Duration
+	}
+	secret, err := s.add(tx, sessions, maxEach, grant{holder: who, Expires: s.Now().Add(lifetime).UTC()})
 	if err != nil {
 		return "", err
 	}
-	if len(held) >= maxEach {
-		if err := sessions.Delete(tx, held[0]); err != nil {
+	return secret, tx.Audit(store.Event{Time: s.Now(), Who: caller.Name, Action: "sign-in", Detail: how})
+}
+
+// add stores a grant, and returns its secret. It ends the holder's oldest if they have the most already.
+func (s *Sessions) add(tx *store.Tx, table store.Table[grant], most int, g grant) (secret string, err error) {
+	held, err := s.sweep(tx, table, g.holder)
+	if err != nil {
+		return "", err
+	}
+	if len(held) >= most {
+		if err := table.Delete(tx, held[0]); err != nil {
 			return "", err
 		}
 	}
-	how := "by a mailed link"
-	if who.Address == "" {
-		how = "by token"
-	}
-	secret := rand.Text()
-	if err := sessions.Put(tx, store.SecretKey(secret), grant{holder: who, Expires: now.Add(Lifetime).UTC()}); err != nil {
-		return "", err
-	}
-	return secret, tx.Audit(store.Event{Time: now, Who: caller.Name, Action: "sign-in", Detail: how})
+	secret = rand.Text()
+	return secret, table.Put(tx, store.SecretKey(secret), g)
 }
 
 // sweep deletes a table's expired grants, and returns the keys of those that who still has, oldest first.
@@ -109,7 +117,7 @@ func (s *Sessions) sweep(tx *store.Tx, table store.Table[grant], who holder) (he
 		switch {
 		case !s.Now().Before(g.Expires):
 			expired = append(expired, key)
-		case g.holder == who:
+		case g.names()[0] == who.names()[0]:
 			held = append(held, key)
 		}
 	}
@@ -140,32 +148,21 @@ func (s *Sessions) find(table store.Table[grant], secret string, refusal error) 
 }
 
 func (s *Sessions) callerOf(who holder, refusal error) (api.Caller, error) {
-	if who.Address == "" {
-		if caller, err := s.TokenHolder(who.TokenHash); api.StatusOf(err) != http.StatusUnauthorized {
-			return caller, err
-		}
-	} else if caller, known := callerAt(s.Config(), who.Address); known {
-		return caller, nil
+	caller, err := s.Tokens.callerOf(who)
+	if api.StatusOf(err) == http.StatusUnauthorized {
+		return api.Caller{}, refusal
 	}
-	return api.Caller{}, refusal
+	return caller, err
 }
 
-// callerAt gives an address the rights that the config does. The caller is named as the config spells it.
-func callerAt(config *conf.Config, address string) (caller api.Caller, known bool) {
-	listed := func(addresses []string) bool {
-		i := slices.IndexFunc(addresses, func(a string) bool { return strings.EqualFold(a, address) })
-		if i >= 0 {
-			caller.Name = addresses[i]
-		}
-		return i >= 0
+// take uses a grant up.
+func take(tx *store.Tx, table store.Table[grant], secret string, refusal error) (grant, error) {
+	g, unused, err := table.Get(tx, store.SecretKey(secret))
+	if err != nil {
+		return g, err
 	}
-	for _, name := range config.GroupNames() {
-		if listed(config.Groups[name].Owners) {
-			caller.Role, caller.Groups = api.Owner, append(caller.Groups, name)
-		}
+	if !unused {
+		return g, refusal
 	}
-	if listed(config.Site.Admins) {
-		caller.Role = api.Admin
-	}
-	return caller, caller.Role != ""
+	return g, table.Delete(tx, store.SecretKey(secret))
 }

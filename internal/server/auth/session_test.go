@@ -3,7 +3,6 @@ package auth
 import (
 	"bytes"
 	"errors"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,15 +38,12 @@ notices = {smtp = "127.0.0.1:1", from = "pool@example.org"}
 groups.bes.owners = ["Ann@example.org"]
 groups.cms.owners = ["ann@example.org"]`))
 	f.check(err)
-	f.Sessions = &Sessions{
+	tokens := &Tokens{
 		Store: db, Config: func() *conf.Config { return f.config }, Now: func() time.Time { return f.now },
-		TokenHolder: func(h string) (api.Caller, error) {
-			if h != store.SecretKey("gs_viewer") {
-				return api.Caller{}, api.Errorf(http.StatusUnauthorized, "unknown")
-			}
-			return api.Caller{Name: "eve", Role: api.Viewer}, nil
-		},
+		Local: NewSecret(), IsMember: func(user string) bool { return user == "li" },
 	}
+	tokens.provisioned.Store(&map[string]token{store.SecretKey("gs_viewer"): {Name: "eve", Role: "viewer"}})
+	f.Sessions = &Sessions{Store: db, Config: tokens.Config, Now: tokens.Now, Tokens: tokens}
 	return f
 }
 

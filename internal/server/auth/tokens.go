@@ -1,4 +1,4 @@
-// Package auth knows who is asking: the holder of a token, or of a session of the dashboard.
+// Package auth knows who is asking: the holder of a token, or a person who has signed in.
 package auth
 
 import (
@@ -6,16 +6,17 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"groupshare/conf"
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/store"
 )
 
@@ -27,12 +28,18 @@ const LocalAdmin = "local admin"
 
 // token is what is known of a token. One that the config provisions has a file, and is not stored.
 type token struct {
-	Name    string    `json:"name"`
-	Role    string    `json:"role"`
-	Group   string    `json:"group,omitempty"`
-	Created time.Time `json:"created,omitzero"`
-	file    string
+	Name      string    `json:"name"`
+	Role      string    `json:"role"`
+	Group     string    `json:"group,omitempty"`
+	Created   time.Time `json:"created,omitzero"`
+	CreatedBy string    `json:"created_by,omitempty"`
+	Expires   time.Time `json:"expires,omitzero"`
+	// Holder is set for the token of a login, which has that person's present rights whatever its role was.
+	Holder *holder `json:"holder,omitempty"`
+	file   string
 }
+
+func (t token) expired(now time.Time) bool { return !t.Expires.IsZero() && !now.Before(t.Expires) }
 
 var (
 	// storedTokens is keyed by the SecretKey of the secret.
@@ -47,8 +54,14 @@ type Tokens struct {
 	Now    func() time.Time
 	// Local is the secret of the LocalAdmin, for this run.
 	Local string
+	// IsMember reports whether a user of the pool is in any group.
+	IsMember func(user string) bool
 
 	provisioned atomic.Pointer[map[string]token]
+
+	mu sync.Mutex
+	// used holds when tokens were last used in this run, by their keys.
+	used map[string]time.Time
 }
 
 // NewSecret returns a token's secret.
@@ -63,9 +76,9 @@ func (t *Tokens) Routes(mux *api.Mux) {
 }
 
 // Provision reads the files of a config's tokens. They replace the last ones once use is called.
-func (t *Tokens) Provision(listed []conf.Token) (use func(), err error) {
+func (t *Tokens) Provision(config *conf.Config) (use func(), err error) {
 	byKey := map[string]token{}
-	for _, each := range listed {
+	for _, each := range config.Server.Tokens {
 		secret, err := api.ReadTokenFile(each.File)
 		if err != nil {
 			return nil, fmt.Errorf("token %s: %w", each.Name, err)
@@ -76,7 +89,7 @@ func (t *Tokens) Provision(listed []conf.Token) (use func(), err error) {
 		if other, taken := byKey[store.SecretKey(secret)]; taken {
 			return nil, fmt.Errorf("tokens %s and %s have the same secret", other.Name, each.Name)
 		}
-		byKey[store.SecretKey(secret)] = token{Name: each.Name, Role: each.Role, Group: each.Group, file: each.File}
+		byKey[store.SecretKey(secret)] = token{Name: each.Name, Role: each.Role, Group: each.Group, Expires: each.Expiry(config.Location()), file: each.File}
 	}
 	return func() { t.provisioned.Store(&byKey) }, nil
 }
@@ -92,11 +105,19 @@ func (t *Tokens) Holder(key string) (_ api.Caller, err error) {
 			return api.Caller{}, err
 		}
 	}
+	now := t.Now()
+	switch {
+	case held.Role == "":
+		return api.Caller{}, api.Errorf(http.StatusUnauthorized, "the token is unknown or revoked")
+	case held.expired(now):
+		return api.Caller{}, api.Errorf(http.StatusUnauthorized, "the token %s expired at %s", held.Name, held.Expires.In(t.Config().Location()).Format(when.Layout))
+	}
+	t.noteUse(key, now)
+	if held.Holder != nil {
+		return t.callerOf(*held.Holder)
+	}
 	caller := api.Caller{Name: held.Name, Role: api.Role(held.Role)}
-	switch caller.Role {
-	case "":
-		return caller, api.Errorf(http.StatusUnauthorized, "the token is unknown or revoked")
-	case api.Owner:
+	if caller.Role == api.Owner {
 		caller.Groups = []string{t.Config().Canonical(held.Group)}
 	}
 	return caller, nil
@@ -104,7 +125,11 @@ func (t *Tokens) Holder(key string) (_ api.Caller, err error) {
 
 // Authenticate implements api.Gate.
 func (t *Tokens) Authenticate(secret string) (api.Caller, error) {
-	return t.Holder(store.SecretKey(secret))
+	caller, err := t.Holder(store.SecretKey(secret))
+	if api.StatusOf(err) == http.StatusUnauthorized && strings.HasPrefix(secret, loginPrefix) {
+		err = api.Errorf(http.StatusUnauthorized, "%v: run `groupshare login` again, or `groupshare logout`", err)
+	}
+	return caller, err
 }
 
 // AnonymousRead implements api.Gate.
@@ -119,17 +144,24 @@ func (t *Tokens) Create(_ context.Context, caller api.Caller, in api.TokenReques
 	if err := checkTokenRequest(t.Config(), in); err != nil {
 		return api.NewToken{}, err
 	}
-	made := api.NewToken{Token: api.Token{TokenRequest: in, Created: t.Now().UTC()}, Secret: NewSecret()}
+	stored := token{Name: in.Name, Role: string(in.Role), Group: in.Group, Created: t.Now().UTC(), CreatedBy: caller.Name, Expires: in.Expires.UTC()}
+	detail := fmt.Sprintf("%s, role %s", in.Name, in.Role)
+	if expires := in.Expires.In(t.Config().Location()).Format(when.Layout); stored.expired(stored.Created) {
+		return api.NewToken{}, api.Invalidf("the token would have expired already, at %s", expires)
+	} else if !in.Expires.IsZero() {
+		detail += ", until " + expires
+	}
+	made := api.NewToken{Token: t.describe(stored), Secret: NewSecret()}
 	return made, t.Store.Update(func(tx *store.Tx) error {
 		if key, _, err := findToken(tx, in.Name); err != nil {
 			return err
 		} else if key != "" || t.isProvisioned(in.Name) {
 			return api.Conflictf("there is a token named %s already: revoke it, or choose another name", in.Name)
 		}
-		if err := storedTokens.Put(tx, store.SecretKey(made.Secret), token{Name: in.Name, Role: string(in.Role), Group: in.Group, Created: made.Created}); err != nil {
+		if err := storedTokens.Put(tx, store.SecretKey(made.Secret), stored); err != nil {
 			return err
 		}
-		return tx.Audit(store.Event{Time: made.Created, Who: caller.Name, Action: "token-create", Group: in.Group, Detail: fmt.Sprintf("%s, role %s", in.Name, in.Role)})
+		return tx.Audit(store.Event{Time: made.Created, Who: caller.Name, Action: "token-create", Group: in.Group, Detail: detail})
 	})
 }
 
@@ -171,12 +203,23 @@ func TokenNames(tx *store.Tx) ([]string, error) {
 }
 
 func (t *Tokens) list(context.Context, api.Caller, api.None) ([]api.Token, error) {
-	all, err := store.Read(t.Store, storedTokens.Values)
-	all = slices.AppendSeq(all, maps.Values(*t.provisioned.Load()))
-	slices.SortFunc(all, func(a, b token) int { return cmp.Compare(a.Name, b.Name) })
-	return api.List(all, func(each token) api.Token {
-		return api.Token{TokenRequest: api.TokenRequest{Name: each.Name, Role: api.Role(each.Role), Group: t.Canonical(each.Group)}, Created: each.Created, File: each.file}
-	}), err
+	return store.Read(t.Store, func(tx *store.Tx) (list []api.Token, err error) {
+		all, used, err := t.withUse(tx)
+		for key, each := range all {
+			described := t.describe(each)
+			described.LastUsed = used[key]
+			list = append(list, described)
+		}
+		slices.SortFunc(list, func(a, b api.Token) int { return cmp.Compare(a.Name, b.Name) })
+		return list, err
+	})
+}
+
+func (t *Tokens) describe(each token) api.Token {
+	return api.Token{
+		TokenRequest: api.TokenRequest{Name: each.Name, Role: api.Role(each.Role), Group: t.Canonical(each.Group), Expires: each.Expires},
+		Created:      each.Created, CreatedBy: each.CreatedBy, File: each.file,
+	}
 }
 
 func (t *Tokens) revoke(_ context.Context, caller api.Caller, in api.TokenName) (api.None, error) {

@@ -17,6 +17,7 @@ import (
 
 // API is what the dashboard needs of an *api.Mux.
 type API interface {
+	Caller(*http.Request) (api.Caller, error)
 	Local(api.Caller) api.Conn
 	Throttle(*http.Request, api.Caller) error
 }
@@ -75,6 +76,10 @@ func New(options Options) *Handler {
 		"GET /signin/{link}":    showSignInLink,
 		"POST /signin":          signIn,
 		"POST /signout":         signOut,
+		"GET /sso":              askProvider,
+		"GET /callback":         hearProvider,
+		"GET /login":            showLogin,
+		"POST /login":           showLogin,
 		"GET /decide/{secret}":  showDecision,
 		"POST /decide/{secret}": decide,
 		"/":                     func(*visit) error { return api.NotFoundf("there is no such page") },

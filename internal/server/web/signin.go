@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"groupshare/internal/api"
 	"groupshare/internal/server/auth"
@@ -52,24 +53,35 @@ func signIn(v *visit) error {
 			r.page = v.Param("back")
 			r.session, err = v.h.Sessions.BeginWithToken(form.Get("token"))
 		}
-		if err != nil || v.session == "" {
-			return r, err
-		}
-		// The new cookie replaces the old, whose session nobody could then end.
-		return r, v.h.Sessions.End(v.session)
+		return r, err
 	})
 	if err != nil {
 		return v.refuseSignIn(err)
 	}
-	caller, err := v.h.Sessions.Caller(r.session)
+	return v.enter(r.session, r.page)
+}
+
+// enter gives the browser a session, and leads it to the page that it asked for, or else to the holder's own.
+func (v *visit) enter(session, page string) error {
+	caller, err := v.h.Sessions.Caller(session)
 	if err != nil {
 		return v.refuseSignIn(err)
 	}
-	v.setCookie(r.session, int(auth.Lifetime.Seconds()))
-	if r.page == "" && caller.Role == api.Owner && len(caller.Groups) == 1 {
-		return v.redirect("groups/" + caller.Groups[0])
+	// The new cookie replaces the old, whose session nobody could then end.
+	if v.session != "" && v.session != session {
+		if err := v.h.Sessions.End(v.session); err != nil {
+			return err
+		}
 	}
-	return v.redirect(r.page)
+	v.setCookie(sessionCookie, session, auth.Lifetime)
+	switch {
+	case page != "":
+	case caller.Role == api.User:
+		page = auth.UserPage
+	case caller.Role == api.Owner && len(caller.Groups) == 1:
+		page = "groups/" + caller.Groups[0]
+	}
+	return v.redirect(page)
 }
 
 func mailLink(v *visit) error {
@@ -101,15 +113,15 @@ func signOut(v *visit) error {
 			return err
 		}
 	}
-	v.setCookie("", -1)
+	v.setCookie(sessionCookie, "", -time.Second)
 	return v.redirect("")
 }
 
 // setCookie leaves out the path, so that the browser takes the directory of /signin as it sees it: a proxy's prefix.
-func (v *visit) setCookie(secret string, maxAge int) {
+func (v *visit) setCookie(name, value string, lifetime time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
-		Name: sessionCookie, Value: secret, MaxAge: maxAge, HttpOnly: true,
-		SameSite: http.SameSiteLaxMode, // Strict would sign out whoever follows a link in a mail
+		Name: name, Value: value, MaxAge: int(lifetime.Seconds()), HttpOnly: true,
+		SameSite: http.SameSiteLaxMode, // Strict would sign out whoever follows a link in a mail, or comes from the provider
 		Secure:   v.r.TLS != nil || strings.HasPrefix(v.config.Server.PublicURL, "https:") || v.r.Header.Get("X-Forwarded-Proto") == "https",
 	})
 }

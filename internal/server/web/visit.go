@@ -22,12 +22,16 @@ type visit struct {
 	config  *conf.Config
 	conn    api.Conn
 	now     time.Time
-	session string // the secret; empty unless signed in
+	session string // the secret, or a bearer's token; empty unless signed in
+	// badToken is why a bearer's token was refused.
+	badToken error
 	// receipt names the form that led here, and refusal is set if this page shows one that was refused.
 	receipt string
 	refusal *refusal
 
 	Caller api.Caller
+	// Bearer is set if the caller sends a token with each request, and so cannot sign out.
+	Bearer bool
 	// Root leads from this page to the dashboard's top, as in "../".
 	Root    string
 	Title   string
@@ -61,18 +65,39 @@ func (h *Handler) newVisit(w http.ResponseWriter, r *http.Request) *visit {
 	return v
 }
 
-// admit finds the caller, and reads the form of a POST.
-func (v *visit) admit() error {
+// identify finds the caller by a session, or else by a bearer's token.
+func (v *visit) identify() error {
 	// Another service on this host may have set a cookie of the same name, so each is tried.
 	for _, cookie := range v.r.CookiesNamed(sessionCookie) {
 		caller, err := v.h.Sessions.Caller(cookie.Value)
 		if err == nil {
 			v.Caller, v.session = caller, cookie.Value
-			break
+			return nil
 		}
 		if !errors.Is(err, auth.ErrEnded) {
 			return err
 		}
+	}
+	// A proxy may pass on a password or a token of its own, which must not keep anyone from signing in.
+	scheme, token, _ := strings.Cut(v.r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil
+	}
+	caller, err := v.h.API.Caller(v.r)
+	if api.StatusOf(err) == http.StatusUnauthorized {
+		v.badToken = err
+		return nil
+	} else if err != nil {
+		return err
+	}
+	v.Caller, v.session, v.Bearer = caller, token, true
+	return nil
+}
+
+// admit finds the caller, and reads the form of a POST.
+func (v *visit) admit() error {
+	if err := v.identify(); err != nil {
+		return err
 	}
 	v.conn = v.h.API.Local(v.Caller)
 	if err := v.h.API.Throttle(v.r, v.Caller); err != nil || v.r.Method != http.MethodPost {
@@ -115,10 +140,16 @@ func (v *visit) open(section, title string) error {
 	return nil
 }
 
+// isLocal reports whether the name of a page, from the top, stays within the dashboard.
+func isLocal(page string) bool {
+	target, err := url.Parse(page)
+	return err == nil && !target.IsAbs() && target.Host == "" && !strings.Contains(target.Path, "..") && !strings.Contains(target.Path, `\`)
+}
+
 // localPage reads the name of a page from the top. One that leads out of the dashboard stands for the top itself.
 func localPage(page string) *url.URL {
 	target, err := url.Parse(page)
-	if err != nil || target.IsAbs() || target.Host != "" || strings.Contains(target.Path, "..") || strings.Contains(target.Path, `\`) {
+	if err != nil || !isLocal(page) {
 		return new(url.URL)
 	}
 	return target
@@ -133,7 +164,10 @@ func (v *visit) redirect(page string) error {
 
 func (v *visit) fail(err error) {
 	status := api.StatusOf(err)
-	if status == http.StatusUnauthorized && v.r.Method != http.MethodPost {
+	if status == http.StatusUnauthorized && v.badToken != nil {
+		err = v.badToken // a program wants the status, not a redirect
+		v.w.Header().Set("WWW-Authenticate", `Bearer realm="groupshare"`)
+	} else if status == http.StatusUnauthorized && v.r.Method != http.MethodPost {
 		_ = v.redirect("signin?" + url.Values{"back": {v.Here()}}.Encode())
 		return
 	}
