@@ -42,8 +42,8 @@ const (
 	mostSkew    = 12 * time.Hour
 )
 
-// deliver answers only once the runs are on disk.
-func (s *Service) deliver(_ context.Context, _ api.Caller, in api.Delivery) (ack api.DeliveryAck, err error) {
+// Deliver takes in an access point's runs, whoever sends them. It answers only once they are on disk.
+func (s *Service) Deliver(_ context.Context, _ api.Caller, in api.Delivery) (ack api.DeliveryAck, err error) {
 	if host := in.Collector.Host; host == "" || len(host) > history.MaxName || len(in.Collector.File) > longestPath {
 		return ack, api.Invalidf("collector.host must have 1 to %d bytes, and collector.file at most %d", history.MaxName, longestPath)
 	}

@@ -44,7 +44,6 @@ func (s *Service) Routes(mux *api.Mux) {
 	})
 	api.Handle(mux, api.ListGaps, func(_ context.Context, _ api.Caller, in api.GapQuery) ([]api.Gap, error) { return s.gaps(in) })
 	api.Handle(mux, api.ListCollectors, s.listCollectors)
-	api.Handle(mux, api.DeliverRuns, s.deliver)
 	api.Handle(mux, api.ImportRuns, s.importRuns)
 	api.Handle(mux, api.PruneLedger, func(ctx context.Context, caller api.Caller, _ api.None) (api.Pruned, error) {
 		return s.prune(ctx, caller.Name, 0)

@@ -51,7 +51,7 @@ type Server struct {
 type Token struct {
 	// Name stands for the token in the audit log.
 	Name string `toml:"name"`
-	// Role is admin, owner, monitor, agent or viewer.
+	// Role is admin, owner, viewer, monitor, agent (with which nodes join) or access (with which access points join).
 	Role string `toml:"role"`
 	// Group is the group of an owner's token.
 	Group string `toml:"group"`
@@ -122,7 +122,7 @@ func (t Token) check(c *checker, key string) {
 	if t.Expires != "" && t.Expiry(time.UTC).IsZero() {
 		c.fault(key+".expires", "%q is not a date such as 2027-06-30", t.Expires)
 	}
-	if roles := []string{"admin", "owner", "monitor", "agent", "viewer"}; !slices.Contains(roles, t.Role) {
+	if roles := []string{"admin", "owner", "monitor", "agent", "access", "viewer"}; !slices.Contains(roles, t.Role) {
 		c.fault(key+".role", "%q is no role: choose one of %v", t.Role, roles)
 	}
 	switch {

@@ -34,9 +34,10 @@ func startFleet(s site, size int) *fleet {
 	var running sync.WaitGroup
 	s.t.Cleanup(running.Wait)
 	for n := range size {
+		credential := &agent.Credential{Kind: api.NodeKind, Host: fmt.Sprintf("g%d-%d", n/nodesPerGroup, n%nodesPerGroup), Log: hclog.NewNullLogger()}
 		o := agent.Options{
-			Host: fmt.Sprintf("g%d-%d", n/nodesPerGroup, n%nodesPerGroup), Log: hclog.NewNullLogger(), Now: time.Now,
-			Connect: func() (api.Conn, error) { return s.Connect(token), nil },
+			Host: credential.Host, Log: credential.Log, Now: time.Now,
+			Connect: func() (api.Conn, error) { return credential.Over(s.Connect(token)), nil },
 		}
 		running.Go(func() { _ = agent.Node(s.t.Context(), o, f) }) // f takes every write
 	}

@@ -90,7 +90,7 @@ func TestReader(t *testing.T) {
 	t.Parallel()
 	began := time.Now().Add(-2 * time.Second)
 	l := startReaderLab(t)
-	want := htcondor.CollectorInfo{Started: began, Schedds: []htcondor.Schedd{{Name: "ap1@lab"}, {Name: "ap2@lab"}}}
+	want := htcondor.CollectorInfo{Started: began, Schedds: []htcondor.Schedd{{Name: "ap1@lab", Machine: "ap1"}, {Name: "ap2@lab", Machine: "ap2"}}}
 	readerAwait(l, "the collector", want, l.tools.Collector, cmpopts.IgnoreFields(htcondor.Schedd{}, "Address"), readerSince(began))
 	l.readsNodes(began)
 	l.readsDemand(began)

@@ -243,6 +243,7 @@ func TestCordonsByHand(t *testing.T) {
 	t.Log("a node stays out across a crash of the controller and a re-install, and is not counted as lent")
 	check(t, s.Host("bes2").Stop(t.Context()))
 	check(t, os.RemoveAll(s.AgentDir("bes2")))
+	s.admin("hosts", "forget", "bes2", "--why", "reinstalled")
 	s.KillController()
 	check(t, errors.Join(s.StartController(t.Context()), s.Host("bes2").Start(t.Context())))
 	s.awaitModes(map[string]string{"bes2": "out"})

@@ -35,6 +35,8 @@ type Reading struct {
 	Sources          []api.Source
 	NegotiatorGroups []string
 	Took             time.Duration
+	// Listed is the schedds that the collector showed, if it answered.
+	Listed []htcondor.Schedd
 
 	// nodes is what the collector lists. It counts only if answered.
 	nodes    []pool.Node
@@ -135,7 +137,7 @@ func (w *Watcher) readCollector(ctx context.Context, settings *conf.Server, r *R
 	if r.nodes, err = w.reader.Nodes(ctx); err != nil {
 		return err
 	}
-	r.answered, r.collectorStarted = true, info.Started
+	r.answered, r.collectorStarted, r.Listed = true, info.Started, info.Schedds
 	now := w.now()
 	for _, schedd := range info.Schedds {
 		q := w.queue(schedd.Name)

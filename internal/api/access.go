@@ -22,7 +22,11 @@ const (
 	// use must show a User only their own.
 	Readers
 	Monitors
-	Agents
+	// Joiners admits the tokens that hosts share.
+	Joiners
+	// Nodes and AccessPoints admit those too. The handler must check that the caller speaks for the host.
+	Nodes
+	AccessPoints
 	// Anyone needs no token: the handler checks a secret of its own, or gives nothing away.
 	Anyone
 )
@@ -38,8 +42,11 @@ var rules = map[Access]struct {
 	Users:    {[]Role{Admin, Owner, Viewer, User}, "users, viewers, owners, admins"},
 	Readers:  {[]Role{Admin, Owner, Viewer, User}, "users, viewers, owners, admins; anyone with anonymous_read"},
 	Monitors: {[]Role{Admin, Monitor}, "monitors, admins"},
-	Agents:   {[]Role{Admin, Agent}, "agents, admins"},
 	Anyone:   {nil, "anyone"},
+
+	Joiners:      {[]Role{Admin, Agent, AccessJoiner}, "tokens for joining, admins"},
+	Nodes:        {[]Role{Admin, Agent, AccessJoiner, NodeAgent}, "that node, or its token until it has joined; admins"},
+	AccessPoints: {[]Role{Admin, Agent, AccessJoiner, AccessAgent}, "that access point, or its token until it has joined; admins"},
 }
 
 // Admits reports whether the rule admits a role, whatever the site allows besides.
@@ -52,6 +59,8 @@ func (a Access) admit(c Caller, anonymousRead bool) error {
 	switch {
 	case a.Admits(c.Role), a == Readers && anonymousRead:
 		return nil
+	case c.Role == User:
+		return Errorf(http.StatusForbidden, "this needs a token with one of the roles %v, and %s is known only as a user", rules[a].roles, c.Name)
 	case c.Role == "":
 		return Errorf(http.StatusUnauthorized, "this needs a token")
 	}

@@ -14,11 +14,11 @@ const maxRunsBody = 32 << 20
 var (
 	GetReport      = Declare[ReportQuery, Report](http.MethodGet, "/ledger/report", Readers, "Own use, lending, borrowing and waiting in a period")
 	ListLoans      = Declare[LedgerQuery, []Loan](http.MethodGet, "/ledger/loans", Readers, "The lender-by-borrower matrix of a period")
-	ListEntries    = Declare[EntryQuery, EntryPage](http.MethodGet, "/ledger/runs", SignedIn, "The single runs of a period, a page at a time")
+	ListEntries    = Declare[EntryQuery, EntryPage](http.MethodGet, "/ledger/runs", Users, "The single runs of a period, a page at a time")
 	ListGaps       = Declare[GapQuery, []Gap](http.MethodGet, "/ledger/gaps", Readers, "The spans in which an access point's records were lost or bad")
 	ListCollectors = Declare[None, []Collector](http.MethodGet, "/ledger/collectors", SignedIn, "How the collection of runs stands on each access point")
 	ImportRuns     = Declare[Import, ImportReceipt](http.MethodPost, "/ledger/import", Admins, "Enter runs from older history").WithMaxBody(maxRunsBody)
-	DeliverRuns    = Declare[Delivery, DeliveryAck](http.MethodPost, "/agent/runs", Agents, "Hand in an access point's runs").WithMaxBody(maxRunsBody)
+	DeliverRuns    = Declare[Delivery, DeliveryAck](http.MethodPost, "/agent/runs", AccessPoints, "Hand in an access point's runs").WithMaxBody(maxRunsBody)
 	PruneLedger    = Declare[None, Pruned](http.MethodPost, "/ledger/prune", Admins, "Seal the days that are past keep_runs, and delete their runs")
 	VerifyLedger   = Declare[None, Verification](http.MethodGet, "/ledger/verify", Admins, "Read the whole store, and recompute the ledger's totals from its runs")
 	GetBackup      = Declare[None, Stream](http.MethodGet, "/backup", Admins, "A consistent copy of the whole store")

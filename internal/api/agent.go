@@ -16,8 +16,8 @@ const PollWait = 50 * time.Second
 
 // The routes of the agents, and the list of them.
 var (
-	AwaitDirective = Declare[Poll, News[pool.Directive]](http.MethodGet, "/agent/directive", Agents, "Wait until a node's directive differs from the one it has")
-	AwaitFiles     = Declare[Poll, News[Files]](http.MethodGet, "/agent/files", Agents, "Wait until an access point's files differ from those it has")
+	AwaitDirective = Declare[Poll, News[pool.Directive]](http.MethodGet, "/agent/directive", Nodes, "Wait until a node's directive differs from the one it has")
+	AwaitFiles     = Declare[Poll, News[Files]](http.MethodGet, "/agent/files", AccessPoints, "Wait until an access point's files differ from those it has")
 	ListAgents     = Declare[None, []AgentInfo](http.MethodGet, "/agents", SignedIn, "The agents heard since the server started")
 )
 

@@ -115,7 +115,7 @@ func (r *Route) decodeBody(req *http.Request, request reflect.Value) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	// A person's misspelt field must not pass as a zero; an agent may be newer than its server.
-	if r.Access != Agents {
+	if r.Access != Joiners && r.Access != AccessPoints {
 		decoder.DisallowUnknownFields()
 	}
 	if err := decoder.Decode(request.Addr().Interface()); err != nil {

@@ -16,15 +16,16 @@ const (
 	// User is someone who submits jobs and has no other right: an access point vouches for them, or they signed in.
 	User    Role = "user"
 	Monitor Role = "monitor"
-	// Agent holds a token that many hosts share.
-	Agent Role = "agent"
+	// Agent is the token with which nodes join, and AccessJoiner that of access points, which can join a node too.
+	Agent        Role = "agent"
+	AccessJoiner Role = "access"
 	// NodeAgent and AccessAgent are the agents of one host each, which Caller.Host names.
 	NodeAgent   Role = "node"
-	AccessAgent Role = "access"
+	AccessAgent Role = "access-point"
 )
 
 // TokenRoles lists the roles that an admin can give a token.
-func TokenRoles() []Role { return []Role{Admin, Owner, Viewer, Monitor, Agent} }
+func TokenRoles() []Role { return []Role{Admin, Owner, Viewer, Monitor, Agent, AccessJoiner} }
 
 // Valid reports whether a token can have the role.
 func (r Role) Valid() bool { return slices.Contains(TokenRoles(), r) }

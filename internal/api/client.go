@@ -19,6 +19,8 @@ type Client struct {
 	base  string
 	token func() (string, error)
 	http  *http.Client
+	// user goes into the UserHeader.
+	user string
 }
 
 // NewClient returns a client for the server that the settings name.
@@ -89,6 +91,9 @@ func (c *Client) request(ctx context.Context, route *Route, in any) (*http.Reque
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
+	}
+	if c.user != "" {
+		req.Header.Set(UserHeader, c.user)
 	}
 	token, err := c.token()
 	if token != "" {

@@ -39,9 +39,12 @@ func (l *limiter) allow(key string, perSecond rate.Limit, burst int) bool {
 // Throttle counts a request against its caller's rate, or its address's if it has no valid token.
 func (m *Mux) Throttle(r *http.Request, caller Caller) error {
 	key, perSecond, burst := "token "+caller.Name, rate.Limit(tokenRate), tokenBurst
-	if caller.Role == "" {
+	switch caller.Role {
+	case "":
 		host, _, _ := net.SplitHostPort(r.RemoteAddr)
 		key, perSecond, burst = "address "+host, addressRate, addressBurst
+	case User, NodeAgent:
+		perSecond, burst = addressRate, addressBurst
 	}
 	if !m.limiter.allow(key, perSecond, burst) {
 		return Errorf(http.StatusTooManyRequests, "too many requests: the limit is %v a second", perSecond)

@@ -118,7 +118,7 @@ func (m *Mux) answer(w http.ResponseWriter, r *http.Request, route *Route) (any,
 		return nil, err
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	return m.handlers[route](r.Context(), caller, in.Elem().Interface())
+	return m.handlers[route](context.WithValue(r.Context(), addressKey{}, r.RemoteAddr), caller, in.Elem().Interface())
 }
 
 // Caller reads a bearer token, or the password of basic authentication, which is all that some monitors can send.

@@ -56,17 +56,26 @@ func LoadClientSettings(path string) (ClientSettings, error) {
 
 const byteOrderMark = "\uFEFF"
 
+// ErrNoTokenFile says that a token's file cannot be opened.
+var ErrNoTokenFile = errors.New("token file")
+
 // ReadTokenFile returns the one secret that a file holds.
 func ReadTokenFile(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return "", fmt.Errorf("token file: %w", err)
+		return "", fmt.Errorf("%w: %w", ErrNoTokenFile, err)
 	}
 	words := strings.Fields(strings.TrimPrefix(string(data), byteOrderMark))
 	if len(words) != 1 {
 		return "", fmt.Errorf("token file %s must hold one token and nothing else, but has %d words", path, len(words))
 	}
 	return words[0], nil
+}
+
+// HasToken is false if requests would go without a token, and with no error.
+func (s ClientSettings) HasToken() bool {
+	token, err := s.token()
+	return token != "" || err != nil
 }
 
 func (s ClientSettings) token() (string, error) {

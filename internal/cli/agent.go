@@ -18,12 +18,14 @@ import (
 func (a *app) agentCommand() *cobra.Command {
 	var node, access agent.Options
 	var tools htcondor.Tools
-	onNode := a.agentRole(&node, "node", "Publish this node's directive, as a startd cron job", func(ctx context.Context) error {
+	onNode := a.agentRole(&node, "node", "Publish this node's directive, as a startd cron job", func(ctx context.Context, _ *agent.Credential) error {
 		return agent.Node(ctx, node, a.stdout)
 	})
 	onNode.Flags().StringVar(&node.Host, "node", "", "this node's Machine attribute (default: the host name)")
 
-	onAccess := a.agentRole(&access, "access", "Keep this access point's map files current, and report its runs", func(ctx context.Context) error {
+	onAccess := a.agentRole(&access, "access", "Keep this access point's map files current, report its runs, and vouch for its users", func(ctx context.Context, credential *agent.Credential) error {
+		users := agent.Voucher{Credential: credential, Connect: a.connectAgent, Log: access.Log}
+		go users.Serve(ctx, access.Dir)
 		return agent.Access(ctx, access, tools.ReloadSchedd)
 	})
 	onAccess.Flags().StringVar(&access.Host, "host", "", "this access point's name (default: the host name)")
@@ -32,7 +34,7 @@ func (a *app) agentCommand() *cobra.Command {
 	return parent("agent", "Run an agent; the config from condor-config starts them", onNode, onAccess)
 }
 
-func (a *app) agentRole(o *agent.Options, use, short string, body func(context.Context) error) *cobra.Command {
+func (a *app) agentRole(o *agent.Options, use, short string, body func(context.Context, *agent.Credential) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	cmd.Flags().StringVar(&o.Dir, "dir", defaultAgentDir, "the `DIRECTORY` where the agent keeps its files and its log")
 	newLogger := a.logFlags(cmd)
@@ -50,7 +52,11 @@ func (a *app) agentRole(o *agent.Options, use, short string, body func(context.C
 				return err
 			}
 		}
-		o.Now, o.Connect = a.now, a.connectAgent
+		credential := &agent.Credential{Kind: use, Host: o.Host, File: agent.CredentialFile(o.Dir, use, o.Host), Log: o.Log}
+		o.Now, o.Connect = a.now, func() (api.Conn, error) {
+			client, err := a.connectAgent()
+			return credential.Over(client), err
+		}
 		// An agent is a guest on its machine, which may have hundreds of cores.
 		runtime.GOMAXPROCS(1)
 		// HTCondor may pass on a reconfig.
@@ -61,13 +67,13 @@ func (a *app) agentRole(o *agent.Options, use, short string, body func(context.C
 			ctx, cancel = agent.WhileNeeded(ctx, out)
 			defer cancel()
 		}
-		return body(ctx)
+		return body(ctx, credential)
 	}
 	return cmd
 }
 
 // connectAgent is connect, except that a token which cannot be read is a fault.
-func (a *app) connectAgent() (api.Conn, error) {
+func (a *app) connectAgent() (*api.Client, error) {
 	settings, err := a.clientSettings("")
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (a *app) connectFor(configPath string) (api.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return api.NewClient(settings)
+	return a.newConn(settings)
 }
 
 // call makes one request for a command.

@@ -29,7 +29,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 the store: on the central manager it works for root with no token, and with --config even while no server runs.`,
 		Example: "  groupshare token create ann --role owner --group bes --expires 90d",
 	}
-	cmd.Flags().StringVar((*string)(&in.Role), "role", "", "admin, owner, monitor, agent or viewer")
+	cmd.Flags().StringVar((*string)(&in.Role), "role", "", "admin, owner, viewer, monitor, agent (for nodes) or access (for access points)")
 	cmd.Flags().StringVar(&in.Group, "group", "", "the group of an owner's token")
 	expires := cmd.Flags().String("expires", "", "`WHEN` the token stops working: after a span such as 90d, or at a time on this machine's clock such as 2027-06-30")
 	configPath := configFlag(cmd)

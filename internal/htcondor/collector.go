@@ -19,6 +19,8 @@ type CollectorInfo struct {
 type Schedd struct {
 	Name    string
 	Address string
+	// Machine is the host that it runs on.
+	Machine string
 }
 
 // args are the options that aim a tool at the schedd.
@@ -41,8 +43,8 @@ func (t *Tools) Collector(ctx context.Context) (CollectorInfo, error) {
 	if err != nil {
 		return CollectorInfo{}, err
 	}
-	err = t.query(ctx, status("-schedd"), columns("Name", "MyAddress"), func(r *row) {
-		info.Schedds = append(info.Schedds, Schedd{Name: r.text(), Address: r.text()})
+	err = t.query(ctx, status("-schedd"), columns("Name", "MyAddress", "Machine"), func(r *row) {
+		info.Schedds = append(info.Schedds, Schedd{Name: r.text(), Address: r.text(), Machine: r.text()})
 	})
 	if err != nil {
 		return CollectorInfo{}, err

@@ -92,7 +92,8 @@ func (s *Site) layOut(spec SiteSpec, home string) (err error) {
 	s.API = s.Connect(s.AdminToken)
 	client := fmt.Sprintf("url = %q\nca_file = %q\n", s.URL, s.caFile)
 	for name, text := range map[string]string{
-		"client.toml": client, "agent.toml": client + `token_file = "agent.token"`, "admin.token": s.AdminToken, "agent.token": rand.Text(),
+		"client.toml": client, "agent.toml": client + `token_file = "agent.token"`, "access.toml": client + `token_file = "access.token"`,
+		"admin.token": s.AdminToken, "agent.token": rand.Text(), "access.token": rand.Text(),
 	} {
 		mode := os.FileMode(0o644)
 		if filepath.Ext(name) == ".token" {
@@ -160,6 +161,9 @@ func (s *Site) Install(ctx context.Context, roles ...Role) error {
 		if err != nil {
 			return err
 		}
+		if role == Access {
+			text += "\nGROUPSHARE_CLIENT_CONFIG = " + filepath.Join(filepath.Dir(s.ConfigFile), "access.toml")
+		}
 		if err := s.Configure(role, policyFile, text+"\nGROUPSHARE_AGENT_DIR = $(LOCAL_DIR)/agent"); err != nil {
 			return err
 		}
@@ -174,7 +178,7 @@ func (s *Site) Uninstall(role Role) error { return s.Configure(role, policyFile,
 func (s *Site) AgentDir(host string) string { return filepath.Join(s.Host(host).Dir, "agent") }
 
 // Connect returns a connection to the controller with a token, or with none if it is empty.
-func (s *Site) Connect(token string) api.Conn {
+func (s *Site) Connect(token string) *api.Client {
 	client, _ := api.NewClient(api.ClientSettings{URL: s.URL, Token: token, CAFile: s.caFile}) // the URL is ours, and sound
 	return client
 }

@@ -24,6 +24,7 @@ anonymous_read = true
 tokens = [
   {name = "admin", role = "admin", file = "%[4]s/admin.token"},
   {name = "agents", role = "agent", file = "%[4]s/agent.token"},
+  {name = "access-points", role = "access", file = "%[4]s/access.token"},
 ]
 
 [htcondor]

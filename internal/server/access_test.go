@@ -25,9 +25,17 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 		f := newFixture(t, fmt.Sprintf("server.anonymous_read = %t\n%s", anonymous, people.config()))
 		f.serve()
 		secrets := map[string]string{"nobody": "", "owner": f.token("ann", api.Owner, "bes"), "other": f.token("carl", api.Owner, "cms")}
-		for _, role := range []api.Role{api.Admin, api.Viewer, api.Monitor, api.Agent} {
+		for _, role := range []api.Role{api.Admin, api.Viewer, api.Monitor, api.Agent, api.AccessJoiner} {
 			secrets[string(role)] = f.token(string(role), role, "")
 		}
+		// Every request is about the host named "own".
+		for _, kind := range []string{api.NodeKind, api.AccessKind} {
+			own := f.join(kind, "own")
+			secrets["own "+kind], secrets["another "+kind] = api.HostToken(own, ""), api.HostToken(f.join(kind, "another"), "")
+			secrets["user of the "+kind] = api.HostToken(own, "ann")
+		}
+		secrets["revoked host"] = api.HostToken(f.join(api.AccessKind, "revoked"), "")
+		ask(f, api.RevokeHosts, api.HostOrder{Hosts: []string{"revoked"}})
 		secrets["revoked"] = f.token("revoked", api.Admin, "")
 		ask(f, api.RevokeToken, api.TokenName{Name: "revoked"})
 		secrets["owner, of two groups"], secrets["other, of two groups"] = people.logIn(f, people.owner), people.logIn(f, people.other)
@@ -46,25 +54,33 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 }
 
 func admittedTo(route *api.Route, anonymous bool) []string {
-	everyone := []string{"admin", "owner", "other", "viewer", "monitor", "agent", "nobody"}
+	everyone := []string{"admin", "owner", "other", "viewer", "monitor", "agent", "nobody",
+		"access", "own node", "another node", "own access", "another access", "user of the access"}
+	andUsers := slices.Concat(everyone[:4], []string{"user of the access"})
 	is := func(pattern string) bool {
 		return regexp.MustCompile(pattern).MatchString(route.Method + " " + route.Path)
 	}
 	switch {
 	case is(`/links/|/whoami$|/log(in|out)$|/openapi.json$`):
 		return everyone
+	case is(` /agent/join$`):
+		return []string{"admin", "agent", "access"}
+	case is(` /agent/directive$`):
+		return []string{"admin", "own node"}
 	case is(` /agent/`):
-		return []string{"admin", "agent"}
+		return []string{"admin", "own access"}
+	case is(`^GET /ledger/runs$`):
+		return andUsers
 	case is(`^(POST|PUT) /hooks/`):
 		return []string{"admin", "monitor"}
-	case is(`^GET /(audit|agents|ledger/runs|ledger/collectors)$`):
+	case is(`^GET /(audit|agents|ledger/collectors)$`):
 		return everyone[:4]
-	case is(`^GET /(tokens|backup|notices|ledger/verify)`):
+	case is(`^GET /(tokens|hosts|backup|notices|ledger/verify)`):
 		return everyone[:1]
 	case is(`^GET `) && anonymous:
 		return everyone
 	case is(`^GET `):
-		return everyone[:4]
+		return andUsers
 	case is(` /groups/\{group\}`):
 		return everyone[:2]
 	case is(` /(proposals|returns)/\{id\}`):
@@ -79,7 +95,13 @@ func (f *fixture) try(route *api.Route, secret string) (int, string) {
 	over, cancel := context.WithCancel(f.t.Context())
 	cancel()
 	path := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(strings.ReplaceAll(route.Path, "{group}", "bes"), "999")
-	req := httptest.NewRequestWithContext(over, route.Method, api.Prefix+path, strings.NewReader("{}"))
+	body := "{}"
+	if route == api.DeliverRuns.Route {
+		body = `{"collector": {"host": "own"}}`
+	} else if route.In == api.AwaitFiles.In {
+		path += "?host=own"
+	}
+	req := httptest.NewRequestWithContext(over, route.Method, api.Prefix+path, strings.NewReader(body))
 	if secret != "" {
 		req.Header.Set("Authorization", "Bearer "+secret)
 	}

@@ -40,28 +40,33 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 			}
 			keepStore(t, dir)
 		}
-		f := newFixture(t, coreConfig)
-		var kept keptStore
-		text, err := os.ReadFile(keptPath(dir, format, "json"))
-		f.check(err)
-		f.check(json.Unmarshal(text, &kept))
-		packed, err := os.ReadFile(keptPath(dir, format, "db.gz"))
-		f.check(err)
-		unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-		f.check(err)
-		data, err := io.ReadAll(unpacked)
-		f.check(err)
-		f.path += ".kept"
-		f.check(os.WriteFile(f.path, data, 0o600))
-
-		f.pool.now = kept.Now
-		f.start(kept.Config, false)
+		f, kept := openKeptStore(t, dir, format)
 		f.step(0)
 		f.step(0) // in which the nodes show what this release tells them
 		for path, want := range kept.Answers {
 			wantWithin(t, path, want, f.send(kept.Token, "GET "+path, ""))
 		}
 	}
+}
+
+func openKeptStore(t *testing.T, dir string, format int) (*fixture, keptStore) {
+	f := newFixture(t, coreConfig)
+	var kept keptStore
+	text, err := os.ReadFile(keptPath(dir, format, "json"))
+	f.check(err)
+	f.check(json.Unmarshal(text, &kept))
+	packed, err := os.ReadFile(keptPath(dir, format, "db.gz"))
+	f.check(err)
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	f.check(err)
+	data, err := io.ReadAll(unpacked)
+	f.check(err)
+	f.path += ".kept"
+	f.check(os.WriteFile(f.path, data, 0o600))
+
+	f.pool.now = kept.Now
+	f.start(kept.Config, false)
+	return f, kept
 }
 
 // wantWithin lets a later release add fields to an answer, and events to the head of the audit log.

@@ -100,6 +100,7 @@ func (s *Server) begin(reading *roster.Reading, previous *cycle) *cycle {
 		Cycle:   &controller.Cycle{Now: now, Snapshot: s.roster.Snapshot(config), Policy: plan.Policy{Config: config}, Observe: s.observe},
 		reading: reading, sources: slices.Concat(reading.Sources, s.members.Sources()),
 	}
+	s.fail(c, "cannot store the schedds' hosts", s.hosts.SeeSchedds(reading.Listed, reading.Collector().LastGood))
 	restrictions, due, err := s.recovery.Cycle(recovery.Reading{Config: config, Snapshot: c.Snapshot, Seen: reading.Collector().LastGood, Observe: s.observe}, now)
 	if err != nil {
 		s.fail(c, "cannot store the cordons", fmt.Errorf("cordons: %w", err))

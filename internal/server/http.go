@@ -16,7 +16,7 @@ import (
 )
 
 func (s *Server) addRoutes() {
-	s.mux = api.NewMux(s.tokens, s.log.Named("api"))
+	s.mux = api.NewMux(s.hosts.Gate(s.tokens), s.log.Named("api"))
 	api.Handle(s.mux, api.GetStatus, s.status)
 	api.Handle(s.mux, api.PreviewConfig, s.previewConfig)
 	for _, feature := range []interface{ Routes(*api.Mux) }{
@@ -27,7 +27,9 @@ func (s *Server) addRoutes() {
 	api.Handle(s.mux, api.GetHistory, func(_ context.Context, _ api.Caller, in api.HistoryQuery) ([]api.Point, error) {
 		return stats.History(s.store, s.config(), s.now(), in)
 	})
+	api.Handle(s.mux, api.DeliverRuns, s.hosts.Screen(s.accounting.Deliver))
 	api.Handle(s.mux, api.ListAudit, s.listAudit)
+	narrowForUsers(s.mux)
 	api.Handle(s.mux, api.GetOpenAPI, func(context.Context, api.Caller, api.None) (map[string]any, error) {
 		return api.OpenAPI(s.mux.Routes(), version.Release), nil
 	})

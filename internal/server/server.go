@@ -55,6 +55,7 @@ type Server struct {
 
 	cycles      *cycles
 	agents      *agents.Hub
+	hosts       *agents.Hosts
 	tokens      *auth.Tokens
 	sessions    *auth.Sessions
 	certificate atomic.Pointer[tls.Certificate]
@@ -79,7 +80,12 @@ type Server struct {
 
 // New loads the server's state from the store. It neither reads the pool nor listens.
 func New(o Options) (*Server, error) {
-	s := &Server{store: o.Store, log: o.Log, now: o.Now, observe: o.Observe, cycles: newCycles(o.Store), agents: agents.NewHub(o.Now)}
+	s := &Server{store: o.Store, log: o.Log, now: o.Now, observe: o.Observe, cycles: newCycles(o.Store)}
+	s.hosts = &agents.Hosts{Store: s.store, Config: s.config, Now: s.now, Log: s.log.Named("hosts")}
+	if err := s.store.View(s.hosts.Load); err != nil {
+		return nil, err
+	}
+	s.agents = agents.NewHub(s.hosts)
 	s.tokens = &auth.Tokens{Store: s.store, Config: s.config, Now: s.now, Local: auth.NewSecret(), IsMember: s.isMember}
 	s.sessions = &auth.Sessions{Store: s.store, Config: s.config, Now: s.now, Tokens: s.tokens}
 	if err := s.connect(o); err != nil {

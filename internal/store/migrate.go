@@ -18,6 +18,7 @@ const FormatVersion = 2
 var stepsFromFormat1 = []func(*Store) error{
 	rememberFormerNames,
 	listEstimates,
+	awaitAccessPoints,
 	placeNodes,
 }
 

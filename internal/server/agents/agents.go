@@ -1,4 +1,4 @@
-// Package agents answers the agents' long polls, and remembers who has polled.
+// Package agents ties each agent to its host, answers the agents' long polls, and remembers who has polled.
 package agents
 
 import (
@@ -33,6 +33,7 @@ type agentState struct {
 
 // Hub hands each agent its news.
 type Hub struct {
+	hosts      *Hosts
 	now        func() time.Time
 	started    time.Time
 	directives *feed[pool.Directive]
@@ -44,21 +45,25 @@ type Hub struct {
 }
 
 // NewHub returns a hub with no news.
-func NewHub(now func() time.Time) *Hub {
+func NewHub(hosts *Hosts) *Hub {
 	return &Hub{
-		now: now, started: now(), known: map[agentKey]*agentState{},
+		hosts: hosts, now: hosts.Now, started: hosts.Now(), known: map[agentKey]*agentState{},
 		directives: newFeed(func(a, b pool.Directive) bool { return a == b }), files: newFeed(maps.Equal[api.Files, api.Files]),
 	}
 }
 
 // Routes adds the routes of the agents.
 func (h *Hub) Routes(mux *api.Mux) {
-	api.Handle(mux, api.ListAgents, h.list)
-	api.Handle(mux, api.AwaitDirective, func(ctx context.Context, _ api.Caller, poll api.Poll) (api.News[pool.Directive], error) {
-		return answer(ctx, h, "node", poll, h.directives, strings.ToLower(poll.Host))
+	api.Handle(mux, api.ListAgents, func(context.Context, api.Caller, api.None) ([]api.AgentInfo, error) { return h.list(), nil })
+	api.Handle(mux, api.ListHosts, func(context.Context, api.Caller, api.None) ([]api.Host, error) { return h.hosts.list(h.list()), nil })
+	api.Handle(mux, api.RevokeHosts, h.hosts.revoke)
+	api.Handle(mux, api.ForgetHosts, h.hosts.forget)
+	api.Handle(mux, api.JoinHost, h.hosts.join)
+	api.Handle(mux, api.AwaitDirective, func(ctx context.Context, caller api.Caller, poll api.Poll) (api.News[pool.Directive], error) {
+		return answer(ctx, h, caller, api.NodeKind, poll, h.directives, strings.ToLower(poll.Host))
 	})
-	api.Handle(mux, api.AwaitFiles, func(ctx context.Context, _ api.Caller, poll api.Poll) (api.News[api.Files], error) {
-		return answer(ctx, h, "access", poll, h.files, "")
+	api.Handle(mux, api.AwaitFiles, func(ctx context.Context, caller api.Caller, poll api.Poll) (api.News[api.Files], error) {
+		return answer(ctx, h, caller, api.AccessKind, poll, h.files, "")
 	})
 }
 
@@ -68,14 +73,22 @@ func (h *Hub) PostDirective(node string, d pool.Directive) { h.directives.post(n
 // PostFiles tells the access points' agents, unless they have those files.
 func (h *Hub) PostFiles(files api.Files) { h.files.post("", files) }
 
-func answer[T any](ctx context.Context, h *Hub, kind string, poll api.Poll, news *feed[T], key string) (api.News[T], error) {
+func answer[T any](ctx context.Context, h *Hub, caller api.Caller, kind string, poll api.Poll, news *feed[T], key string) (api.News[T], error) {
+	if err := h.hosts.mayActAs(caller, kind, poll.Host); err != nil {
+		return api.News[T]{}, err
+	}
 	leave, err := h.arrive(kind, poll)
 	if err != nil {
 		return api.News[T]{}, err
 	}
 	defer leave()
 	// The wait varies, so that agents which came at once drift apart.
-	return news.await(ctx, key, poll.Have, api.PollWait-rand.N(api.PollWait/4)), nil
+	latest := news.await(ctx, key, poll.Have, api.PollWait-rand.N(api.PollWait/4))
+	// The host may have been revoked meanwhile.
+	if err := h.hosts.mayActAs(caller, kind, poll.Host); err != nil {
+		return api.News[T]{}, err
+	}
+	return latest, nil
 }
 
 // arrive notes a poll. The caller calls leave when it ends.
@@ -121,7 +134,7 @@ func (h *Hub) Connected(node string, now time.Time) bool {
 func (h *Hub) heardWithin(node string, now time.Time, span time.Duration) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	state := h.known[agentKey{"node", node}]
+	state := h.known[agentKey{api.NodeKind, node}]
 	return state != nil && !state.silent(now, span)
 }
 
@@ -129,7 +142,7 @@ func (a *agentState) silent(now time.Time, span time.Duration) bool {
 	return a.polls == 0 && now.Sub(a.left) > span
 }
 
-func (h *Hub) list(context.Context, api.Caller, api.None) ([]api.AgentInfo, error) {
+func (h *Hub) list() []api.AgentInfo {
 	h.mu.Lock()
 	list, now := make([]api.AgentInfo, 0, len(h.known)), h.now()
 	for _, state := range h.known {
@@ -139,5 +152,5 @@ func (h *Hub) list(context.Context, api.Caller, api.None) ([]api.AgentInfo, erro
 	}
 	h.mu.Unlock()
 	slices.SortFunc(list, func(a, b api.AgentInfo) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Host, b.Host)) })
-	return list, nil
+	return list
 }
