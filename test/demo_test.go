@@ -3,6 +3,7 @@ package test
 import (
 	"bytes"
 	"errors"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"groupshare/internal/api"
 	"groupshare/internal/lab"
 )
 
@@ -49,6 +51,13 @@ func TestDemo(t *testing.T) {
 	if out, err := visit(`condor_status; groupshare status; hep_clus -g bes --walltime; groupshare submit --walltime 1m /bin/true`); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
+	if out, err := visit(`unset GROUPSHARE_TOKEN; groupshare status; groupshare nodes; groupshare report --by user`); err != nil {
+		t.Errorf("with no token: %v\n%s", err, out)
+	}
+	stranger, err := api.NewClient(api.ClientSettings{URL: told(`The dashboard: (\S+)`)[1]})
+	check(t, err)
+	_, err = api.GetStatus.Call(t.Context(), stranger, api.None{})
+	check(t, differs(http.StatusUnauthorized, api.StatusOf(err)))
 	if out, _ := visit(`condor_submit executable=/bin/true accounting_group=cms -queue 1 </dev/null`); !strings.Contains(out, "The groups of visitor are: bes.") {
 		t.Errorf("submitting as cms: %s", out)
 	}

@@ -41,7 +41,9 @@ func TestAnotherAccessPoint(t *testing.T) {
 	awaitOne("replaced", func(j toolkit.Job) bool { return j.Group == "cms" && j.LimitSeconds == 3600 && j.MemoryMB == 2048 })
 	ann.run("groupshare", "release", there, "--all")
 	awaitOne("running", func(j toolkit.Job) bool { return j.State == toolkit.Running })
+	s.await("the job to execute", func() error { return differs(1, len(s.Host("cms1").PIDs("sleep"))+len(s.Host("bes1").PIDs("sleep"))) })
 	ann.run("groupshare", "rm", there, "--all")
 	s.await("the job to leave", func() error { return differs([]toolkit.Job{}, ann.jobs(there)) })
 	ann.refused("nowhere", "groupshare", "q", "--schedd=nowhere")
+	wantHostsAndUsersKnown(s)
 }

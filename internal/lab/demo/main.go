@@ -26,6 +26,7 @@ const visitor = "visitor"
 const siteConfig = `
 site.name = "Demo"
 site.minimum_share = 0
+server.anonymous_read = false
 recall.hold = "5s"
 tuning = {window = "70s", expiry = "5m", cool_down = "2m"}
 recovery = {healthy_for = "20s", notice_delay = "5s"}
@@ -138,15 +139,19 @@ func (d *demo) welcome(ctx context.Context, envFile string) error {
 	}
 	d.say(`Ready. bes, juno and cms own three nodes of four cores each, and each keeps one as its guarantee.
 
-  The dashboard: %s  (to sign in as the admin: %s)
+  The dashboard: %s
+    To sign in as the admin, paste this token there: %s
+    Or as juno's owner, this one:                    %s
 
   In another terminal you are an admin, and submit as a member of bes:
     . %s
     groupshare status
     cd $DEMO_WORK && groupshare submit --walltime 5m /bin/sleep 60
 
+  After "unset GROUPSHARE_TOKEN" you are only a user, for whom the access point vouches.
+
   Ctrl-C stops everything.
-`, d.URL, d.AdminToken, envFile)
+`, d.URL, d.AdminToken, owner.Secret, envFile)
 	return nil
 }
 
