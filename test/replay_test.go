@@ -13,11 +13,12 @@ import (
 	"groupshare/internal/pool"
 )
 
+// The one node of bes is split: a core is guaranteed, and a core is lent.
 const replaySite = `
 site.minimum_share = 0
 [groups.bes]
 members = ["bes"]
-nodes = ["bes[1-2]"]
+nodes = ["bes1"]
 ratio = 50
 [groups.cms]
 members = ["cms"]
@@ -60,7 +61,9 @@ func replayScenario(t *testing.T) (starts []string, times []time.Time, events []
 			Group: j.group, Submit: submit.Unix(), RunTime: time.Duration(j.runTime) * time.Hour, Size: pool.Resources{CPUs: 1},
 		})
 	}
-	model, err := replay.NewModel(&trace, replay.Site{Config: config, CoresPerNode: 1})
+	model, err := replay.NewModel(&trace, replay.Site{Config: config, Nodes: []pool.Node{
+		{Name: "bes1", Owner: "bes", Total: pool.Resources{CPUs: 2}}, {Name: "cms1", Owner: "cms", Total: pool.Resources{CPUs: 1}},
+	}})
 	check(t, err)
 	_, err = model.Run(t.Context(), replay.Options{Policy: replay.Adaptive, Started: func(job int, node string, at time.Time) {
 		starts, times = append(starts, fmt.Sprint(job, " on ", node)), append(times, at)
@@ -75,9 +78,9 @@ func replayScenario(t *testing.T) (starts []string, times []time.Time, events []
 func TestReplayAgreesWithARealPool(t *testing.T) {
 	t.Parallel()
 	modelled, times, events := replayScenario(t)
-	check(t, differs([]string{"0 on bes1", "1 on cms1", "2 on bes2", "4 on bes2", "3 on bes2", "6 on bes2", "5 on bes2", "7 on cms1"}, modelled))
+	check(t, differs([]string{"0 on bes1", "1 on cms1", "2 on bes1", "4 on bes1", "3 on bes1", "6 on bes1", "5 on bes1", "7 on cms1"}, modelled))
 
-	s := startSite(t, lab.SiteSpec{Site: replaySite, Spec: lab.Spec{Nodes: nodesNamed(1, "bes1", "bes2", "cms1")}})
+	s := startSite(t, lab.SiteSpec{Site: replaySite, Spec: lab.Spec{Nodes: append(nodesNamed(2, "bes1"), nodesNamed(1, "cms1")...)}})
 	var gates []gate
 	var ids, seen []string
 	for i := 0; len(seen) < len(modelled); i++ {

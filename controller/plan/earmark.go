@@ -67,11 +67,17 @@ type earmarker struct {
 	// here holds each node's placements.
 	here  [][]placement
 	marks []*mark
-	known map[mark]*mark
+	// known holds the completed marks. Neighbouring nodes mostly ask for the same.
+	known  map[mark]*mark
+	asked  mark
+	answer *mark
 }
 
 // complete finds who is behind a mark's first job. It returns nil if nobody is.
 func (e *earmarker) complete(m mark) *mark {
+	if m == e.asked {
+		return e.answer
+	}
 	complete, found := e.known[m]
 	if !found {
 		if behind := e.behind(m); behind != "" {
@@ -80,6 +86,7 @@ func (e *earmarker) complete(m mark) *mark {
 		}
 		e.known[m] = complete
 	}
+	e.asked, e.answer = m, complete
 	return complete
 }
 

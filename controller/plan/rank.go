@@ -28,13 +28,13 @@ func ranked(nodes []*node, eligible func(*node) bool, rankOf func(*node) rank) [
 		start, end int
 	}
 	var found []*node
-	var runs []run
+	runs := make([]run, 0, 64)
 	for _, n := range nodes {
 		if !eligible(n) {
 			continue
 		}
 		if found == nil {
-			found, runs = make([]*node, 0, len(nodes)), make([]run, 0, len(nodes)/2+1)
+			found = make([]*node, 0, len(nodes))
 		}
 		if r := rankOf(n); len(runs) == 0 || runs[len(runs)-1].rank != r {
 			runs = append(runs, run{r, len(found), len(found)})
@@ -42,17 +42,18 @@ func ranked(nodes []*node, eligible func(*node) bool, rankOf func(*node) rank) [
 		found = append(found, n)
 		runs[len(runs)-1].end++
 	}
-	if len(runs) < 2 {
-		return found
-	}
-	slices.SortFunc(runs, func(a, b run) int {
+	byRank := func(a, b run) int {
 		for i := range a.rank {
 			if a.rank[i] != b.rank[i] {
 				return cmp.Compare(a.rank[i], b.rank[i])
 			}
 		}
 		return a.start - b.start
-	})
+	}
+	if slices.IsSortedFunc(runs, byRank) {
+		return found
+	}
+	slices.SortFunc(runs, byRank)
 	sorted := make([]*node, 0, len(found))
 	for _, r := range runs {
 		sorted = append(sorted, found[r.start:r.end]...)

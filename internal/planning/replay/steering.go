@@ -41,6 +41,8 @@ func newSteering(w *world) *steering {
 	if w.Policy != Default {
 		config.Site.MinimumShare = 0
 	}
+	// This controller is never down, so it need not plan just to renew a lease.
+	config.Recall.Lease.Duration = max(config.Recall.Lease.Duration, 2*weighEvery*time.Second)
 	config.Borrowing.Enabled = config.Borrowing.Enabled && !w.NoWeights
 	s := &steering{w: w, tuner: tuning.NewTuner(&config), agreements: map[string]tuning.Agreement{}, asked: map[string]time.Time{}}
 	s.Now, s.Snapshot, s.Policy = w.clock(), &w.snapshot, plan.Policy{Config: &config, Terms: map[string]plan.Terms{}}
@@ -108,6 +110,9 @@ func (s *steering) steer() {
 // reclaim evicts the guests that the directives name.
 func (s *steering) reclaim() {
 	for _, decision := range s.Result.Nodes {
+		if decision.Directive.Evict == "" {
+			continue
+		}
 		for _, id := range decision.Directive.Evict.List() {
 			index, _ := strconv.Atoi(id) // start wrote it
 			s.w.evict(index)
