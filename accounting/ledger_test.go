@@ -239,7 +239,7 @@ func TestOfferedTimeComesFromTheStatistics(t *testing.T) {
 	// Of 20 cores, 4 are out, 8 are offered, and 2 of those are lent.
 	usage := map[string]pool.Usage{"cms": {Owned: 20, Unavailable: 4, Reserved: 8, Shared: 8, OwnUse: 3, Lent: 2, IdleShared: 6}}
 	must(t, b.store.Update(func(tx *store.Tx) error {
-		return stats.Record(tx, at("03-15 09:00"), at("03-15 11:00"), usage, b.config.Location())
+		return stats.Record(tx, at("03-15 09:00"), at("03-15 11:00"), usage, nil, b.config.Location())
 	}))
 	for hours, q := range map[float64]api.LedgerQuery{2: {}, 1: {From: at("03-15 10:00")}} {
 		for _, by := range []string{"group", "day"} {

@@ -17,6 +17,11 @@ var (
 	safeAccountingGroup = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
 )
 
+// IsAccount reports whether a name is one that a group's members may have.
+func IsAccount(name string) bool {
+	return len(name) <= maxAccountLength && safeAccount.MatchString(name)
+}
+
 func (c *checker) checkGroups() {
 	names := c.config.GroupNames()
 	// A job may name its group by any of these, so each must lead to one group only.

@@ -46,6 +46,8 @@ type Site struct {
 	Admins []string `toml:"admins"`
 	// MinimumShare is the percentage that every group lends even when busy. The guarantee wins over it.
 	MinimumShare int `toml:"minimum_share"`
+	// MinUID is the lowest user id of an ordinary account. Owners can add no other account to a group.
+	MinUID int `toml:"min_uid"`
 	// Enforce ends the roll-out: every job needs a group, and a node with no directive admits nothing.
 	Enforce bool `toml:"enforce"`
 	// OwnerAttribute is the attribute of a node's ad, such as "Experiment", whose value is the node's label. See node_labels.
@@ -63,12 +65,14 @@ type Group struct {
 	// UnixGroups adds the members of these groups, as the system resolves them. Users who have one only as
 	// their primary group are found if `getent passwd` lists them, which SSSD does only with enumerate = true.
 	UnixGroups []string `toml:"unix_groups"`
+	// FixedMembers keeps the group's owners from adding and removing members. Admins still can.
+	FixedMembers bool `toml:"fixed_members" json:",omitempty"`
 	// Nodes are the group's nodes: names, globs, or ranges such as "bws[001-120]".
 	Nodes []string `toml:"nodes"`
 	// NodeLabels adds the nodes whose site.owner_attribute has one of these values, unless a group names them in nodes.
 	// The controller remembers the choice, and a node that later claims another owner waits for an admin's word.
 	NodeLabels []string `toml:"node_labels" json:",omitempty"`
-	// Guarantee is what stays reserved within each class: a count, a share such as "20%", or a list of nodes.
+	// Guarantee is what stays reserved within each class: a share of the cores such as "20%", "64 cores", "2 gpus", a count of nodes, or a list of nodes.
 	Guarantee Guarantee `toml:"guarantee"`
 	// Ratio is the percentage lent until somebody decides the group's ratio. After that an edit changes nothing, and the status says so.
 	Ratio int `toml:"ratio"`
@@ -92,7 +96,7 @@ type Group struct {
 type Guarantee struct {
 	Count       int
 	Percent     int
-	Cores, GPUs int
+	Cores, GPUs int `json:",omitempty"`
 	// Nodes holds names, globs and ranges.
 	Nodes []string
 }

@@ -2,8 +2,6 @@ package conf
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"groupshare/internal/format/tomlfile"
@@ -14,6 +12,7 @@ import (
 const (
 	defaultMinimumShare = 20
 	defaultRatio        = 80
+	defaultMinUID       = 1000
 	defaultGuarantee    = 20 // percent
 )
 
@@ -70,7 +69,7 @@ func (c *Config) Text() []byte { return c.text }
 
 func defaults() *Config {
 	return &Config{
-		Site:     Site{MinimumShare: defaultMinimumShare},
+		Site:     Site{MinimumShare: defaultMinimumShare, MinUID: defaultMinUID},
 		Server:   defaultServer(),
 		SSO:      defaultSSO(),
 		HTCondor: defaultHTCondor(),
@@ -114,41 +113,4 @@ func (c *checker) fillDefaults() {
 		fill("mem_per_gpu", &class.MemPerGPU, pool.Ares().MemPerGPU)
 		fill("cpus_per_gpu", &class.CPUsPerGPU, pool.Ares().CPUsPerGPU)
 	}
-}
-
-func parseGuarantee(value any) (Guarantee, error) {
-	wrong := fmt.Errorf(`found %s, want a count of nodes, a share from "0%%" to "100%%", or a list of nodes`, tomlfile.Describe(value))
-	if list, isList := value.([]any); isList {
-		var g Guarantee
-		for _, each := range list {
-			node, ok := each.(string)
-			if !ok {
-				return g, fmt.Errorf("found %s in the list, want nodes' names in quotes", tomlfile.Describe(each))
-			}
-			g.Nodes = append(g.Nodes, node)
-		}
-		return g, nil
-	}
-	digits, isShare := strings.CutSuffix(strings.TrimSpace(fmt.Sprint(value)), "%")
-	n, err := strconv.Atoi(strings.TrimSpace(digits))
-	switch {
-	case err != nil || n < 0 || isShare && n > 100:
-		return Guarantee{}, wrong
-	case isShare:
-		return Guarantee{Percent: n}, nil
-	}
-	return Guarantee{Count: n}, nil
-}
-
-// String writes the guarantee for a reader, as in "20%", "2 nodes" or "bws[001-024]".
-func (g Guarantee) String() string {
-	switch {
-	case len(g.Nodes) > 0:
-		return strings.Join(g.Nodes, ",")
-	case g.Percent > 0:
-		return fmt.Sprintf("%d%%", g.Percent)
-	case g.Count == 1:
-		return "1 node"
-	}
-	return fmt.Sprintf("%d nodes", g.Count)
 }

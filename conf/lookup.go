@@ -95,6 +95,17 @@ func (c *Config) FindGroup(name string) (string, error) {
 	return "", fmt.Errorf("there is no group %q; the groups are %s", name, strings.Join(c.GroupNames(), ", "))
 }
 
+// FindClass returns the name of a class, given in any case. The error lists the classes.
+func (c *Config) FindClass(name string) (string, error) {
+	var names []string
+	for i := range c.Classes {
+		if names = append(names, c.Classes[i].Name); strings.EqualFold(names[i], name) {
+			return names[i], nil
+		}
+	}
+	return "", fmt.Errorf("there is no class %.60q; the classes are %s", name, strings.Join(names, ", "))
+}
+
 // Canonicals is Canonical with a memory, for the runs of a whole pool. It is not safe for concurrent use.
 func (c *Config) Canonicals() func(string) string {
 	known := map[string]string{}

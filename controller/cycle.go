@@ -5,6 +5,7 @@
 package controller
 
 import (
+	"slices"
 	"time"
 
 	"groupshare/controller/plan"
@@ -27,6 +28,32 @@ func (c Cycle) WithTerms(terms map[string]plan.Terms) *Cycle {
 	c.Terms = terms
 	c.Result = plan.Plan(c.Snapshot, &c.Policy, c.Result.State, c.Now)
 	return &c
+}
+
+// SafeUntil returns when a run on the snapshot's node of some index must end, or can be reclaimed if it is a guest with
+// no limit. It is zero for never.
+func (c *Cycle) SafeUntil(node int, run *pool.Run) time.Time {
+	d := &c.Result.Nodes[node].Directive
+	if run.Limit != 0 || !run.Undeclared && !run.Preemptible || d.LongestWalltime == 0 || d.Owns(run.Group) {
+		return run.Deadline()
+	}
+	loan := time.Duration(d.LongestWalltime) * time.Second
+	if longest := c.Terms[d.Owner].LongestGuest; longest > 0 {
+		loan = min(loan, longest)
+	}
+	return run.Start.Add(loan)
+}
+
+// Classes returns, by group, the sorted classes in which it has nodes.
+func (c *Cycle) Classes() map[string][]string {
+	classes := map[string][]string{}
+	for i := range c.Snapshot.Nodes {
+		n := &c.Snapshot.Nodes[i]
+		if at, found := slices.BinarySearch(classes[n.Owner], n.Class); !found && n.Owner != "" {
+			classes[n.Owner] = slices.Insert(classes[n.Owner], at, n.Class)
+		}
+	}
+	return classes
 }
 
 // GroupsThatReserve finds the groups with a node that is, or can become, reserved for them.

@@ -12,6 +12,7 @@ import (
 	"groupshare/conf"
 	"groupshare/controller/awards"
 	"groupshare/controller/lending"
+	"groupshare/controller/members"
 	"groupshare/internal/api"
 	"groupshare/internal/stats"
 	"groupshare/internal/store"
@@ -122,9 +123,12 @@ func (f *follower) followAll(written *conf.Config) error {
 	return nil
 }
 
-// takeOver gives a group the statistics and terms of a name that it had, or of a group that has merged into it.
+// takeOver gives a group the statistics, members and terms of a name that it had, or of a group that has merged into it.
 func (f *follower) takeOver(former, present string) error {
 	if err := stats.Rename(f.tx, former, present); err != nil {
+		return err
+	}
+	if err := members.Rename(f.tx, former, present); err != nil {
 		return err
 	}
 	return f.terms.Rename(former, present)

@@ -31,21 +31,21 @@ const longestWhy = 2000
 
 // known returns the present name of a group of the config.
 func (b Book) known(group string) (string, error) {
-	name := b.Config.Canonical(group)
-	if b.Config.Groups[name] == nil {
-		return "", api.NotFoundf("there is no group %q", group)
+	name, err := b.Config.FindGroup(group)
+	if err != nil {
+		return "", api.NotFoundf("%v", err)
 	}
 	return name, nil
 }
 
-// decidable is known for a group whose terms are about to change for the given reason.
-func (b Book) decidable(group, why string) (string, error) {
+// Decidable returns the present name of a group whose terms or members are about to change for the given reason.
+func (b Book) Decidable(group, why string) (string, error) {
 	name, err := b.known(group)
 	switch {
 	case err != nil:
 		return "", err
 	case !b.active(name):
-		return "", api.Conflictf("%s is retired and lends nothing", name)
+		return "", api.Conflictf("%s is retired: it lends nothing, and takes no jobs", name)
 	}
 	return name, checkWhy(why)
 }
@@ -74,37 +74,43 @@ func (b Book) replan(more ...plannedReturn) (*controller.Cycle, error) {
 	return c.WithTerms(terms), nil
 }
 
-// change is something that happened to a group's terms.
-type change struct {
-	by     api.Caller
-	group  string
-	action string
-	// detail completes "bes: ", as in "ratio from 60% to 80%".
-	detail string
-	why    string
+// Change is something that happened to a group's terms or members.
+type Change struct {
+	By     api.Caller
+	Group  string
+	Action string
+	// Detail completes "bes: ", as in "ratio from 60% to 80%".
+	Detail string
+	Why    string
+	// TellAdmins sends the notice to the admins too.
+	TellAdmins bool
 }
 
-func (b Book) audit(c change) error {
-	if c.by.Role == api.Admin {
-		c.detail += " (admin override)"
+func (b Book) audit(c Change) error {
+	if c.By.Role == api.Admin {
+		c.Detail += " (admin override)"
 	}
-	return b.Tx.Audit(store.Event{Time: b.Now, Who: c.by.Name, Action: c.action, Group: c.group, Detail: c.detail, Why: c.why})
+	return b.Tx.Audit(store.Event{Time: b.Now, Who: c.By.Name, Action: c.Action, Group: c.Group, Detail: c.Detail, Why: c.Why})
 }
 
-// announce audits a change and tells the group's owners.
-func (b Book) announce(c change) error {
-	body := fmt.Sprintf("%s: %s.\n\nBy:   %s\nWhen: %s\n", c.group, c.detail, describeCaller(c.by), b.moment(b.Now))
-	if c.why != "" {
-		body += "Why:  " + c.why + "\n"
+// Announce audits a change and tells the group's owners.
+func (b Book) Announce(c Change) error {
+	body := fmt.Sprintf("%s: %s.\n\nBy:   %s\nWhen: %s\n", c.Group, c.Detail, describeCaller(c.By), b.moment(b.Now))
+	if c.Why != "" {
+		body += "Why:  " + c.Why + "\n"
 	}
 	if err := b.audit(c); err != nil {
 		return err
 	}
-	return b.tell(c.group, c.detail, body)
+	n := b.notice(c.Group, c.Detail, body)
+	n.Admins = c.TellAdmins
+	return b.queue(n)
 }
 
-func (b Book) tell(group, subject, body string) error {
-	return b.queue(notice.Notice{Group: group, Subject: group + ": " + subject, Body: body + "\n" + b.url("/groups/"+group) + "\n"})
+func (b Book) tell(group, subject, body string) error { return b.queue(b.notice(group, subject, body)) }
+
+func (b Book) notice(group, subject, body string) notice.Notice {
+	return notice.Notice{Group: group, Subject: group + ": " + subject, Body: body + "\n" + b.url("/groups/"+group) + "\n"}
 }
 
 func (b Book) queue(n notice.Notice) error { return notice.Queue(b.Tx, b.Config, b.Now, n) }

@@ -19,7 +19,7 @@ func (b Book) planTerms(more ...plannedReturn) (map[string]plan.Terms, error) {
 		if err != nil {
 			return nil, err
 		}
-		all[group] = b.forPlan(t)
+		all[group] = b.forPlan(group, t)
 	}
 	planned, err := returns.Values(b.Tx)
 	for _, r := range append(planned, more...) {
@@ -68,7 +68,7 @@ func (b Book) enrol(group string) error {
 	if err := groupTerms.Put(b.Tx, group, terms{Agreement: tuning.Agreement{Ratio: ratio}}); err != nil {
 		return err
 	}
-	return b.audit(change{itself, group, "ratio", fmt.Sprintf("starting ratio %d%%", ratio), "the group is new to the store"})
+	return b.audit(Change{By: itself, Group: group, Action: "ratio", Detail: fmt.Sprintf("starting ratio %d%%", ratio), Why: "the group is new to the store"})
 }
 
 func (b Book) lapse(group string, t terms) (err error) {
@@ -80,10 +80,10 @@ func (b Book) lapse(group string, t terms) (err error) {
 	case !lapsed:
 		return nil
 	case t.Proposal != 0:
-		detail := fmt.Sprintf("proposal %d expired, the ratio stays at %d%%", t.Proposal, old.Ratio)
-		_, err = b.conclude(&t, stateExpired, change{itself, group, "expire", detail, "nobody decided it in time"})
+		detail := fmt.Sprintf("proposal %d expired, %s", t.Proposal, describeStay(old.Open.Class, old.Open.From))
+		_, err = b.conclude(&t, stateExpired, Change{By: itself, Group: group, Action: "expire", Detail: detail, Why: "nobody decided it in time"})
 	default:
-		err = b.announce(change{itself, group, "ratio", describeRatio(old.Ratio, t.Agreement.Ratio), "it was approved until " + b.moment(old.Until)})
+		err = b.Announce(Change{By: itself, Group: group, Action: "ratio", Detail: describeRatio(old.UntilClass, old.RatioOf(old.UntilClass), old.Fallback), Why: "it was approved until " + b.moment(old.Until)})
 	}
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (b Book) endPastReturns() error {
 		if err := b.endReturn(r); err != nil {
 			return err
 		}
-		if err := b.audit(change{by: itself, group: r.Group, action: "reserve-end", detail: fmt.Sprintf("return %d ended", r.ID)}); err != nil {
+		if err := b.audit(Change{By: itself, Group: r.Group, Action: "reserve-end", Detail: fmt.Sprintf("return %d ended", r.ID)}); err != nil {
 			return err
 		}
 	}

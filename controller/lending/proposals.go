@@ -16,6 +16,7 @@ import (
 type proposal struct {
 	ID            uint64          `json:"id"`
 	Group         string          `json:"group"`
+	Class         string          `json:"class,omitempty"`
 	State         string          `json:"state"`
 	From          int             `json:"from_ratio"`
 	To            int             `json:"to_ratio"`
@@ -24,6 +25,7 @@ type proposal struct {
 	Reason        string          `json:"reason"`
 	Evidence      tuning.Evidence `json:"evidence"`
 	Nodes         []string        `json:"nodes"`
+	Cores         int             `json:"cores,omitempty"`
 	ReturnSeconds int64           `json:"return_seconds"`
 	Decision      *decision       `json:"decision,omitempty"`
 }
@@ -45,11 +47,11 @@ var proposals = store.Table[proposal]("proposals")
 func (p proposal) show() api.Proposal {
 	e := p.Evidence
 	return api.Proposal{
-		ID: p.ID, Group: p.Group, State: api.ProposalState(p.State), From: p.From, To: p.To, Made: p.Made, Expires: p.Expires,
-		Reason: p.Reason, Nodes: p.Nodes, ReturnSeconds: p.ReturnSeconds, Decision: (*api.Decision)(p.Decision),
+		ID: p.ID, Group: p.Group, Class: p.Class, State: api.ProposalState(p.State), From: p.From, To: p.To, Made: p.Made, Expires: p.Expires,
+		Reason: p.Reason, Nodes: p.Nodes, Cores: p.Cores, ReturnSeconds: p.ReturnSeconds, Decision: (*api.Decision)(p.Decision),
 		Evidence: api.Evidence{
 			From: e.From, Until: e.Until, IdleCoreHours: e.IdleCoreHours, WantedCoreHours: e.WantedCoreHours, RecalledCoreHours: e.RecalledCoreHours,
-			Waited: api.List(e.Waited, func(w tuning.Wait) api.Wait { return api.Wait(w) }),
+			Waited: api.List(e.Waited, func(w tuning.Wait) api.Wait { return api.Wait(w) }), PreemptibleCoreHours: e.PreemptibleCoreHours,
 		},
 	}
 }
@@ -113,7 +115,7 @@ func (b Book) undecided(by api.Caller, id uint64, why string) (p proposal, t ter
 	if !b.isOpen(p) {
 		return p, t, api.Conflictf("%s", b.describeEnd(p))
 	}
-	if _, err := b.decidable(p.Group, why); err != nil {
+	if _, err := b.Decidable(p.Group, why); err != nil {
 		return p, t, err
 	}
 	t, err = b.load(p.Group)
@@ -127,20 +129,20 @@ func (b Book) Approve(by api.Caller, in api.ProposalApproval) (api.Proposal, err
 		return api.Proposal{}, err
 	}
 	ratio := *cmp.Or(in.Ratio, &p.To)
-	if err := b.checkLimits(p.Group, ratio); err != nil {
+	if err := b.checkLimits(p.Group, p.Class, ratio); err != nil {
 		return api.Proposal{}, err
 	}
 	if t.Agreement, err = t.Agreement.Approve(ratio, in.Until.UTC(), b.Now); err != nil {
 		return api.Proposal{}, api.Invalidf("%v", err)
 	}
-	detail := fmt.Sprintf("proposal %d approved, %s", p.ID, describeRatio(p.From, ratio))
+	detail := fmt.Sprintf("proposal %d approved, %s", p.ID, describeRatio(p.Class, p.From, ratio))
 	if !in.Until.IsZero() {
 		detail += " until " + b.moment(in.Until)
 	}
-	return b.decide(t, stateApproved, change{by, p.Group, "approve", detail, in.Why})
+	return b.decide(t, stateApproved, Change{By: by, Group: p.Group, Action: "approve", Detail: detail, Why: in.Why})
 }
 
-func (b Book) checkLimits(group string, ratio int) error {
+func (b Book) checkLimits(group, class string, ratio int) error {
 	if err := checkPercent("ratio", &ratio); err != nil {
 		return err
 	}
@@ -148,7 +150,7 @@ func (b Book) checkLimits(group string, ratio int) error {
 	if err != nil {
 		return err
 	}
-	ceiling, floor := ceilingsOf(present).of(group), b.Config.Site.MinimumShare
+	ceiling, floor := ceilingsOf(present).of(group, class), b.Config.Site.MinimumShare
 	switch {
 	case !b.Config.Groups[group].OwnsNodes():
 		return api.Conflictf("%s no longer owns any nodes", group)
@@ -172,16 +174,16 @@ func (b Book) Reject(by api.Caller, in api.ProposalRejection) (api.Proposal, err
 	if t.Agreement, err = t.Agreement.Reject(b.Now); err != nil {
 		return api.Proposal{}, err
 	}
-	detail := fmt.Sprintf("proposal %d rejected, the ratio stays at %d%%", p.ID, p.From)
-	return b.decide(t, stateRejected, change{by, p.Group, "reject", detail, in.Why})
+	detail := fmt.Sprintf("proposal %d rejected, %s", p.ID, describeStay(p.Class, p.From))
+	return b.decide(t, stateRejected, Change{By: by, Group: p.Group, Action: "reject", Detail: detail, Why: in.Why})
 }
 
-func (b Book) decide(t terms, state string, c change) (api.Proposal, error) {
+func (b Book) decide(t terms, state string, c Change) (api.Proposal, error) {
 	p, err := b.conclude(&t, state, c)
 	if err != nil {
 		return p, err
 	}
-	return p, groupTerms.Put(b.Tx, c.group, t)
+	return p, groupTerms.Put(b.Tx, c.Group, t)
 }
 
 // withdraw closes the proposal of t, if it has one. The caller stores t.
@@ -190,23 +192,31 @@ func (b Book) withdraw(t *terms, why string) error {
 		return nil
 	}
 	detail := fmt.Sprintf("proposal %d withdrawn", t.Proposal)
-	_, err := b.conclude(t, stateWithdrawn, change{by: itself, action: "withdraw", detail: detail, why: why})
+	_, err := b.conclude(t, stateWithdrawn, Change{By: itself, Action: "withdraw", Detail: detail, Why: why})
 	return err
 }
 
+// withdrawIfEnded is withdraw for a proposal that a change of the agreement may have left open, since it is about another class.
+func (b Book) withdrawIfEnded(t *terms, why string) error {
+	if t.Agreement.Open != nil {
+		return nil
+	}
+	return b.withdraw(t, why)
+}
+
 // conclude closes the proposal of t, whose agreement already holds the outcome. The caller stores t.
-func (b Book) conclude(t *terms, state string, c change) (api.Proposal, error) {
+func (b Book) conclude(t *terms, state string, c Change) (api.Proposal, error) {
 	p, err := b.proposal(t.Proposal)
 	if err != nil {
 		return api.Proposal{}, err
 	}
-	t.Proposal, t.LastProposal, t.Agreement.Open, c.group = 0, p.ID, nil, p.Group
+	t.Proposal, t.LastProposal, t.Agreement.Open, c.Group = 0, p.ID, nil, p.Group
 	p.State, p.Decision = state, &decision{
-		Time: b.Now, Who: c.by.Name, Override: c.by.Role == api.Admin, Why: c.why,
-		Ratio: t.Agreement.Ratio, Until: t.Agreement.Until,
+		Time: b.Now, Who: c.By.Name, Override: c.By.Role == api.Admin, Why: c.Why,
+		Ratio: t.Agreement.RatioOf(p.Class), Until: t.Agreement.Until,
 	}
 	if err := proposals.Put(b.Tx, store.IDKey(p.ID), p); err != nil {
 		return api.Proposal{}, err
 	}
-	return p.show(), b.announce(c)
+	return p.show(), b.Announce(c)
 }

@@ -29,14 +29,19 @@ func TestAProposalHasItsEvidence(t *testing.T) {
 	// Three nodes of four cores were spare for 72 hours.
 	s.equal([]api.Proposal{{
 		ID: 1, Group: "bes", State: api.ProposalOpen, From: 20, To: 80, Made: made, Expires: made.Add(7 * when.Day),
-		Nodes: []string{"bes2", "bes3", "bes4"}, ReturnSeconds: 3 * 86400,
-		Evidence: api.Evidence{From: epoch, Until: made, IdleCoreHours: 864, WantedCoreHours: 864, Waited: []api.Wait{{Group: "juno", CoreHours: 7200}}},
+		Nodes: []string{"bes2", "bes3", "bes4"}, Cores: 12, ReturnSeconds: 3 * 86400,
+		Evidence: api.Evidence{
+			From: epoch, Until: made, IdleCoreHours: 864, WantedCoreHours: 864, Waited: []api.Wait{{Group: "juno", CoreHours: 7200}},
+			PreemptibleCoreHours: 16 * 72, // with the guaranteed node
+		},
 	}}, open)
-	s.equal([]string{`In the last 3d, 864 core-hours stood idle on the nodes that bes reserves
+	s.equal([]string{`In the last 3d, 864 core-hours stood idle on the cores that bes reserves
 beyond its guarantee, and others were waiting for 864 of them. Who waited,
-in core-hours: juno 7200. At 80% it also lends 3 nodes (bes[2-4]). When bes
-has jobs waiting they are recalled, and are free of guests within 3d at
-most.
+in core-hours: juno 7200. At 80% it lends 12 more cores (on bes[2-4]). When
+bes has jobs waiting they are recalled, and are free of guests within 3d at
+most. Preemptible guests, which are evicted when its own jobs wait, could
+have used up to 1152 core-hours of all its idle reserved cores, the
+guarantee included. ` + "`groupshare terms bes --preemptible on`" + ` allows them.
 
 Approve or reject it here. The link is yours alone and works once:
 
@@ -59,8 +64,8 @@ func TestAGroupThatKeepsRecallingIsOfferedLess(t *testing.T) {
 	s := newSite(t, "ratio = 20", "ratio = 80")
 	s.queue("bes")
 	s.pass(7 * when.Day)
-	s.equal("In the last 7d, bes kept recalling its nodes, for 2688 core-hours, and its jobs waited 16800 core-hours. "+
-		"At 40% it keeps 2 nodes (bes[2-3]) reserved, where a recall can take up to 3d.", s.open()[0].Reason)
+	s.equal("In the last 7d, bes kept recalling its cores, for 2688 core-hours, and its jobs waited 16800 core-hours. "+
+		"At 40% it keeps 8 more cores (on bes[2-3]) reserved, where a recall can take up to 3d.", s.open()[0].Reason)
 }
 
 func TestLessThanANodeIsProposed(t *testing.T) {
@@ -139,7 +144,10 @@ func TestTheOldRatioReturns(t *testing.T) {
 		return err
 	}))
 	s.pass(when.Day - time.Second)
-	s.equal(api.Terms{Group: "bes", Ratio: 80, Ceiling: 80, Until: until, Fallback: new(20), Caution: s.Config.Recall.Caution, LastProposal: 1}, s.terms())
+	s.equal(api.Terms{
+		Group: "bes", Ratio: 80, Ceiling: 80, Until: until, Fallback: new(20), Caution: s.Config.Recall.Caution, LastProposal: 1,
+		Classes: []api.ClassTerms{{Class: "cpu", Ratio: 80, Ceiling: 80}}, ReclaimAfter: "1h", Partners: []string{}, LongestGuest: "any",
+	}, s.terms())
 	s.equal(16, s.Cycle.Result.Usage["bes"].Shared)
 	s.pass(time.Second)
 	s.pass(time.Second)

@@ -18,6 +18,7 @@ import (
 
 const (
 	mostReturns = 100 // for each group
+	mostCores   = 1_000_000_000
 	// A guest that was matched just in time starts, and so ends, a little later. That is worth no mail.
 	lateBy = time.Minute
 	// longestAgo lets today's date stand for now. An earlier start is a slip, such as last year's number.
@@ -31,6 +32,7 @@ type plannedReturn struct {
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until"`
 	Count int       `json:"count,omitempty"`
+	Cores int       `json:"cores,omitempty"`
 	Who   string    `json:"who"`
 	Why   string    `json:"why,omitempty"`
 	// Promised is the safe time that the owners were last told.
@@ -40,7 +42,7 @@ type plannedReturn struct {
 var returns = store.Table[plannedReturn]("returns")
 
 func (r plannedReturn) forPlan() plan.Return {
-	return plan.Return{ID: strconv.FormatUint(r.ID, 10), From: r.From, Until: r.Until, Nodes: r.Count}
+	return plan.Return{ID: strconv.FormatUint(r.ID, 10), From: r.From, Until: r.Until, Nodes: r.Count, Cores: r.Cores}
 }
 
 func (b Book) putReturn(r plannedReturn) error { return returns.Put(b.Tx, store.IDKey(r.ID), r) }
@@ -67,9 +69,9 @@ func (b Book) Returns(_ api.Caller, in api.ReturnQuery) (list []api.PlannedRetur
 func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedReturn, err error) {
 	r := plannedReturn{
 		From: when.Later(in.From, b.Now).UTC().Truncate(time.Second), Until: in.Until.UTC().Truncate(time.Second),
-		Count: in.Count, Who: by.Name, Why: in.Why,
+		Count: in.Count, Cores: in.Cores, Who: by.Name, Why: in.Why,
 	}
-	if r.Group, err = b.decidable(in.Group, in.Why); err != nil {
+	if r.Group, err = b.Decidable(in.Group, in.Why); err != nil {
 		return api.PlannedReturn{}, err
 	}
 	planned, err := returns.Values(b.Tx)
@@ -104,14 +106,16 @@ func (b Book) PlanReturn(by api.Caller, in api.ReturnRequest) (_ api.PlannedRetu
 	nodes := "all nodes"
 	if r.Count > 0 {
 		nodes = prose.Count(r.Count, "node")
+	} else if r.Cores > 0 {
+		nodes = prose.Count(r.Cores, "core")
 	}
 	detail := fmt.Sprintf("return %d planned, %s from %s until %s", r.ID, nodes, b.moment(r.From), b.moment(r.Until))
-	return shown, b.announce(change{by, r.Group, "reserve", detail, r.Why})
+	return shown, b.Announce(Change{By: by, Group: r.Group, Action: "reserve", Detail: detail, Why: r.Why})
 }
 
 func (r plannedReturn) repeats(first plannedReturn, now time.Time) bool {
 	sameStart := when.Later(first.From, now).Equal(when.Later(r.From, now))
-	return sameStart && r.Until.Equal(first.Until) && r.Count == first.Count && r.Who == first.Who && r.Why == first.Why
+	return sameStart && r.Until.Equal(first.Until) && r.Count == first.Count && r.Cores == first.Cores && r.Who == first.Who && r.Why == first.Why
 }
 
 func warned(r api.PlannedReturn, warning string) api.PlannedReturn {
@@ -130,6 +134,10 @@ func (b Book) checkReturn(in api.ReturnRequest, r plannedReturn, others int) err
 		return api.Invalidf("the return would end at %s, which is not after %s", b.moment(r.Until), b.moment(r.From))
 	case r.Count < 0:
 		return api.Invalidf("the number of nodes cannot be %d", r.Count)
+	case r.Cores < 0 || r.Cores > mostCores:
+		return api.Invalidf("the number of cores cannot be %d", r.Cores)
+	case r.Count > 0 && r.Cores > 0:
+		return api.Invalidf("give a number of nodes or of cores, not both")
 	case !b.Config.Groups[r.Group].OwnsNodes():
 		return api.Conflictf("%s owns no nodes", r.Group)
 	case others >= mostReturns:
@@ -156,7 +164,7 @@ func (b Book) CancelReturn(by api.Caller, in api.ReturnCancellation) (api.Planne
 		return api.PlannedReturn{}, err
 	}
 	detail := fmt.Sprintf("return %d cancelled, which was from %s until %s", r.ID, b.moment(r.From), b.moment(r.Until))
-	return b.outlook(r, b.Cycle), b.announce(change{by, r.Group, "reserve-cancel", detail, in.Why})
+	return b.outlook(r, b.Cycle), b.Announce(Change{By: by, Group: r.Group, Action: "reserve-cancel", Detail: detail, Why: in.Why})
 }
 
 func (b Book) endReturn(r plannedReturn) error {
@@ -201,7 +209,7 @@ func (b Book) outlook(r plannedReturn, c *controller.Cycle) api.PlannedReturn {
 	c = cmp.Or(c, &controller.Cycle{})
 	outlook, planned := c.Result.Returns[r.forPlan().ID]
 	shown := api.PlannedReturn{
-		ID: r.ID, Group: r.Group, From: r.From, Until: r.Until, Count: r.Count, Who: r.Who, Why: r.Why,
+		ID: r.ID, Group: r.Group, From: r.From, Until: r.Until, Count: r.Count, Cores: r.Cores, Who: r.Who, Why: r.Why,
 		Nodes: append([]string{}, outlook.Nodes...), SafeFrom: when.Later(r.From, outlook.FreeAt),
 	}
 	if !planned {
@@ -227,18 +235,18 @@ func (b Book) outlook(r plannedReturn, c *controller.Cycle) api.PlannedReturn {
 
 // shortfalls says in what a return gives less than its owner may expect.
 func shortfalls(c *controller.Cycle, r plannedReturn, chosen []string) (warnings []string) {
-	alwaysLent, endless := 0, 0
+	alwaysLent, returnable, endless := 0, 0, 0
 	for i := range c.Snapshot.Nodes {
 		n := &c.Snapshot.Nodes[i]
 		if n.Owner != r.Group {
 			continue
 		}
-		if c.Result.Nodes[i].Role == plan.MinimumShare {
-			alwaysLent++
-		}
+		cores := c.Result.Nodes[i].Cores
+		alwaysLent += cores.MinimumShare
+		returnable += beyondGuarantee(cores) - cores.MinimumShare
 		if _, isChosen := slices.BinarySearch(chosen, n.Name); isChosen {
 			for _, run := range n.Runs {
-				if run.Limit == 0 && !c.Result.Nodes[i].Directive.Owns(run.Group) {
+				if c.SafeUntil(i, &run).IsZero() && !c.Result.Nodes[i].Directive.Owns(run.Group) {
 					endless++
 				}
 			}
@@ -247,8 +255,11 @@ func shortfalls(c *controller.Cycle, r plannedReturn, chosen []string) (warnings
 	if len(chosen) < r.Count {
 		warnings = append(warnings, fmt.Sprintf("Only %s beyond the guarantee can be returned.", prose.Count(len(chosen), "node")))
 	}
-	if alwaysLent > 0 && (r.Count == 0 || len(chosen) < r.Count) {
-		warnings = append(warnings, fmt.Sprintf("The site's minimum share keeps %s lent.", prose.Count(alwaysLent, "node")))
+	if returnable < r.Cores {
+		warnings = append(warnings, fmt.Sprintf("Only %s beyond the guarantee can be returned.", prose.Count(returnable, "core")))
+	}
+	if alwaysLent > 0 && (r.Count+r.Cores == 0 || len(warnings) > 0) {
+		warnings = append(warnings, fmt.Sprintf("The site's minimum share keeps %s lent.", prose.Count(alwaysLent, "core")))
 	}
 	if endless > 0 {
 		warnings = append(warnings, fmt.Sprintf("No end is known for %s of others with no limit on these nodes.", prose.Count(endless, "job")))

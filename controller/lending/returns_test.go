@@ -26,7 +26,7 @@ func TestAReturnSaysAtOnceWhatStandsInItsWay(t *testing.T) {
 			"Guests that already run may outlast 2027-01-05 08:00:00 CST, and none is killed: the earliest safe time is 2027-01-07 08:00:00 CST."},
 		"jobs with no limit": {"0", 2, func(s *site) { s.start(0) }, when.Day, "No end is known for 2 jobs of others with no limit on these nodes."},
 		"too few nodes": {"20", 4, func(*site) {}, when.Day,
-			"Only 3 nodes beyond the guarantee can be returned. The site's minimum share keeps 1 node lent."},
+			"Only 3 nodes beyond the guarantee can be returned. The site's minimum share keeps 4 cores lent."},
 		"stale data": {"0", 0, func(s *site) { s.snapshot.Stale = true }, when.Day, "What is known of the pool is stale, so other guests may be running."},
 	} {
 		t.Run(name, func(t *testing.T) {

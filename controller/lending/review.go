@@ -26,9 +26,9 @@ func (b Book) review(tuner *tuning.Tuner) (tuned bool, err error) {
 		case tuning.Withdrawn:
 			err = b.withdraw(&t, "its cause is gone")
 		case tuning.Tuned:
-			tuned, err = true, b.tune(&t, b.draft(c))
+			tuned, err = true, b.tune(&t, b.draft(c, t))
 		default:
-			err = b.propose(&t, b.draft(c))
+			err = b.propose(&t, b.draft(c, t))
 		}
 		if err != nil {
 			return false, err
@@ -40,37 +40,32 @@ func (b Book) review(tuner *tuning.Tuner) (tuned bool, err error) {
 	return tuned, nil
 }
 
-func (b Book) draft(c tuning.Change) proposal {
+func (b Book) draft(c tuning.Change, t terms) proposal {
+	loan := b.Config.LongestLimit()
+	if t.LongestGuest > 0 {
+		loan = min(loan, t.LongestGuest)
+	}
 	p := proposal{
-		Group: c.Group, State: stateOpen, From: c.Proposal.From, To: c.Proposal.To, Made: b.Now, Expires: c.Proposal.Expires,
-		Evidence: c.Proposal.Evidence, Nodes: c.Nodes, ReturnSeconds: int64(b.longestLoan(c.Group) / time.Second),
+		Group: c.Group, Class: c.Proposal.Class, State: stateOpen, From: c.Proposal.From, To: c.Proposal.To, Made: b.Now, Expires: c.Proposal.Expires,
+		Evidence: c.Proposal.Evidence, Nodes: c.Nodes, Cores: c.Cores, ReturnSeconds: int64(loan / time.Second),
+	}
+	if t.Preemptible {
+		p.Evidence.PreemptibleCoreHours = 0
 	}
 	p.Reason = explain(p)
 	return p
 }
 
-// longestLoan is the longest limit of any guest of group.
-func (b Book) longestLoan(group string) (longest time.Duration) {
-	for guest := range b.Config.Groups {
-		for _, tier := range b.Config.Tiers {
-			if guest != group {
-				longest = max(longest, b.Config.Limit(guest, tier.Name))
-			}
-		}
-	}
-	return longest
-}
-
 func (b Book) tune(t *terms, p proposal) error {
-	c := change{itself, p.Group, "tune", describeRatio(p.From, p.To) + " under the standing approval", p.Reason}
+	c := Change{By: itself, Group: p.Group, Action: "tune", Detail: describeRatio(p.Class, p.From, p.To) + " under the standing approval", Why: p.Reason}
 	body := fmt.Sprintf("%s\n\nNothing is needed from you. To decide each change yourself:\n\n    groupshare auto %s --revoke\n", prose.Wrap(p.Reason), p.Group)
-	if err := b.withdraw(t, "the standing approval moved the ratio"); err != nil {
+	if err := b.withdrawIfEnded(t, "the standing approval moved the ratio"); err != nil {
 		return err
 	}
 	if err := b.audit(c); err != nil {
 		return err
 	}
-	return b.tell(p.Group, c.detail, body)
+	return b.tell(p.Group, c.Detail, body)
 }
 
 func (b Book) propose(t *terms, p proposal) (err error) {
@@ -78,7 +73,7 @@ func (b Book) propose(t *terms, p proposal) (err error) {
 		return err
 	}
 	t.Proposal = p.ID
-	c := change{itself, p.Group, "propose", fmt.Sprintf("proposal %d, %s", p.ID, describeRatio(p.From, p.To)), p.Reason}
+	c := Change{By: itself, Group: p.Group, Action: "propose", Detail: fmt.Sprintf("proposal %d, %s", p.ID, describeRatio(p.Class, p.From, p.To)), Why: p.Reason}
 	if err := proposals.Put(b.Tx, store.IDKey(p.ID), p); err != nil {
 		return err
 	}
@@ -109,7 +104,7 @@ func (b Book) ask(p proposal) error {
 
 func (b Book) question(p proposal, invitation, url string) notice.Notice {
 	return notice.Notice{
-		Subject: fmt.Sprintf("%s: lend %d%% in place of %d%%? (proposal %d)", p.Group, p.To, p.From, p.ID),
+		Subject: fmt.Sprintf("%s: lend %d%%%s in place of %d%%? (proposal %d)", p.Group, p.To, ofClass(p.Class), p.From, p.ID),
 		Body: fmt.Sprintf(`%s
 
 %s

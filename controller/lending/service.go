@@ -39,6 +39,7 @@ type Service struct {
 // Routes adds the routes of terms, proposals and planned returns.
 func (s *Service) Routes(mux *api.Mux) {
 	s.termsRoutes(mux)
+	api.Handle(mux, api.PreviewTerms, s.preview)
 
 	api.Handle(mux, api.ListProposals, reading(s, Book.Proposals))
 	api.Handle(mux, api.GetProposal, reading(s, Book.Proposal))
@@ -91,8 +92,8 @@ func (s *Service) Terms(tx *store.Tx) (map[string]plan.Terms, time.Time, error) 
 }
 
 // Observe shows the tuner the usage that held from one time until another.
-func (s *Service) Observe(from, until time.Time, usage map[string]pool.Usage) {
-	if s.tuner != nil && s.tuner.Observe(from, until, usage) {
+func (s *Service) Observe(from, until time.Time, usage map[string]pool.Usage, byClass pool.ClassUsage) {
+	if s.tuner != nil && s.tuner.Observe(from, until, usage, byClass) {
 		s.unreviewed = true
 	}
 }
@@ -102,10 +103,11 @@ func (s *Service) Review(tx *store.Tx, c *controller.Cycle) error {
 	// After a start or a reload, the tuner's window is filled from the statistics.
 	if s.tunedFor != c.Config {
 		s.tuner = tuning.NewTuner(c.Config)
-		if err := stats.Replay(tx, c.Now.Add(-c.Config.Tuning.Window.Duration), c.Now, s.Observe); err != nil {
+		s.tuner.Heed(c.Terms)
+		if err := stats.ReplayByClass(tx, c.Now.Add(-c.Config.Tuning.Window.Duration), c.Now, s.Observe); err != nil {
 			return err
 		}
-		s.Observe(c.Now, c.Now, c.Result.Usage)
+		s.Observe(c.Now, c.Now, c.Result.Usage, c.Result.ClassUsage)
 		s.tunedFor, s.unreviewed = c.Config, true
 	}
 	// Owners are asked nothing on the strength of old data, or of a plan that no node follows.
@@ -122,6 +124,9 @@ func (s *Service) Review(tx *store.Tx, c *controller.Cycle) error {
 		if tuned {
 			tx.OnCommit(s.Cycles.Wake)
 		}
+	}
+	if err := b.tellOfSplitNodes(); err != nil {
+		return err
 	}
 	return b.watchReturns()
 }

@@ -115,7 +115,7 @@ func (s *site) start(limit time.Duration) {
 // pass lets time pass, and runs a cycle.
 func (s *site) pass(d time.Duration) {
 	s.Helper()
-	s.tuner.Observe(s.Now, s.Now.Add(d), s.Cycle.Result.Usage)
+	s.tuner.Observe(s.Now, s.Now.Add(d), s.Cycle.Result.Usage, s.Cycle.Result.ClassUsage)
 	s.Now = s.Now.Add(d)
 	s.must(s.update(func(b Book) (err error) {
 		if err := b.settle(); err != nil {

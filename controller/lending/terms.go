@@ -3,6 +3,7 @@ package lending
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"groupshare/controller/plan"
 	"groupshare/controller/tuning"
@@ -20,6 +21,7 @@ type terms struct {
 	Filler       bool   `json:"filler,omitempty"`
 	// Caution is nil while the group follows the site's default.
 	Caution *int `json:"caution,omitempty"`
+	guests
 }
 
 var groupTerms = store.Table[terms]("terms")
@@ -28,6 +30,8 @@ func (s *Service) termsRoutes(mux *api.Mux) {
 	api.Handle(mux, api.ListTerms, reading(s, Book.AllTerms))
 	api.Handle(mux, api.GetTerms, reading(s, Book.Terms))
 	api.Handle(mux, api.SetRatio, deciding(s, Book.SetRatio))
+	api.Handle(mux, api.ResetRatio, deciding(s, Book.ResetRatio))
+	api.Handle(mux, api.SetGuests, deciding(s, Book.SetGuests))
 	api.Handle(mux, api.SetStanding, deciding(s, Book.SetStanding))
 	api.Handle(mux, api.RevokeStanding, deciding(s, Book.RevokeStanding))
 	api.Handle(mux, api.SetFiller, deciding(s, Book.SetFiller))
@@ -44,9 +48,16 @@ func (b Book) load(group string) (terms, error) {
 }
 
 // forPlan returns terms as Plan takes them. A deadline holds even while the store cannot be written.
-func (b Book) forPlan(t terms) plan.Terms {
+func (b Book) forPlan(group string, t terms) plan.Terms {
 	agreement, _ := t.Agreement.Lapse(b.Now)
-	return plan.Terms{Ratio: agreement.Ratio, Filler: t.Filler, Caution: b.caution(t)}
+	planned := plan.Terms{
+		Ratio: agreement.Ratio, ClassRatios: agreement.ClassRatios(), Filler: t.Filler, Caution: b.caution(t),
+		Partners: b.partners(group, t.guests), LongestGuest: t.LongestGuest, Preemptible: t.Preemptible,
+	}
+	if t.Preemptible {
+		planned.ReclaimAfter = t.reclaimAfter()
+	}
+	return planned
 }
 
 // AllTerms returns the terms of every group that is not retired.
@@ -76,43 +87,60 @@ func (b Book) Terms(_ api.Caller, in api.TermsGroup) (api.Terms, error) {
 
 func (b Book) show(group string, t terms, c ceilings) api.Terms {
 	shown := api.Terms{
-		Group: group, Ratio: t.Agreement.Ratio, Floor: b.Config.Site.MinimumShare, Ceiling: c.of(group),
-		Until: t.Agreement.Until, Standing: (*api.Band)(t.Agreement.Standing), Filler: t.Filler, Caution: b.caution(t),
+		Group: group, Ratio: t.Agreement.Ratio, Floor: b.Config.Site.MinimumShare, Ceiling: c.of(group, ""),
+		Standing: (*api.Band)(t.Agreement.Standing), Filler: t.Filler, Caution: b.caution(t),
 		Proposal: t.Proposal, LastProposal: t.LastProposal,
+		Preemptible: t.Preemptible, ReclaimAfter: describeWait(t.reclaimAfter()), LongestGuest: describeLongest(t.LongestGuest),
+		Partners: append([]string{}, b.partners(group, t.guests)...), FixedMembers: b.Config.Groups[group].FixedMembers, Classes: []api.ClassTerms{},
 	}
-	if !shown.Until.IsZero() {
-		shown.Fallback = &t.Agreement.Fallback
+	a := t.Agreement
+	shown.Until, shown.Fallback = deadline(a, "")
+	for i := range b.Config.Classes {
+		class := b.Config.Classes[i].Name
+		if _, hasNodes := c[group][class]; hasNodes || a.HasOwn(class) {
+			row := api.ClassTerms{Class: class, Ratio: a.RatioOf(class), Own: a.HasOwn(class), ByHand: a.Classes[class].ByHand, Ceiling: c.of(group, class)}
+			row.Until, row.Fallback = deadline(a, class)
+			shown.Classes = append(shown.Classes, row)
+		}
 	}
 	return shown
+}
+
+// deadline returns when the ratio of a class, or the group's for "", gives way, and to what. Both are zero if it does not.
+func deadline(a tuning.Agreement, class string) (until time.Time, fallback *int) {
+	if a.Until.IsZero() || a.UntilClass != class {
+		return time.Time{}, nil
+	}
+	return a.Until, &a.Fallback
 }
 
 func (b Book) caution(t terms) int { return *cmp.Or(t.Caution, &b.Config.Recall.Caution) }
 
 // amend lets edit change a group's terms and say what it changed. If it says nothing, nothing is announced.
-func (b Book) amend(c change, edit func(*terms) (detail string, err error)) (_ api.Terms, err error) {
-	if c.group, err = b.decidable(c.group, c.why); err != nil {
+func (b Book) amend(c Change, edit func(*terms) (detail string, err error)) (_ api.Terms, err error) {
+	if c.Group, err = b.Decidable(c.Group, c.Why); err != nil {
 		return api.Terms{}, err
 	}
-	t, err := b.load(c.group)
+	t, err := b.load(c.Group)
 	if err != nil {
 		return api.Terms{}, err
 	}
-	if c.detail, err = edit(&t); err != nil {
+	if c.Detail, err = edit(&t); err != nil {
 		return api.Terms{}, err
 	}
-	shown := b.show(c.group, t, ceilingsOf(b.Cycle))
-	if c.detail == "" {
+	shown := b.show(c.Group, t, ceilingsOf(b.Cycle))
+	if c.Detail == "" {
 		return shown, nil
 	}
-	if err := groupTerms.Put(b.Tx, c.group, t); err != nil {
+	if err := groupTerms.Put(b.Tx, c.Group, t); err != nil {
 		return api.Terms{}, err
 	}
-	return shown, b.announce(c)
+	return shown, b.Announce(c)
 }
 
 // SetFiller turns filler on or off.
 func (b Book) SetFiller(by api.Caller, in api.FillerRequest) (api.Terms, error) {
-	return b.amend(change{by: by, group: in.Group, action: "filler", why: in.Why}, func(t *terms) (string, error) {
+	return b.amend(Change{By: by, Group: in.Group, Action: "filler", Why: in.Why}, func(t *terms) (string, error) {
 		switch {
 		case in.Filler == nil:
 			return "", api.Invalidf("filler is missing: give true or false")
@@ -128,7 +156,7 @@ func (b Book) SetFiller(by api.Caller, in api.FillerRequest) (api.Terms, error) 
 
 // SetCaution sets the caution, or returns it to the site's default.
 func (b Book) SetCaution(by api.Caller, in api.CautionRequest) (api.Terms, error) {
-	return b.amend(change{by: by, group: in.Group, action: "caution", why: in.Why}, func(t *terms) (string, error) {
+	return b.amend(Change{By: by, Group: in.Group, Action: "caution", Why: in.Why}, func(t *terms) (string, error) {
 		old := *t
 		t.Caution = in.Caution
 		detail := fmt.Sprintf("caution from %d to %d", b.caution(old), b.caution(*t))

@@ -15,19 +15,33 @@ import (
 )
 
 // explain puts the evidence of a proposal in words.
-func explain(p proposal) string {
+func explain(p proposal) (text string) {
 	e := p.Evidence
 	span, back := when.Roughly(e.Until.Sub(e.From).Round(time.Second)), when.Roughly(time.Duration(p.ReturnSeconds)*time.Second)
-	nodes := fmt.Sprintf("%s (%s)", prose.Count(len(p.Nodes), "node"), abbreviate(p.Nodes))
+	cores := fmt.Sprintf("%s (on %s)", prose.Count(p.Cores, "more core"), abbreviate(p.Nodes))
 	if p.To < p.From {
-		return fmt.Sprintf("In the last %s, %s kept recalling its nodes, for %s core-hours, and its jobs waited %s core-hours. "+
+		text = fmt.Sprintf("In the last %s, %s kept recalling its cores%s, for %s core-hours, and its jobs waited %s core-hours. "+
 			"At %d%% it keeps %s reserved, where a recall can take up to %s.",
-			span, p.Group, figure(e.RecalledCoreHours), figure(e.Waited[0].CoreHours), p.To, nodes, back)
+			span, p.Group, ofClass(p.Class), figure(e.RecalledCoreHours), figure(e.Waited[0].CoreHours), p.To, cores, back)
+	} else {
+		text = fmt.Sprintf("In the last %s, %s core-hours stood idle on the cores%s that %s reserves beyond its guarantee, "+
+			"and others were waiting for %s of them. Who waited, in core-hours: %s. At %d%% it lends %s. "+
+			"When %[4]s has jobs waiting they are recalled, and are free of guests within %[9]s at most.",
+			span, figure(e.IdleCoreHours), ofClass(p.Class), p.Group, figure(e.WantedCoreHours), describeWaits(e.Waited), p.To, cores, back)
 	}
-	return fmt.Sprintf("In the last %s, %s core-hours stood idle on the nodes that %s reserves beyond its guarantee, "+
-		"and others were waiting for %s of them. Who waited, in core-hours: %s. At %d%% it also lends %s. "+
-		"When %[3]s has jobs waiting they are recalled, and are free of guests within %[8]s at most.",
-		span, figure(e.IdleCoreHours), p.Group, figure(e.WantedCoreHours), describeWaits(e.Waited), p.To, nodes, back)
+	if e.PreemptibleCoreHours > 0 {
+		text += fmt.Sprintf(" Preemptible guests, which are evicted when its own jobs wait, could have used up to %s core-hours of all "+
+			"its idle reserved cores, the guarantee included. `groupshare terms %s --preemptible on` allows them.", figure(e.PreemptibleCoreHours), p.Group)
+	}
+	return text
+}
+
+// ofClass follows a ratio or some cores, which are the whole group's if the class is empty.
+func ofClass(class string) string {
+	if class == "" {
+		return ""
+	}
+	return " of class " + class
 }
 
 func describeWaits(waits []tuning.Wait) string {
@@ -59,7 +73,13 @@ func figure(x float64) string {
 	return strconv.FormatFloat(x, 'g', 2, 64)
 }
 
-func describeRatio(from, to int) string { return fmt.Sprintf("ratio from %d%% to %d%%", from, to) }
+func describeRatio(class string, from, to int) string {
+	return fmt.Sprintf("ratio%s from %d%% to %d%%", ofClass(class), from, to)
+}
+
+func describeStay(class string, ratio int) string {
+	return fmt.Sprintf("the ratio%s stays at %d%%", ofClass(class), ratio)
+}
 
 func describeCaller(c api.Caller) string {
 	if c.Role == api.Admin {

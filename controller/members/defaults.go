@@ -2,14 +2,14 @@ package members
 
 import (
 	"slices"
-	"strings"
 
 	"groupshare/conf"
 )
 
-// Defaults returns each user's default group, given each group's users and the last result. A default stays for as long
-// as the user may submit as that group, under whatever name. Otherwise it is the first of the user's groups by name.
-func Defaults(config *conf.Config, users map[string][]string, last map[string]string) map[string]string {
+// Defaults returns each user's default group, given each group's users and earlier results, of which the last counts most.
+// A default stays for as long as the user may submit as that group, under whatever name. Otherwise it is the first of the
+// user's groups by name.
+func Defaults(config *conf.Config, users map[string][]string, earlier ...map[string]string) map[string]string {
 	groupsOf := map[string][]string{}
 	for _, name := range config.GroupNames() {
 		if config.Groups[name].Retired {
@@ -22,12 +22,13 @@ func Defaults(config *conf.Config, users map[string][]string, last map[string]st
 	defaults := make(map[string]string, len(groupsOf))
 	for user, groups := range groupsOf {
 		// A name with a domain also has the groups of the name without.
-		login, _, _ := strings.Cut(user, "@")
-		groups = slices.Concat(groupsOf[login], groups)
+		groups = slices.Concat(groupsOf[login(user)], groups)
 		defaults[user] = groups[0]
-		for _, was := range []string{last[login], last[user]} {
-			if was = config.Canonical(was); slices.Contains(groups, was) {
-				defaults[user] = was
+		for _, last := range earlier {
+			for _, was := range []string{last[login(user)], last[user]} {
+				if was = config.Canonical(was); slices.Contains(groups, was) {
+					defaults[user] = was
+				}
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-// Package members finds the users of each group: those that the config lists, and those of its Unix groups.
+// Package members keeps the users of each group: those that the config lists, those of its Unix groups, and those whom
+// its owners add. It also keeps their priorities and their default groups.
 package members
 
 import (
@@ -6,20 +7,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"groupshare/conf"
+	"groupshare/internal/api"
 )
 
 const (
 	lookupTimeout = 30 * time.Second
 	// getentNotFound is also what getent reports when a directory server is down.
 	getentNotFound = 2
+	// nobody is the user id of the account of that name.
+	nobody = 65534
 )
+
+var errNotFound = errors.New("the system does not know it, or its directory server is down")
 
 // Resolve returns each group's users, sorted. A Unix group gives its listed members and the users whose
 // primary group it is. They come from getent, so every source in nsswitch.conf counts, LDAP too.
@@ -30,11 +38,11 @@ func Resolve(ctx context.Context, config *conf.Config) (map[string][]string, err
 	return resolve(ctx, config, getent)
 }
 
-// lookup returns the entries of a system database: those for a key, or all.
-type lookup func(ctx context.Context, database string, key ...string) (string, error)
+// Lookup returns the entries of a system database: those for a key, or all.
+type Lookup func(ctx context.Context, database string, key ...string) (string, error)
 
-func resolve(ctx context.Context, config *conf.Config, look lookup) (map[string][]string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, lookupTimeout, fmt.Errorf("no answer within %s", lookupTimeout))
+func resolve(ctx context.Context, config *conf.Config, look Lookup) (map[string][]string, error) {
+	ctx, cancel := withLookupTimeout(ctx)
 	defer cancel()
 	system := directory{look: look, primary: sync.OnceValues(func() (map[string][]string, error) { return usersByGID(ctx, look) })}
 
@@ -52,7 +60,7 @@ func resolve(ctx context.Context, config *conf.Config, look lookup) (map[string]
 }
 
 type directory struct {
-	look    lookup
+	look    Lookup
 	primary func() (map[string][]string, error)
 }
 
@@ -77,7 +85,7 @@ func (d directory) members(ctx context.Context, group *conf.Group) ([]string, er
 	return slices.Compact(users), nil
 }
 
-func usersByGID(ctx context.Context, look lookup) (map[string][]string, error) {
+func usersByGID(ctx context.Context, look Lookup) (map[string][]string, error) {
 	entries, err := look(ctx, "passwd")
 	users := map[string][]string{}
 	for line := range strings.Lines(entries) {
@@ -86,6 +94,34 @@ func usersByGID(ctx context.Context, look lookup) (map[string][]string, error) {
 		}
 	}
 	return users, err
+}
+
+// uid looks one account up. Its errors are refusals of the API.
+func (s *Service) uid(ctx context.Context, user string) (int, error) {
+	if !conf.IsAccount(user) {
+		return 0, api.Invalidf("%.60q is not a user's name", user)
+	}
+	ctx, cancel := withLookupTimeout(ctx)
+	defer cancel()
+	look := getent
+	if s.Getent != nil {
+		look = s.Getent
+	}
+	entry, err := look(ctx, "passwd", user)
+	if err != nil && !errors.Is(err, errNotFound) {
+		return 0, api.Errorf(http.StatusServiceUnavailable, "looking up the user %s: %v", user, err)
+	}
+	// getent also takes a number for a user id, and some directories ignore case.
+	if fields := strings.Split(entry, ":"); len(fields) > 2 && fields[0] == user {
+		if uid, err := strconv.Atoi(fields[2]); err == nil {
+			return uid, nil
+		}
+	}
+	return 0, api.NotFoundf("there is no user %q: the controller's host does not know that account, or its directory server is down", user)
+}
+
+func withLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, lookupTimeout, fmt.Errorf("no answer within %s", lookupTimeout))
 }
 
 func getent(ctx context.Context, database string, key ...string) (string, error) {
@@ -101,7 +137,7 @@ func getent(ctx context.Context, database string, key ...string) (string, error)
 	case !errors.As(err, &exit):
 		return "", err
 	case exit.ExitCode() == getentNotFound:
-		return "", errors.New("the system does not know it, or its directory server is down")
+		return "", errNotFound
 	}
 	return "", fmt.Errorf("getent: %w: %s", err, bytes.TrimSpace(exit.Stderr))
 }

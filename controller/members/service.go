@@ -3,12 +3,14 @@ package members
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"groupshare/conf"
+	"groupshare/controller"
 	"groupshare/controller/roster"
 	"groupshare/internal/api"
 	"groupshare/internal/store"
@@ -16,9 +18,21 @@ import (
 
 var storedDefaults = store.Table[map[string]string]("default-groups").At("users")
 
+// Cycles is what the service needs of the server's cycles.
+type Cycles interface {
+	Last() *controller.Cycle
+	Decide(context.Context, func(*store.Tx) error) error
+}
+
 // Service keeps each group's users and each user's default group.
 type Service struct {
-	Store *store.Store
+	Store  *store.Store
+	Config func() *conf.Config
+	Cycles Cycles
+	// Report reads the ledger.
+	Report func(api.ReportQuery) (api.Report, error)
+	// Getent, if set, stands in for the program of that name when an owner names an account.
+	Getent Lookup
 	// Resolve is as the function of that name.
 	Resolve func(context.Context, *conf.Config) (map[string][]string, error)
 	Now     func() time.Time
@@ -57,17 +71,35 @@ func (s *Service) Refresh(ctx context.Context, config *conf.Config) {
 	s.users = users
 }
 
-// Users returns the users by group. It fails to while some group has never resolved:
-// access points then keep the files that they have, and lock nobody out.
-func (s *Service) Users(config *conf.Config) (map[string][]string, bool) {
+// resolved returns, by group, the users of the config and of the Unix groups.
+func (s *Service) resolved() map[string][]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.users
+}
+
+// Users returns the users by group, sorted. It fails to while some group has never resolved, or the store cannot be read:
+// access points then keep the files that they have, and lock nobody out.
+func (s *Service) Users(config *conf.Config) (map[string][]string, bool) {
+	users := maps.Clone(s.resolved())
 	for name := range config.Groups {
-		if _, ok := s.users[name]; !ok {
+		if _, ok := users[name]; !ok {
 			return nil, false
 		}
 	}
-	return s.users, true
+	all, err := store.Read(s.Store, groupChoices.All)
+	if err != nil {
+		s.Log.Error("cannot read the members whom owners have added", "error", err)
+		return nil, false
+	}
+	for name, c := range all {
+		if config.Groups[name] != nil && len(c.Added) > 0 {
+			list := slices.AppendSeq(slices.Clone(users[name]), maps.Keys(c.Added))
+			slices.Sort(list)
+			users[name] = slices.Compact(list)
+		}
+	}
+	return users, true
 }
 
 // Sources lists the look-up among the sources only while it fails.
@@ -90,7 +122,8 @@ func (s *Service) DefaultGroups(config *conf.Config, users map[string][]string) 
 		}
 		s.defaults = stored
 	}
-	defaults := Defaults(config, users, s.defaults)
+	// A group to which an owner has added a user becomes the default only if the site gives the user none.
+	defaults := Defaults(config, users, Defaults(config, s.resolved(), s.defaults), s.defaults)
 	if !maps.Equal(defaults, s.defaults) {
 		if err := s.Store.Update(func(tx *store.Tx) error { return storedDefaults.Put(tx, defaults) }); err != nil {
 			return defaults, err

@@ -97,6 +97,8 @@ type Result struct {
 	Nodes []*Decision
 	// Usage has an entry for each group of the config, and one for pool.NoGroup while there are such jobs.
 	Usage map[string]pool.Usage
+	// ClassUsage is nil in a pool of one class.
+	ClassUsage pool.ClassUsage
 	// Returns has an entry for each planned return that is not over, by ID.
 	Returns map[string]Outlook
 	State   State

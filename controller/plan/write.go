@@ -50,7 +50,7 @@ func write(s *site, division division, q queue, h home, decisions []*Decision, l
 		}
 		state.Returns[id] = outlook.Nodes
 	}
-	result := Result{Nodes: final, Usage: tally(s, decisions, q), Returns: division.returns, State: state}
+	result := Result{Nodes: final, Usage: tally(s, decisions, q), ClassUsage: tallyClasses(s, decisions, q), Returns: division.returns, State: state}
 	if s.next != 0 {
 		result.Next = time.Unix(s.next, 0).UTC()
 	}

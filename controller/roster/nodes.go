@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"groupshare/controller"
 	"groupshare/internal/api"
@@ -123,6 +124,10 @@ func (v *view) node(i int) api.Node {
 		Cores: node.Total.CPUs, MemoryMB: node.Total.MemoryMB, GPUs: node.Total.GPUs,
 		Trouble: node.Trouble, Directive: decision.Directive, Follows: node.Advertised == decision.Directive,
 	}
+	if cores := decision.Cores; node.Trouble == "" {
+		shown.SharedCores, shown.ReservedCores = cores.Shared(), cores.Guaranteed+cores.Kept+cores.Recalled+cores.Returned
+		shown.GuaranteedCores, shown.RecalledCores, shown.ReturnedCores = cores.Guaranteed, cores.Recalled, cores.Returned
+	}
 	for j := range node.Runs {
 		run := &node.Runs[j]
 		shown.BusyCores += run.Size.CPUs
@@ -131,7 +136,7 @@ func (v *view) node(i int) api.Node {
 		}
 		if v.isGuest(node, run) {
 			shown.GuestCores += run.Size.CPUs
-			if deadline := run.Deadline(); deadline.After(shown.GuestsGoneBy) {
+			if deadline := v.SafeUntil(i, run); deadline.After(shown.GuestsGoneBy) {
 				shown.GuestsGoneBy = deadline.UTC()
 			}
 		}
@@ -156,6 +161,7 @@ func (v *view) getNode(in api.NodeName) (api.NodeDetail, error) {
 		detail.Jobs = append(detail.Jobs, api.NodeJob{
 			ID: run.ID, User: run.User, Group: run.Group, Tier: run.Tier, Guest: v.isGuest(node, &run), Backfill: run.Backfill,
 			Resources: run.Size, Start: run.Start.UTC(), Deadline: run.Deadline().UTC(),
+			Preemptible: run.IsPreemptible(), SafeUntil: v.SafeUntil(i, &run).UTC(),
 		})
 	}
 	return detail, nil
@@ -178,9 +184,9 @@ func (v *view) listRuns(query api.RunQuery) ([]api.Running, error) {
 			key := [3]string{node.Owner, run.Group, run.User}
 			if _, seen := at[key]; !seen {
 				at[key] = len(rows)
-				rows = append(rows, api.Running{Owner: node.Owner, Group: run.Group, User: run.User, GoneBy: run.Deadline().UTC()})
+				rows = append(rows, api.Running{Owner: node.Owner, Group: run.Group, User: run.User, GoneBy: v.SafeUntil(i, run).UTC()})
 			}
-			addRun(&rows[at[key]], run)
+			addRun(&rows[at[key]], run, v.SafeUntil(i, run))
 		}
 	}
 	slices.SortFunc(rows, func(a, b api.Running) int {
@@ -189,10 +195,13 @@ func (v *view) listRuns(query api.RunQuery) ([]api.Running, error) {
 	return rows, nil
 }
 
-func addRun(row *api.Running, run *pool.Run) {
+func addRun(row *api.Running, run *pool.Run, deadline time.Time) {
 	row.Jobs++
 	row.Cores += run.Size.CPUs
-	if deadline := run.Deadline(); !row.GoneBy.IsZero() && (deadline.IsZero() || deadline.After(row.GoneBy)) {
+	if run.IsPreemptible() {
+		row.PreemptibleCores += run.Size.CPUs
+	}
+	if !row.GoneBy.IsZero() && (deadline.IsZero() || deadline.After(row.GoneBy)) {
 		row.GoneBy = deadline.UTC()
 	}
 }

@@ -12,9 +12,12 @@ import (
 type Agreement struct {
 	// Ratio is the percentage of its healthy cores that the group lends.
 	Ratio int `json:"ratio"`
-	// Until, if set, is when Ratio gives way to Fallback. Nothing is tuned or proposed before then.
-	Until    time.Time `json:"until,omitzero"`
-	Fallback int       `json:"fallback,omitempty"`
+	// Classes holds the classes of nodes that have been set or judged apart from the others.
+	Classes map[string]Class `json:"classes,omitempty"`
+	// Until, if set, is when Ratio, or that of UntilClass, gives way to Fallback. Nothing is tuned or proposed before then.
+	Until      time.Time `json:"until,omitzero"`
+	UntilClass string    `json:"until_class,omitempty"`
+	Fallback   int       `json:"fallback,omitempty"`
 	// Standing is the standing approval, or nil.
 	Standing *Band `json:"standing,omitempty"`
 	// Open is the proposal that awaits a decision, or nil.
@@ -34,6 +37,8 @@ type Band struct {
 
 // Proposal is a change of ratio, with the reason for it.
 type Proposal struct {
+	// Class is empty if it is about the group's ratio.
+	Class    string    `json:"class,omitempty"`
 	From     int       `json:"from"`
 	To       int       `json:"to"`
 	Expires  time.Time `json:"expires"`
@@ -43,28 +48,55 @@ type Proposal struct {
 // errNoProposal refuses a decision when no proposal is open, or the open one has expired.
 var errNoProposal = errors.New("no proposal is open")
 
-// Set changes the ratio for good. It ends any open proposal, which was about the old ratio.
-func (a Agreement) Set(ratio int, now time.Time) (Agreement, error) {
-	if ratio < 0 || ratio > 100 {
-		return a, fmt.Errorf("a ratio is a percentage from 0 to 100, not %d", ratio)
+// Set changes the ratio for good, for every class but those that were set by hand.
+func (a Agreement) Set(ratio int, now time.Time) Agreement { return a.with("", ratio, now) }
+
+// with changes the ratio of a class, or the group's for "". It ends the proposal and the deadline that were about the old one.
+func (a Agreement) with(class string, ratio int, now time.Time) Agreement {
+	moves := func(other string) bool { return other == class || class == "" && !a.Classes[other].ByHand }
+	if a.Open != nil && (moves(a.Open.Class) || a.Open.Class == "") {
+		a.Open = nil
 	}
-	return a.with(ratio, now), nil
+	if moves(a.UntilClass) {
+		a.Until, a.UntilClass, a.Fallback = time.Time{}, "", 0
+	}
+	if class != "" {
+		return a.edit(class, func(c *Class) { c.Ratio, c.Since = ratio, now })
+	}
+	for name := range a.Classes {
+		if moves(name) {
+			a = a.edit(name, func(c *Class) { c.Ratio = ratio })
+		}
+	}
+	a.Ratio, a.Since = ratio, now
+	return a
 }
 
-func (a Agreement) with(ratio int, now time.Time) Agreement {
-	a.Ratio, a.Since = ratio, now
-	a.Until, a.Fallback, a.Open = time.Time{}, 0, nil
+// drop ends the open proposal undecided. The next needs new evidence.
+func (a Agreement) drop(now time.Time) Agreement {
+	class := a.Open.Class
+	if a.Open = nil; class != "" {
+		return a.edit(class, func(c *Class) { c.Since = now })
+	}
+	a.Since = now
 	return a
 }
 
 // Within gives a standing approval. A ratio outside the band moves to its edge, which ends any open proposal.
-// A ratio that is to return later moves likewise.
+// So do a ratio that is to return later, and those of the classes that were not set by hand.
 func (a Agreement) Within(band Band, now time.Time) Agreement {
 	a.Standing = &band
-	if !a.Until.IsZero() {
-		a.Fallback = min(max(a.Fallback, band.Min), band.Max)
+	inside := func(ratio int) int { return min(max(ratio, band.Min), band.Max) }
+	if !a.Until.IsZero() && !a.Classes[a.UntilClass].ByHand {
+		a.Fallback = inside(a.Fallback)
 	}
-	if ratio := min(max(a.Ratio, band.Min), band.Max); ratio != a.Ratio {
+	for name, c := range a.Classes {
+		if !c.ByHand && inside(c.Ratio) != c.Ratio {
+			a = a.edit(name, func(c *Class) { c.Ratio, c.Since = inside(c.Ratio), now })
+			a.Open = nil
+		}
+	}
+	if ratio := inside(a.Ratio); ratio != a.Ratio {
 		a.Ratio, a.Since, a.Open = ratio, now, nil
 	}
 	return a
@@ -79,11 +111,15 @@ func (a Agreement) Approve(ratio int, until, now time.Time) (Agreement, error) {
 	if !until.IsZero() && !until.After(now) {
 		return a, errors.New("the end of the approval is in the past")
 	}
-	next, err := a.Set(ratio, now)
-	if err == nil && !until.IsZero() {
-		next.Until, next.Fallback = until, a.Ratio
+	if ratio < 0 || ratio > 100 {
+		return a, fmt.Errorf("a ratio is a percentage from 0 to 100, not %d", ratio)
 	}
-	return next, err
+	class := a.Open.Class
+	next := a.with(class, ratio, now)
+	if !until.IsZero() {
+		next.Until, next.UntilClass, next.Fallback = until, class, a.RatioOf(class)
+	}
+	return next, nil
 }
 
 // Reject refuses the open proposal, which starts the cool-down.
@@ -91,9 +127,14 @@ func (a Agreement) Reject(now time.Time) (Agreement, error) {
 	if !a.awaits(now) {
 		return a, errNoProposal
 	}
-	if a.Open.To > a.Open.From {
+	switch p := a.Open; {
+	case p.Class != "" && p.To > p.From:
+		a = a.edit(p.Class, func(c *Class) { c.RefusedHigher = now })
+	case p.Class != "":
+		a = a.edit(p.Class, func(c *Class) { c.RefusedLower = now })
+	case p.To > p.From:
 		a.RefusedHigher = now
-	} else {
+	default:
 		a.RefusedLower = now
 	}
 	a.Open = nil
@@ -105,9 +146,9 @@ func (a Agreement) Reject(now time.Time) (Agreement, error) {
 func (a Agreement) Lapse(now time.Time) (Agreement, bool) {
 	switch {
 	case !a.Until.IsZero() && !now.Before(a.Until):
-		return a.with(a.Fallback, now), true
+		return a.with(a.UntilClass, a.Fallback, now), true
 	case a.Open != nil && !a.awaits(now):
-		return a.with(a.Ratio, now), true
+		return a.drop(now), true
 	}
 	return a, false
 }

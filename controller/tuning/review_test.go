@@ -28,7 +28,7 @@ func reviewed(t *testing.T, agreement Agreement, returns ...plan.Return) []Chang
 	}
 	c = c.WithTerms(map[string]plan.Terms{"bes": {}})
 	tuner := NewTuner(config)
-	tuner.Observe(start, c.Now, c.Result.Usage)
+	tuner.Observe(start, c.Now, c.Result.Usage, c.Result.ClassUsage)
 	return tuner.Review(c.WithTerms(map[string]plan.Terms{"bes": {Returns: returns}}), map[string]Agreement{"bes": agreement})
 }
 

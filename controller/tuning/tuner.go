@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"groupshare/conf"
+	"groupshare/controller/plan"
 	"groupshare/internal/pool"
 )
 
@@ -16,8 +17,13 @@ type Tuner struct {
 	slice        time.Duration
 	// filling numbers the slice that the last observation ended in. Only those before it are judged.
 	filling int64
-	windows map[string]*window
+	windows map[groupClass]*window
+	// partners has the groups that lend only to some others.
+	partners map[string][]string
 }
+
+// groupClass names a group's nodes of one class, or with no class all of them.
+type groupClass struct{ group, class string }
 
 // NewTuner returns a tuner that has observed nothing.
 func NewTuner(config *conf.Config) *Tuner {
@@ -25,13 +31,35 @@ func NewTuner(config *conf.Config) *Tuner {
 		settings:     config.Tuning,
 		minimumShare: config.Site.MinimumShare,
 		slice:        max(config.Tuning.Window.Duration/slicesPerWindow, time.Millisecond),
-		windows:      map[string]*window{},
+		windows:      map[groupClass]*window{},
+		partners:     map[string][]string{},
+	}
+}
+
+// Heed notes each group's partners: from then on only their waiting counts as demand for its cores. Review calls it too.
+func (t *Tuner) Heed(terms map[string]plan.Terms) {
+	clear(t.partners)
+	for group := range terms {
+		if partners := terms[group].Partners; len(partners) > 0 {
+			t.partners[group] = partners
+		}
 	}
 }
 
 // Observe records that usage held from one time until another. Time that is never observed is a gap,
 // which is evidence of nothing. It reports whether Review has anything new to judge.
-func (t *Tuner) Observe(from, until time.Time, usage map[string]pool.Usage) bool {
+func (t *Tuner) Observe(from, until time.Time, usage map[string]pool.Usage, byClass pool.ClassUsage) bool {
+	t.observe(from, until, "", usage)
+	for class, usage := range byClass {
+		t.observe(from, until, class, usage)
+	}
+	last := until.UnixNano() / int64(t.slice)
+	fresh := last != t.filling
+	t.filling = last
+	return fresh
+}
+
+func (t *Tuner) observe(from, until time.Time, class string, usage map[string]pool.Usage) {
 	wanted := 0
 	for _, u := range usage {
 		wanted += u.WaitingToBorrow
@@ -39,13 +67,20 @@ func (t *Tuner) Observe(from, until time.Time, usage map[string]pool.Usage) bool
 	start, end, width := from.UnixNano(), until.UnixNano(), int64(t.slice)
 	last := end / width
 	for group, u := range usage {
-		w := t.windows[group]
+		w := t.windows[groupClass{group, class}]
 		if w == nil {
 			w = new(window)
-			t.windows[group] = w
+			t.windows[groupClass{group, class}] = w
 		}
 		w.latest = u
-		second := demandOf(u, wanted-u.WaitingToBorrow)
+		byOthers := wanted - u.WaitingToBorrow
+		if partners := t.partners[group]; partners != nil {
+			byOthers = 0
+			for _, partner := range partners {
+				byOthers += usage[partner].WaitingToBorrow
+			}
+		}
+		second := demandOf(u, byOthers)
 		if second.withheld > 0 && t.clear(withheldShare(&second)) {
 			second.clearSeconds = 1
 		}
@@ -55,9 +90,6 @@ func (t *Tuner) Observe(from, until time.Time, usage map[string]pool.Usage) bool
 			}
 		}
 	}
-	fresh := last != t.filling
-	t.filling = last
-	return fresh
 }
 
 func (t *Tuner) startOf(slice int64) time.Time { return time.Unix(0, slice*int64(t.slice)).UTC() }
@@ -69,36 +101,36 @@ type Outcome int
 const (
 	Unchanged Outcome = iota
 	Proposed          // a proposal is now open
-	Tuned             // the ratio moved under the standing approval, which also ends any open proposal
+	Tuned             // the ratio moved under the standing approval, which also ends an open proposal about it
 	Withdrawn         // the open proposal's cause is gone
 )
 
 // judge returns what the demand calls for in a group's agreement. For Proposed and Tuned it also returns the change
 // and its evidence.
-func (t *Tuner) judge(group string, a Agreement, now time.Time) (Agreement, Outcome, Proposal) {
-	w := t.windows[group]
+func (t *Tuner) judge(s subject, a Agreement, now time.Time) (Agreement, Outcome, Proposal) {
+	w := t.windows[s.demand]
 	if w == nil || !t.settings.Enabled || !a.Until.IsZero() {
 		return a, Unchanged, Proposal{}
 	}
-	r := review{Tuner: t, window: w, agreement: a}
+	r, present := review{Tuner: t, window: w, agreement: a.of(s.class)}, a.RatioOf(s.class)
 	change := func(to, slices int) Proposal {
-		return Proposal{From: a.Ratio, To: to, Evidence: t.evidence(group, slices, to > a.Ratio)}
+		return Proposal{Class: s.class, From: present, To: to, Evidence: t.evidence(s.demand, slices, to > present)}
 	}
-	if to, slices := r.withinBand(); to != a.Ratio {
-		return a.with(to, now), Tuned, change(to, slices)
+	if to, slices := r.withinBand(); to != present {
+		return a.with(s.class, to, now), Tuned, change(to, slices)
 	}
 	if a.Open != nil {
-		if r.causeIsGone() {
-			return a.with(a.Ratio, now), Withdrawn, Proposal{}
+		if a.Open.Class == s.class && r.causeIsGone() {
+			return a.drop(now), Withdrawn, Proposal{}
 		}
 		return a, Unchanged, Proposal{}
 	}
 	to, slices := r.target()
-	refused := a.RefusedLower
-	if to > a.Ratio {
-		refused = a.RefusedHigher
+	refused := r.agreement.RefusedLower
+	if to > present {
+		refused = r.agreement.RefusedHigher
 	}
-	if to == a.Ratio || now.Before(refused.Add(t.settings.CoolDown.Duration)) {
+	if to == present || now.Before(refused.Add(t.settings.CoolDown.Duration)) {
 		return a, Unchanged, Proposal{}
 	}
 	p := change(to, slices)
@@ -124,7 +156,7 @@ const (
 	standingRecalledTime = 23.0 / 24
 )
 
-// review holds the rules for one group at one moment. Those that return a ratio return the present
+// review holds the rules for one ratio at one moment. Those that return a ratio return the present
 // one if they see no cause to move it.
 type review struct {
 	*Tuner
@@ -229,5 +261,5 @@ func (r review) ceiling() int {
 	return roundUp(100 * float64(healthy-u.Guaranteed) / float64(healthy))
 }
 
-// roundUp makes a share a ratio that still reaches it once rounded down to whole nodes: 2 of 3 need 67.
+// roundUp makes a share a ratio that still reaches it once rounded down to whole cores: 2 of 3 need 67.
 func roundUp(percent float64) int { return int(math.Ceil(percent - 1e-6)) }

@@ -55,7 +55,7 @@ func (s *story) run(d time.Duration, l load) {
 	for end := s.now.Add(d); s.now.Before(end); {
 		own, others := l(s.now.Sub(s.start))
 		s.now = s.now.Add(step)
-		if own >= 0 && s.Observe(s.now.Add(-step), s.now, usageAt(s.agreement.Ratio, own, others)) {
+		if own >= 0 && s.Observe(s.now.Add(-step), s.now, usageAt(s.agreement.Ratio, own, others), nil) {
 			s.review()
 		}
 	}
@@ -69,7 +69,7 @@ func (s *story) review() {
 	if lapsed {
 		note("lapsed to %d", a.Ratio)
 	}
-	a, outcome, change := s.judge("bes", a, s.now)
+	a, outcome, change := s.judge(subject{demand: groupClass{group: "bes"}}, a, s.now)
 	switch s.agreement = a; outcome {
 	case Proposed:
 		note("proposed %d", change.To)
@@ -141,7 +141,7 @@ func TestEvidence(t *testing.T) {
 	s.run(3*tuningDay, steady(0, 60))
 	// 50 cores are spare for 72 hours; juno has 30 running and 30 waiting.
 	want := &Proposal{From: 30, To: 80, Expires: s.now.Add(7 * tuningDay), Evidence: Evidence{
-		From: s.start, Until: s.now, IdleCoreHours: 50 * 72, WantedCoreHours: 30 * 72, Waited: []Wait{{"juno", 30 * 72}},
+		From: s.start, Until: s.now, IdleCoreHours: 50 * 72, WantedCoreHours: 30 * 72, PreemptibleCoreHours: 30 * 72, Waited: []Wait{{"juno", 30 * 72}},
 	}}
 	if diff := cmp.Diff(want, s.agreement.Open, cmpopts.EquateApprox(1e-9, 0)); diff != "" {
 		t.Error(diff)
@@ -239,9 +239,9 @@ func BenchmarkTuning(b *testing.B) {
 	for b.Loop() {
 		s := newStory(b, Agreement{Ratio: 80, Standing: &Band{0, 100}})
 		for ; s.now.Sub(s.start) < 150*tuningDay; s.now = s.now.Add(time.Minute) {
-			if s.Observe(s.now.Add(-time.Minute), s.now, usage) {
+			if s.Observe(s.now.Add(-time.Minute), s.now, usage, nil) {
 				for group := range usage {
-					s.judge(group, s.agreement, s.now)
+					s.judge(subject{demand: groupClass{group: group}}, s.agreement, s.now)
 				}
 			}
 		}

@@ -28,6 +28,8 @@ type demand struct {
 	spare float64
 	// withheld is the part of spare that other groups were waiting for.
 	withheld float64
+	// unlent is like withheld, but of all idle reserved cores: what preemptible guests could use.
+	unlent float64
 	// clearSeconds is the time for which withheld was clearly above the threshold.
 	clearSeconds float64
 	waiting      float64
@@ -44,7 +46,7 @@ func demandOf(u pool.Usage, wanted int) demand {
 	return demand{
 		seconds: 1, healthy: float64(u.Reserved + u.Shared),
 		offered: float64(u.Shared + u.Recalled), recalled: float64(u.Recalled),
-		spare: float64(spare), withheld: float64(withheld),
+		spare: float64(spare), withheld: float64(withheld), unlent: float64(max(0, min(u.IdleReserved-u.Waiting, wanted-u.IdleShared))),
 		waiting: float64(u.Waiting), borrowable: float64(u.WaitingToBorrow),
 	}
 }
@@ -56,6 +58,7 @@ func (d *demand) add(o *demand, times float64) {
 	d.recalled += o.recalled * times
 	d.spare += o.spare * times
 	d.withheld += o.withheld * times
+	d.unlent += o.unlent * times
 	d.clearSeconds += o.clearSeconds * times
 	d.waiting += o.waiting * times
 	d.borrowable += o.borrowable * times
@@ -136,6 +139,8 @@ type Evidence struct {
 	WantedCoreHours float64 `json:"wanted_core_hours"`
 	// RecalledCoreHours is what the group had recalled.
 	RecalledCoreHours float64 `json:"recalled_core_hours"`
+	// PreemptibleCoreHours is what stood idle on any of its reserved cores, the guarantee too, while others waited for them.
+	PreemptibleCoreHours float64 `json:"preemptible_core_hours,omitempty"`
 	// Waited says who waited, most first: the others for a higher ratio, the group itself for a lower one.
 	Waited []Wait `json:"waited"`
 }
@@ -146,21 +151,25 @@ type Wait struct {
 	CoreHours float64 `json:"core_hours"`
 }
 
-// evidence sums the last n slices for a proposal to group.
-func (t *Tuner) evidence(group string, n int, higher bool) Evidence {
+// evidence sums the last n slices for a proposal about some nodes.
+func (t *Tuner) evidence(of groupClass, n int, higher bool) Evidence {
 	const hour = 3600
-	own := t.windows[group].before(t.filling, n).sum()
+	own := t.windows[of].before(t.filling, n).sum()
 	e := Evidence{
 		From: t.startOf(t.filling - int64(n)), Until: t.startOf(t.filling),
 		IdleCoreHours: own.spare / hour, WantedCoreHours: own.withheld / hour, RecalledCoreHours: own.recalled / hour,
+		PreemptibleCoreHours: own.unlent / hour,
 	}
 	if !higher {
-		e.Waited = []Wait{{group, own.waiting / hour}}
+		e.Waited = []Wait{{of.group, own.waiting / hour}}
 		return e
 	}
 	for other, w := range t.windows {
-		if waited := w.before(t.filling, n).sum().borrowable; other != group && waited > 0 {
-			e.Waited = append(e.Waited, Wait{other, waited / hour})
+		if partners := t.partners[of.group]; other == of || other.class != of.class || partners != nil && !slices.Contains(partners, other.group) {
+			continue
+		}
+		if waited := w.before(t.filling, n).sum().borrowable; waited > 0 {
+			e.Waited = append(e.Waited, Wait{other.group, waited / hour})
 		}
 	}
 	slices.SortFunc(e.Waited, func(a, b Wait) int {

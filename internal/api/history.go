@@ -13,6 +13,7 @@ var GetHistory = Declare[HistoryQuery, []Point](http.MethodGet, "/history", Read
 // HistoryQuery picks a series. Its steps are as fine as is kept: cycles, five minutes, hours or days.
 type HistoryQuery struct {
 	Group string    `json:"-" query:"group" doc:"The whole pool by default"`
+	Class string    `json:"-" query:"class" doc:"Only the group's nodes of this class, and the jobs that they could run. It is recorded in a pool of several classes."`
 	From  time.Time `json:"-" query:"from" doc:"A day before until by default"`
 	Until time.Time `json:"-" query:"until" doc:"Now by default"`
 }

@@ -67,6 +67,8 @@ type GroupStatus struct {
 	Group string `json:"group"`
 	Nodes int    `json:"nodes"`
 	Ratio int    `json:"ratio" doc:"The percentage that the owners have approved"`
+	// ClassRatios is nil unless some class has a ratio of its own.
+	ClassRatios map[string]int `json:"class_ratios,omitempty" doc:"By class, the ratios that replace it"`
 	// Guarantee is as the config gives it.
 	Guarantee string `json:"guarantee"`
 	pool.Usage
@@ -122,7 +124,14 @@ type Node struct {
 	GuestCores   int `json:"guest_cores"`
 	NoGroupCores int `json:"no_group_cores" doc:"The busy cores whose jobs belong to no group"`
 	// GuestsGoneBy is zero with no guest.
-	GuestsGoneBy time.Time `json:"guests_gone_by,omitzero" doc:"When the limit of the last guest ends"`
+	GuestsGoneBy time.Time `json:"guests_gone_by,omitzero" doc:"When the limit of the last guest ends, or its loan period if it has none"`
+
+	// These are zero on a node that is cordoned or unhealthy, or has no owner.
+	SharedCores     int `json:"shared_cores" doc:"The cores on offer to guests; the mode is shared if there are any"`
+	ReservedCores   int `json:"reserved_cores" doc:"The other cores"`
+	GuaranteedCores int `json:"guaranteed_cores" doc:"The part of reserved_cores that meets the guarantee"`
+	RecalledCores   int `json:"recalled_cores" doc:"The part that is recalled"`
+	ReturnedCores   int `json:"returned_cores" doc:"The part that a planned return holds"`
 
 	Trouble   pool.Trouble   `json:"trouble,omitempty"`
 	Directive pool.Directive `json:"directive,omitzero"`
@@ -134,15 +143,18 @@ const (
 	Recalled  = "recalled"
 	Returned  = "returned"
 	Unhealthy = "unhealthy"
+	Split     = "split"
 )
 
-// State is the node's mode, or what says more about it: recalled, returned or unhealthy.
+// State is the node's mode, or what says more about it: split, recalled, returned or unhealthy.
 func (n *Node) State() string {
 	switch {
 	case n.Mode != pool.Reserved && n.Mode != pool.Shared:
 		return string(n.Mode)
 	case n.Trouble != "":
 		return Unhealthy
+	case n.SharedCores > 0 && n.ReservedCores > 0:
+		return Split
 	case n.Role == Recalled || n.Role == Returned:
 		return n.Role
 	}
@@ -172,6 +184,9 @@ type NodeJob struct {
 	pool.Resources
 	Start    time.Time `json:"start"`
 	Deadline time.Time `json:"deadline,omitzero"`
+
+	Preemptible bool      `json:"preemptible" doc:"It accepts eviction"`
+	SafeUntil   time.Time `json:"safe_until,omitzero" doc:"The deadline or, for a guest with no limit, the end of its loan period"`
 }
 
 // ModeChange is a step in a node's history.
@@ -196,5 +211,7 @@ type Running struct {
 	User   string    `json:"user"`
 	Jobs   int       `json:"jobs"`
 	Cores  int       `json:"cores"`
-	GoneBy time.Time `json:"gone_by,omitzero" doc:"When the last limit ends; absent if a job has none"`
+	GoneBy time.Time `json:"gone_by,omitzero" doc:"When the last limit ends, or the loan period of a guest that declared none; absent if a job has neither"`
+
+	PreemptibleCores int `json:"preemptible_cores" doc:"The part of cores whose jobs accept eviction"`
 }

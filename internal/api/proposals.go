@@ -45,6 +45,7 @@ const (
 type Proposal struct {
 	ID      uint64        `json:"id"`
 	Group   string        `json:"group"`
+	Class   string        `json:"class,omitempty" doc:"The class of nodes that it is about; absent if it is about the group's ratio"`
 	State   ProposalState `json:"state" doc:"open, approved, rejected, expired or withdrawn"`
 	From    int           `json:"from_ratio"`
 	To      int           `json:"to_ratio"`
@@ -54,6 +55,7 @@ type Proposal struct {
 	Reason   string   `json:"reason" doc:"The evidence in words"`
 	Evidence Evidence `json:"evidence"`
 	Nodes    []string `json:"nodes" doc:"The nodes that would change, as things stood when it was made"`
+	Cores    int      `json:"cores" doc:"How many of their cores would change; 0 in a proposal from when whole nodes were lent"`
 	// ReturnSeconds is the longest limit that a guest can have.
 	ReturnSeconds int64 `json:"return_seconds" doc:"The longest time that it can take to get a lent node back"`
 
@@ -68,6 +70,8 @@ type Evidence struct {
 	WantedCoreHours   float64   `json:"wanted_core_hours"`
 	RecalledCoreHours float64   `json:"recalled_core_hours"`
 	Waited            []Wait    `json:"waited"`
+
+	PreemptibleCoreHours float64 `json:"preemptible_core_hours" doc:"The most that preemptible guests could have used of the idle reserved cores; 0 if the group allows them"`
 }
 
 // Wait is one group's waiting: cores asked for, times hours.
@@ -82,7 +86,7 @@ type Decision struct {
 	Who      string    `json:"who"`
 	Override bool      `json:"override" doc:"An admin decided in the owners' place"`
 	Why      string    `json:"why"`
-	Ratio    int       `json:"ratio" doc:"The group's ratio afterwards"`
+	Ratio    int       `json:"ratio" doc:"The ratio of the group, or of the proposal's class, afterwards"`
 	Until    time.Time `json:"until,omitzero" doc:"When the old ratio returns"`
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,8 @@ func (a *app) nodesCommand() *cobra.Command {
 	var query api.NodeQuery
 	cmd := &cobra.Command{
 		Use: "nodes [NODE...]", Short: "List the nodes, each with its mode and the reason for it",
+		Long: "List the nodes, each with its mode and the reason for it. A node is shared if it lends any of its cores,\n" +
+			"and the column SHARED says how many.",
 		Example: "  groupshare nodes --group bes --mode shared\n  groupshare nodes 'bws[001-020]'",
 	}
 	cmd.Flags().StringVar(&query.Group, "group", "", "only this group's nodes")
@@ -24,7 +27,7 @@ func (a *app) nodesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return table.Write(a.stdout, *format, list.Nodes,
+		columns := []table.Column[api.Node]{
 			table.Col("node", func(n api.Node) any { return n.Name }),
 			table.Col("owner", func(n api.Node) any { return n.Owner }),
 			table.Col("class", func(n api.Node) any { return n.Class }),
@@ -33,7 +36,14 @@ func (a *app) nodesCommand() *cobra.Command {
 			table.Col("busy", func(n api.Node) any { return n.BusyCores }),
 			table.Col("guests", func(n api.Node) any { return n.GuestCores }),
 			table.Col("follows", func(n api.Node) any { return strconv.FormatBool(n.Follows) }),
-			table.Col("reason", func(n api.Node) any { return n.Reason }))
+			table.Col("reason", func(n api.Node) any { return n.Reason }),
+		}
+		// Programs may count a CSV's columns, and a table's long reason must come last.
+		at := len(columns)
+		if *format == table.Text {
+			at--
+		}
+		return table.Write(a.stdout, *format, list.Nodes, slices.Insert(columns, at, table.Col("shared", func(n api.Node) any { return n.SharedCores }))...)
 	}
 	return cmd
 }

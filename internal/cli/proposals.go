@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,10 +48,14 @@ func (a *app) printProposals(format table.Format, list ...api.Proposal) error {
 		decided("decided_ratio", func(d *api.Decision) any { return d.Ratio }),
 		decided("decided_by", func(d *api.Decision) any { return d.Who }),
 	}
+	class, cores := table.Col("class", func(p api.Proposal) any { return p.Class }), table.Col("cores", func(p api.Proposal) any { return p.Cores })
 	if format != table.Text {
 		return table.Write(a.stdout, format, list, append(columns,
 			table.Col("nodes", func(p api.Proposal) any { return hostlist.Compress(p.Nodes) }),
-			table.Col("reason", func(p api.Proposal) any { return p.Reason }))...)
+			table.Col("reason", func(p api.Proposal) any { return p.Reason }), class, cores)...)
+	}
+	if slices.ContainsFunc(list, func(p api.Proposal) bool { return p.Class != "" }) {
+		columns = append(columns, class)
 	}
 	err := table.Write(a.stdout, format, list, columns...)
 	for _, p := range list {

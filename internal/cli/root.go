@@ -26,7 +26,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Jobs", a.jobCommands()...)
+	section("Jobs", append(a.jobCommands(), a.groupsCommand(), a.leaveCommand())...)
 	section("The pool", a.statusCommand(), a.nodesCommand(), a.auditCommand(), a.nodeCommand(), a.hookCommand())
 	section("Signing in", a.loginCommand(), a.logoutCommand())
 	section("Lending", a.lendingCommands()...)

@@ -20,7 +20,8 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "status", Short: "Show each group's cores: owned, guaranteed, lent, borrowed, running and waiting", Args: cobra.NoArgs,
 		Long: `Shows each group's cores after the last cycle. Shared cores are on offer, and lent ones are those that
-guests use now. Jobs that belong to no group have a row "(none)". What is stale, or needs attention, goes to standard error.`,
+guests use now: filler and preemptible guests can make that more than is shared.
+Jobs that belong to no group have a row "(none)". What is stale, or needs attention, goes to standard error.`,
 	}
 	format, every := formatFlag(cmd), 2*time.Second
 	watch := cmd.Flags().Bool("watch", false, "keep showing it until Ctrl-C")
@@ -67,6 +68,9 @@ func showStatus(ctx context.Context, conn api.Conn, format table.Format, data, n
 	}
 	if format != table.Text || slices.ContainsFunc(status.Groups, func(g row) bool { return g.Weight != 0 }) {
 		columns = append(columns, table.Col("weight", func(g row) any { return g.Weight }), table.Col("weight_parts", func(g row) any { return g.WeightParts }))
+	}
+	if format != table.Text || slices.ContainsFunc(status.Groups, func(g row) bool { return g.ClassRatios != nil }) {
+		columns = append(columns, table.Col("class_ratios", func(g row) any { return describeRatios(g.ClassRatios) }))
 	}
 	if status.NoGroup != (pool.Usage{}) {
 		status.Groups = append(status.Groups, row{Group: pool.NoGroup, Usage: status.NoGroup})

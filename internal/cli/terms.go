@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"groupshare/controller/lending"
 	"groupshare/internal/api"
 	"groupshare/internal/format/table"
 )
@@ -14,18 +18,53 @@ import (
 func (a *app) lendingCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.termsCommand(), a.ratioCommand(), a.proposalsCommand(), a.approveCommand(), a.rejectCommand(),
-		a.autoCommand(), a.reserveCommand(), a.fillerCommand(), a.cautionCommand(), a.noticesCommand(),
+		a.autoCommand(), a.reserveCommand(), a.fillerCommand(), a.cautionCommand(), a.membersCommand(), a.memberCommand(),
+		a.noticesCommand(),
 	}
 }
 
 func (a *app) termsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "terms [GROUP]", Short: "Show the terms on which groups lend", Args: cobra.MaximumNArgs(1),
-		Long: "Show the terms on which groups lend. The ceiling is the ratio that lends all that the guarantee leaves.",
+		Use: "terms [GROUP]", Short: "Show the terms on which groups lend, or choose a group's guests", Args: cobra.MaximumNArgs(1),
+		Long: "Show the terms on which groups lend. The ceiling is the ratio that lends all that the guarantee leaves.\n" +
+			"With flags, an owner chooses which jobs of other groups may run on the group's nodes. The site's minimum\n" +
+			"share stays open to all, whatever the partners and the longest guest.",
+		Example: "  groupshare terms bes --preemptible on --reclaim-after 30m\n  groupshare terms bes --partners juno,cms --longest-guest 12h",
 	}
-	format := formatFlag(cmd)
+	var request api.GuestsRequest
+	flags, format := cmd.Flags(), formatFlag(cmd)
+	flags.Func("preemptible", "`on|off`: let jobs that accept eviction use all idle cores, the guarantee included", func(text string) error {
+		on, err := parseSwitch(text)
+		request.Preemptible = &on
+		return err
+	})
+	flags.Func("reclaim-after", "evict those from lent cores once the group's jobs have waited this `SPAN` (1h at first), or never", func(text string) error {
+		_, err := lending.ParseReclaimAfter(text)
+		request.ReclaimAfter = text
+		return err
+	})
+	flags.Func("partners", "lend only to these `GROUPS`, or to all", func(text string) error {
+		names, err := api.ParsePartners(text)
+		request.Partners = new(append(*cmp.Or(request.Partners, &[]string{}), names...))
+		return err
+	})
+	flags.Func("longest-guest", "lend to no guest for longer than this `SPAN`, or to any", func(text string) error {
+		_, err := lending.ParseLongestGuest(text)
+		request.LongestGuest = text
+		return err
+	})
+	why := whyFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 {
+		switch changes := request != (api.GuestsRequest{}); {
+		case changes && len(args) == 0:
+			return usagef("name the group")
+		case changes:
+			request.Group, request.Why = args[0], *why
+			terms, err := call(a, cmd, api.SetGuests, request)
+			return a.printTerms(*format, err, terms)
+		case *why != "":
+			return usagef("--why needs a change to go with")
+		case len(args) == 1:
 			terms, err := call(a, cmd, api.GetTerms, api.TermsGroup{Group: args[0]})
 			return a.printTerms(*format, err, terms)
 		}
@@ -35,10 +74,29 @@ func (a *app) termsCommand() *cobra.Command {
 	return cmd
 }
 
+func whyFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("why", "", "the reason, as `TEXT` for the audit log")
+}
+
+func parseSwitch(text string) (on bool, err error) {
+	if on = strings.EqualFold(text, "on"); !on && !strings.EqualFold(text, "off") {
+		return false, fmt.Errorf("%q is neither on nor off", text)
+	}
+	return on, nil
+}
+
+// describeRatios writes the classes' own ratios, as in "gpu=0".
+func describeRatios(ratios map[string]int) string {
+	return strings.Join(api.List(slices.Sorted(maps.Keys(ratios)), func(class string) string { return fmt.Sprint(class, "=", ratios[class]) }), ",")
+}
+
 // printTerms prints the answer of a call, unless that failed.
 func (a *app) printTerms(format table.Format, err error, terms ...api.Terms) error {
 	if err != nil {
 		return err
+	}
+	if len(terms) == 1 && terms[0].Warning != "" {
+		a.notef("%s", terms[0].Warning)
 	}
 	return table.Write(a.stdout, format, terms,
 		table.Col("group", func(t api.Terms) any { return t.Group }),
@@ -58,17 +116,25 @@ func (a *app) printTerms(format table.Format, err error, terms ...api.Terms) err
 				return nil
 			}
 			return *t.Fallback
-		}))
+		}),
+		table.Col("class_ratios", func(t api.Terms) any {
+			ratios := map[string]int{}
+			for _, c := range t.OwnRatios() {
+				ratios[c.Class] = c.Ratio
+			}
+			return describeRatios(ratios)
+		}),
+		table.Col("preemptible", func(t api.Terms) any { return t.Preemptible }),
+		table.Col("reclaim_after", func(t api.Terms) any { return t.ReclaimAfter }),
+		table.Col("partners", func(t api.Terms) any { return cmp.Or(strings.Join(t.Partners, ","), "all") }),
+		table.Col("longest_guest", func(t api.Terms) any { return t.LongestGuest }))
 }
 
 // changesTerms completes a command that changes a group's terms, and prints them afterwards.
 func (a *app) changesTerms(cmd *cobra.Command, change func(args []string, why string) (api.Terms, error)) *cobra.Command {
-	why, format := cmd.Flags().String("why", "", "the reason, as `TEXT` for the audit log"), formatFlag(cmd)
+	why, format := whyFlag(cmd), formatFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		terms, err := change(args, *why)
-		if terms.Warning != "" {
-			a.notef("%s", terms.Warning)
-		}
 		return a.printTerms(*format, err, terms)
 	}
 	return cmd
@@ -77,17 +143,25 @@ func (a *app) changesTerms(cmd *cobra.Command, change func(args []string, why st
 func (a *app) ratioCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ratio GROUP PERCENT", Short: "Set the share of its cores that a group lends", Args: cobra.ExactArgs(2),
-		Long: "Set the share of its healthy cores that a group lends, rounded down to whole nodes. The guarantee and\n" +
-			"the site's minimum share hold whatever it is. Lowering it kills no guest.",
-		Example: "  groupshare ratio bes 80 --why 'no campaign until March'",
+		Long: "Set the share of its healthy cores that a group lends, rounded down to whole cores. The guarantee and\n" +
+			"the site's minimum share hold whatever it is. Lowering it kills no guest. With --class, one class of nodes\n" +
+			"gets a ratio of its own, until you give it the word \"default\" in place of PERCENT.",
+		Example: "  groupshare ratio bes 80 --why 'no campaign until March'\n  groupshare ratio bes 0 --class gpu",
 	}
 	permanent := cmd.Flags().Bool("permanent", false, "keep a ratio that was approved for a time; setting it again otherwise changes nothing")
+	class := cmd.Flags().String("class", "", "set the ratio of only this `CLASS` of nodes")
 	return a.changesTerms(cmd, func(args []string, why string) (api.Terms, error) {
+		if cmd.Flags().Changed("class") && *class == "" {
+			return api.Terms{}, usagef("--class needs the name of a class")
+		}
+		if *class != "" && strings.EqualFold(args[1], "default") {
+			return call(a, cmd, api.ResetRatio, api.ClassReset{Group: args[0], Class: *class, Why: why})
+		}
 		var ratio percentage
 		if err := ratio.Set(args[1]); err != nil {
 			return api.Terms{}, usagef("ratio: %w", err)
 		}
-		return call(a, cmd, api.SetRatio, api.RatioRequest{Group: args[0], Ratio: ratio.value, Permanent: *permanent, Why: why})
+		return call(a, cmd, api.SetRatio, api.RatioRequest{Group: args[0], Ratio: ratio.value, Class: *class, Permanent: *permanent, Why: why})
 	})
 }
 
@@ -117,14 +191,14 @@ func (a *app) autoCommand() *cobra.Command {
 
 func (a *app) fillerCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "filler GROUP on|off", Short: "Let the shortest guests onto a group's idle guaranteed nodes", Args: cobra.ExactArgs(2),
-		Long: "Let guests of the shortest tier onto a group's idle guaranteed nodes, only while the group has nothing\n" +
+		Use: "filler GROUP on|off", Short: "Let the shortest guests onto a group's idle guaranteed cores", Args: cobra.ExactArgs(2),
+		Long: "Let guests of the shortest tier onto a group's idle guaranteed cores, only while the group has nothing\n" +
 			"waiting. Its jobs may then have to wait as long as that tier's limit. Filler is off by default.",
 	}
 	return a.changesTerms(cmd, func(args []string, why string) (api.Terms, error) {
-		on := strings.EqualFold(args[1], "on")
-		if !on && !strings.EqualFold(args[1], "off") {
-			return api.Terms{}, usagef("%q is neither on nor off", args[1])
+		on, err := parseSwitch(args[1])
+		if err != nil {
+			return api.Terms{}, usagef("%w", err)
 		}
 		return call(a, cmd, api.SetFiller, api.FillerRequest{Group: args[0], Filler: &on, Why: why})
 	})

@@ -34,6 +34,10 @@ type Usage struct {
 	UnrunnableJobs int `json:"unrunnable_jobs"`
 }
 
+// ClassUsage holds usage by class of nodes, and then by group. It has the figures of the group's nodes of the class,
+// with Waiting for its jobs that those could run, and WaitingToBorrow for those that others' nodes of the class could.
+type ClassUsage map[string]map[string]Usage
+
 // Busy counts the cores in use on the group's nodes.
 func (u Usage) Busy() int { return u.OwnUse + u.Lent + u.NoGroupUse }
 

@@ -9,6 +9,7 @@ import (
 	"groupshare/conf"
 	"groupshare/controller"
 	"groupshare/controller/limits"
+	"groupshare/controller/members"
 	"groupshare/controller/plan"
 	"groupshare/controller/roster"
 	"groupshare/internal/api"
@@ -157,6 +158,9 @@ func (s *Server) gatherPolicy(tx *store.Tx, c *cycle) error {
 	if err != nil {
 		return err
 	}
+	if err := members.AddPriorities(tx, terms); err != nil {
+		return err
+	}
 	c.runAgainAt(due, time.Second)
 	weights, unmeasured := s.awards.Weights(tx, c.Config, c.Snapshot, c.Now)
 	c.Terms, c.Weights, c.warnings = terms, weights, slices.Concat(c.warnings, doubts, unmeasured)
@@ -187,16 +191,16 @@ func (s *Server) publish(c *cycle) {
 // record books the previous cycle's usage as having held until this one, and lets the tuner judge.
 func (s *Server) record(tx *store.Tx, previous, c *cycle) error {
 	if previous != nil && previous.heldUntil(c.Now) {
-		usage := previous.Result.Usage
+		usage, byClass := previous.Result.Usage, previous.Result.ClassUsage
 		for group := range usage {
 			if c.Config.Canonical(group) != group { // a reload has renamed it
-				usage = c.Result.Usage
+				usage, byClass = c.Result.Usage, c.Result.ClassUsage
 			}
 		}
-		if err := stats.Record(tx, previous.Now, c.Now, usage, c.Config.Location()); err != nil {
+		if err := stats.Record(tx, previous.Now, c.Now, usage, byClass, c.Config.Location()); err != nil {
 			return err
 		}
-		s.lending.Observe(previous.Now, c.Now, usage)
+		s.lending.Observe(previous.Now, c.Now, usage, byClass)
 	}
 	return s.lending.Review(tx, c.Cycle)
 }

@@ -20,7 +20,7 @@ func (s *Server) addRoutes() {
 	api.Handle(s.mux, api.GetStatus, s.status)
 	api.Handle(s.mux, api.PreviewConfig, s.previewConfig)
 	for _, feature := range []interface{ Routes(*api.Mux) }{
-		s.roster, s.lending, s.accounting, s.recovery, s.awards, s.limits, s.groups, s.backups, s.notices, s.tokens, s.sessions, s.agents,
+		s.roster, s.lending, s.members, s.accounting, s.recovery, s.awards, s.limits, s.groups, s.backups, s.notices, s.tokens, s.sessions, s.agents,
 	} {
 		feature.Routes(s.mux)
 	}

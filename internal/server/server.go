@@ -40,6 +40,8 @@ type Options struct {
 	Members func(context.Context, *conf.Config) (map[string][]string, error)
 	// Labels reads an attribute of every node.
 	Labels func(ctx context.Context, attribute string) (map[string]string, error)
+	// Getent looks up the accounts that owners name. Nil runs the program of that name.
+	Getent members.Lookup
 	Log    hclog.Logger
 	Now    func() time.Time
 	// Observe plans and shows, but tells the agents nothing.
@@ -117,7 +119,9 @@ func (s *Server) connect(o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s.members = &members.Service{Store: s.store, Resolve: o.Members, Now: s.now, Log: s.log.Named("members")}
+	s.members = &members.Service{
+		Store: s.store, Config: s.config, Cycles: s.cycles, Report: ledger.Report, Resolve: o.Members, Getent: o.Getent, Now: s.now, Log: s.log.Named("members"),
+	}
 	s.lending = &lending.Service{Store: s.store, Config: s.config, Now: s.now, Cycles: s.cycles}
 	s.awards = &awards.Service{Store: s.store, Config: s.config, Now: s.now, Cycles: s.cycles, Ledger: ledger}
 	s.limits = &limits.Service{Now: s.now, Cycles: s.cycles}

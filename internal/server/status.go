@@ -54,7 +54,7 @@ func (s *Server) groupRows(c *cycle) []api.GroupStatus {
 	for _, name := range c.Config.GroupNames() {
 		group := c.Config.Groups[name]
 		rows = append(rows, api.GroupStatus{
-			Group: name, Nodes: nodes[name], Ratio: c.Terms[name].Ratio, Guarantee: fmt.Sprint(group.Guarantee),
+			Group: name, Nodes: nodes[name], Ratio: c.Terms[name].Ratio, ClassRatios: c.Terms[name].ClassRatios, Guarantee: fmt.Sprint(group.Guarantee),
 			Usage: c.Result.Usage[name], Weight: c.Weights[name], WeightParts: s.awards.DescribeWeight(name),
 			Retired: group.Retired, OwnsNodes: group.OwnsNodes(), Stale: c.Snapshot.Stale,
 		})

@@ -3,6 +3,7 @@ package stats
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"groupshare/conf"
@@ -20,7 +21,17 @@ func History(db *store.Store, config *conf.Config, now time.Time, q api.HistoryQ
 		return nil, api.Invalidf("from must be before until")
 	}
 	group := config.Canonical(q.Group)
-	points, err := store.Read(db, func(tx *store.Tx) ([]api.Point, error) { return Series(tx, group, q.From, q.Until, now) })
+	name := group
+	if q.Class != "" {
+		class, err := config.FindClass(q.Class)
+		if err != nil {
+			return nil, api.NotFoundf("%v", err)
+		} else if group == pool.Whole {
+			return nil, api.Invalidf("a class needs a group")
+		}
+		name += inClass + class
+	}
+	points, err := store.Read(db, func(tx *store.Tx) ([]api.Point, error) { return Series(tx, name, q.From, q.Until, now) })
 	// A group that has left the config keeps its history.
 	if err == nil && len(points) == 0 && group != pool.Whole && config.Groups[group] == nil {
 		return nil, api.NotFoundf("there is no group %q", q.Group)
@@ -66,6 +77,18 @@ type Period struct {
 	Seconds int64
 	// Groups holds the core-seconds of each group, under its present name, and of pool.Whole.
 	Groups map[string]*pool.Totals
+	// classes holds those of each group's classes.
+	classes map[string]*pool.Totals
+}
+
+// at returns where the totals of a name are added up, or nil if they are not wanted.
+func (p *Period) at(name string) *pool.Totals {
+	if !strings.Contains(name, inClass) {
+		return totalsAt(p.Groups, name)
+	} else if p.classes == nil {
+		return nil
+	}
+	return totalsAt(p.classes, name)
 }
 
 // Days visits, in order, the recorded days that overlap a period.
@@ -82,13 +105,20 @@ func Sum(tx *store.Tx, from, until time.Time) (Period, error) {
 	}
 	err = days.each(tx, from, until, func(r row) error {
 		sum.Seconds += r.seconds
-		return r.addTo(func(id uint64) *pool.Totals { return totalsAt(sum.Groups, names[id]) })
+		return r.addTo(func(id uint64) *pool.Totals { return sum.at(names[id]) })
 	})
 	return sum, err
 }
 
 // Replay hands observe the mean usage of each step since from, as fine as it is kept.
 func Replay(tx *store.Tx, from, now time.Time, observe func(from, until time.Time, usage map[string]pool.Usage)) error {
+	return ReplayByClass(tx, from, now, func(from, until time.Time, usage map[string]pool.Usage, _ pool.ClassUsage) {
+		observe(from, until, usage)
+	})
+}
+
+// ReplayByClass is Replay with the usage of each class too.
+func ReplayByClass(tx *store.Tx, from, now time.Time, observe func(from, until time.Time, usage map[string]pool.Usage, byClass pool.ClassUsage)) error {
 	l, err := finest(tx, from, now)
 	if err != nil {
 		return err
@@ -100,7 +130,15 @@ func Replay(tx *store.Tx, from, now time.Time, observe func(from, until time.Tim
 				usage[group] = pool.UsageOf(pool.MeansOf(totals, p.Seconds))
 			}
 		}
-		observe(p.Start, utc(min(p.Start.Unix()+p.Seconds, p.End.Unix(), now.Unix())), usage)
+		byClass := pool.ClassUsage{}
+		for name, totals := range p.classes {
+			group, class, _ := strings.Cut(name, inClass)
+			if byClass[class] == nil {
+				byClass[class] = map[string]pool.Usage{}
+			}
+			byClass[class][group] = pool.UsageOf(pool.MeansOf(totals, p.Seconds))
+		}
+		observe(p.Start, utc(min(p.Start.Unix()+p.Seconds, p.End.Unix(), now.Unix())), usage, byClass)
 		return nil
 	})
 }
@@ -111,8 +149,8 @@ func (l level) periods(tx *store.Tx, from, until time.Time, visit func(Period) e
 		return err
 	}
 	return l.each(tx, from, until, func(r row) error {
-		p := Period{utc(r.start), utc(r.end), r.seconds, make(map[string]*pool.Totals, len(names))}
-		if err := r.addTo(func(id uint64) *pool.Totals { return totalsAt(p.Groups, names[id]) }); err != nil {
+		p := Period{utc(r.start), utc(r.end), r.seconds, make(map[string]*pool.Totals, len(names)), map[string]*pool.Totals{}}
+		if err := r.addTo(func(id uint64) *pool.Totals { return p.at(names[id]) }); err != nil {
 			return err
 		}
 		return visit(p)

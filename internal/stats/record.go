@@ -39,6 +39,8 @@ var (
 const (
 	poolID    = 0
 	firstMark = "first"
+	// inClass joins a group and a class into the name under which the totals of those nodes stand.
+	inClass = "/"
 )
 
 // span returns the bounds of the row that holds the second t of a recording that ends at until.
@@ -59,11 +61,19 @@ func dayAround(t int64, zone *time.Location) (start, end int64) {
 }
 
 // Record stores that usage held from one time until another, to the second. Days follow zone.
-func Record(tx *store.Tx, from, until time.Time, usage map[string]pool.Usage, zone *time.Location) error {
+func Record(tx *store.Tx, from, until time.Time, usage map[string]pool.Usage, byClass pool.ClassUsage, zone *time.Location) error {
 	if until.Unix() <= from.Unix() {
 		return nil
 	}
-	moment, err := identify(tx, pool.FiguresOf(usage))
+	figures := pool.FiguresOf(usage)
+	for class, usage := range byClass {
+		for group, f := range pool.FiguresOf(usage) {
+			if group != pool.Whole {
+				figures[group+inClass+class] = f
+			}
+		}
+	}
+	moment, err := identify(tx, figures)
 	if err != nil {
 		return err
 	}
@@ -163,6 +173,23 @@ func idsOf(tx *store.Tx, group string) ([]uint64, error) {
 
 // Rename gives a group's history to another name, adding it to any that is there. It is safe to repeat.
 func Rename(tx *store.Tx, former, present string) error {
+	suffixes := []string{""}
+	err := groupIDs.Each(tx, former+inClass, func(name string, _ []uint64) error {
+		suffixes = append(suffixes, name[len(former):])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, suffix := range suffixes {
+		if err := move(tx, former+suffix, present+suffix); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func move(tx *store.Tx, former, present string) error {
 	moved, found, err := groupIDs.Get(tx, former)
 	if !found || former == present {
 		return err

@@ -64,9 +64,9 @@ func TestMoment(t *testing.T) {
 func TestSeriesIsTimeWeightedAndKeepsGaps(t *testing.T) {
 	const m = time.Minute
 	scratch(openStore(t), func(tx *store.Tx) {
-		must(t, Record(tx, at(0), at(1*m), usage{"bes": {Lent: 10}}, time.UTC))
-		must(t, Record(tx, at(1*m), at(4*m), usage{"bes": {Lent: 2}}, time.UTC))
-		must(t, Record(tx, at(20*m), at(21*m), usage{"bes": {Lent: 9}, "juno": {Lent: 1}}, time.UTC))
+		must(t, Record(tx, at(0), at(1*m), usage{"bes": {Lent: 10}}, nil, time.UTC))
+		must(t, Record(tx, at(1*m), at(4*m), usage{"bes": {Lent: 2}}, nil, time.UTC))
+		must(t, Record(tx, at(20*m), at(21*m), usage{"bes": {Lent: 9}, "juno": {Lent: 1}}, nil, time.UTC))
 		point := func(start, end, recorded time.Duration, lent float64) api.Point {
 			return api.Point{Start: at(start), End: at(end), Seconds: int64(recorded.Seconds()), Means: pool.Means{Lent: lent}}
 		}
@@ -99,7 +99,7 @@ func TestDaysFollowTheSitesClocks(t *testing.T) {
 	must(t, err)
 	from, until := time.Date(2027, 9, 4, 18, 0, 0, 0, zone), time.Date(2027, 9, 6, 2, 0, 0, 0, zone)
 	scratch(openStore(t), func(tx *store.Tx) {
-		must(t, Record(tx, from, until, usage{"bes": {IdleShared: 1}}, zone))
+		must(t, Record(tx, from, until, usage{"bes": {IdleShared: 1}}, nil, zone))
 		var got []string
 		must(t, Days(tx, from, until, func(day Period) error {
 			got = append(got, fmt.Sprint(day.Start.In(zone).Format("Jan 2 15:04 "), day.Groups["bes"].IdleShared/3600))
@@ -113,11 +113,11 @@ func TestDaysFollowTheSitesClocks(t *testing.T) {
 
 func TestRenamingKeepsHistory(t *testing.T) {
 	scratch(openStore(t), func(tx *store.Tx) {
-		must(t, Record(tx, at(0), at(time.Second), usage{"bes": {Lent: 1}, "bes2": {Lent: 10}}, time.UTC))
+		must(t, Record(tx, at(0), at(time.Second), usage{"bes": {Lent: 1}, "bes2": {Lent: 10}}, nil, time.UTC))
 		for _, former := range []string{"bes", "bes", "bes2", "never"} {
 			must(t, Rename(tx, former, "bes3"))
 		}
-		must(t, Record(tx, at(time.Second), at(2*time.Second), usage{"bes3": {Lent: 100}, "bes": {Lent: 1000}}, time.UTC))
+		must(t, Record(tx, at(time.Second), at(2*time.Second), usage{"bes3": {Lent: 100}, "bes": {Lent: 1000}}, nil, time.UTC))
 		got, err := Sum(tx, at(0), at(when.Day))
 		must(t, err)
 		if diff := cmp.Diff(map[string]*pool.Totals{"bes3": {Lent: 111}, "bes": {Lent: 1000}, pool.Whole: {Lent: 1111}}, got.Groups); diff != "" {
@@ -136,7 +136,7 @@ func TestThinningLosesNoSecond(t *testing.T) {
 				from := now + seconds.Draw(t, "gap")
 				now = from + 1 + seconds.Draw(t, "length")/20
 				cores := rapid.Int64Range(0, 300_000).Draw(t, "cores")
-				must(t, Record(tx, utc(from), utc(now), usage{"bes": {Lent: int(cores)}}, time.FixedZone("", 19800)))
+				must(t, Record(tx, utc(from), utc(now), usage{"bes": {Lent: int(cores)}}, nil, time.FixedZone("", 19800)))
 				recorded, lent = recorded+now-from, lent+cores*(now-from)
 			}
 			sum, err := Sum(tx, epoch, utc(now))
@@ -164,7 +164,7 @@ func usageWith(value func(field int) int) (u pool.Usage) {
 func TestReplayGivesBackEveryField(t *testing.T) {
 	u := usageWith(func(field int) int { return field + 1 })
 	scratch(openStore(t), func(tx *store.Tx) {
-		must(t, Record(tx, at(0), at(90*time.Minute), usage{"bes": u}, time.UTC))
+		must(t, Record(tx, at(0), at(90*time.Minute), usage{"bes": u}, nil, time.UTC))
 		var got []any
 		must(t, Replay(tx, epoch, at(7*when.Day), func(from, until time.Time, u usage) { got = append(got, from, until, u) }))
 		want := []any{at(0), at(time.Hour), usage{"bes": u}, at(time.Hour), at(90 * time.Minute), usage{"bes": u}}
@@ -200,7 +200,7 @@ func BenchmarkStats(b *testing.B) {
 	}
 	db, now, end := openStore(b), epoch, at(365*when.Day)
 	record := func(step time.Duration) {
-		must(b, db.Update(func(tx *store.Tx) error { return Record(tx, now, now.Add(step), busy, time.UTC) }))
+		must(b, db.Update(func(tx *store.Tx) error { return Record(tx, now, now.Add(step), busy, nil, time.UTC) }))
 		now = now.Add(step)
 	}
 	record(end.Sub(now) - 2*time.Hour)
@@ -229,4 +229,22 @@ func BenchmarkStats(b *testing.B) {
 		}
 		must(b, db.View(func(tx *store.Tx) error { b.ReportMetric(float64(tx.Size())/1e6, "MB-stored"); return nil }))
 	})
+}
+
+func TestClassesAreKeptApartAndFollowARenaming(t *testing.T) {
+	must(t, openStore(t).Update(func(tx *store.Tx) error {
+		byClass := pool.ClassUsage{"gpu": {"bes": {Shared: 2}}, "cpu": {"bes": {Shared: 5}}}
+		must(t, Record(tx, at(0), at(time.Minute), usage{"bes": {Shared: 7}}, byClass, time.UTC))
+		must(t, Rename(tx, "bes", "bes3"))
+		var got []any
+		must(t, ReplayByClass(tx, at(0), at(time.Minute), func(_, _ time.Time, all map[string]pool.Usage, byClass pool.ClassUsage) {
+			got = append(got, all, byClass)
+		}))
+		sum, err := Sum(tx, at(0), at(time.Minute))
+		want := []any{map[string]pool.Usage{"bes3": {Shared: 7}}, pool.ClassUsage{"gpu": {"bes3": {Shared: 2}}, "cpu": {"bes3": {Shared: 5}}}, 2, int64(7 * 60)}
+		if diff := cmp.Diff(want, append(got, len(sum.Groups), sum.Groups[pool.Whole].Shared)); diff != "" {
+			t.Error(diff)
+		}
+		return err
+	}))
 }

@@ -20,6 +20,7 @@ var stepsFromFormat1 = []func(*Store) error{
 	listEstimates,
 	awaitAccessPoints,
 	placeNodes,
+	markWholeNodeRatios,
 }
 
 func migrate(s *Store, from int) error {

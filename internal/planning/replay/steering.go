@@ -85,7 +85,7 @@ func (s *steering) steer() {
 	previous := s.Now
 	s.Now = w.clock()
 	s.recordLoans(previous)
-	unreviewed := s.tuner.Observe(previous, s.Now, s.Result.Usage)
+	unreviewed := s.tuner.Observe(previous, s.Now, s.Result.Usage, s.Result.ClassUsage)
 	s.answer()
 	if w.now >= s.weighed+weighEvery {
 		s.weigh()
@@ -146,7 +146,7 @@ func (s *steering) sortNodes() {
 
 func (s *steering) agree(group string, agreement tuning.Agreement) {
 	terms := s.Terms[group]
-	terms.Ratio = agreement.Ratio
+	terms.Ratio, terms.ClassRatios = agreement.Ratio, agreement.ClassRatios()
 	s.Terms[group], s.agreements[group] = terms, agreement
 }
 

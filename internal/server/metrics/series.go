@@ -35,6 +35,7 @@ func (s *scrape) groups(status *api.Status) {
 	byMode := s.gauge("group_mode_cores", "A group's cores by mode: reserved, shared or unavailable.", "group", "mode")
 	byUse := s.gauge("group_use_cores", "A group's cores by use: own, lent, no_group, idle or out.", "group", "use")
 	ratio := s.gauge("group_approved_ratio", "The share that its owners have agreed to lend, from 0 to 1.", "group")
+	classRatio := s.gauge("group_class_approved_ratio", "The share for a class of nodes that has a ratio of its own.", "group", "class")
 	weight := s.gauge("group_borrowing_weight", "Its borrowing weight; 0 while fair borrowing is off.", "group")
 	for _, g := range groups {
 		byMode(float64(g.Reserved), g.Group, "reserved")
@@ -46,6 +47,9 @@ func (s *scrape) groups(status *api.Status) {
 		byUse(float64(g.Idle()), g.Group, "idle")
 		byUse(float64(g.Out()), g.Group, "out")
 		ratio(float64(g.Ratio)/100, g.Group)
+		for class, percent := range g.ClassRatios {
+			classRatio(float64(percent)/100, g.Group, class)
+		}
 		weight(g.Weight, g.Group)
 	}
 
@@ -74,6 +78,7 @@ func (s *scrape) nodes() error {
 	list, err := api.ListNodes.Call(s.ctx, s.conn, api.NodeQuery{})
 	causes := map[pool.Trouble]string{pool.Gone: "gone", pool.Left: "left", pool.Disobedient: "disobedient", pool.RefusesWork: "refusing", pool.Drained: "condor_drain"}
 	byOwner, byTrouble := map[string]map[pool.Mode]int{}, map[pool.Trouble]int{}
+	split := map[string]float64{}
 	for i := range list.Nodes {
 		n := &list.Nodes[i]
 		if byOwner[n.Owner] == nil && n.Owner == "" {
@@ -84,6 +89,7 @@ func (s *scrape) nodes() error {
 		byOwner[n.Owner][n.Mode]++
 		if n.Owner != "" {
 			byTrouble[n.Trouble]++
+			split[n.Owner] += flag(n.State() == api.Split)
 		}
 	}
 	nodes := s.gauge("nodes", "Nodes by owner and mode: reserved, shared, draining, out or unmanaged.", "group", "mode")
@@ -91,6 +97,10 @@ func (s *scrape) nodes() error {
 		for mode, n := range modes {
 			nodes(float64(n), owner, string(mode))
 		}
+	}
+	splitNodes := s.gauge("split_nodes", "The shared nodes of which some cores are reserved.", "group")
+	for owner, n := range split {
+		splitNodes(n, owner)
 	}
 	unhealthy := s.gauge("unhealthy_nodes", "Groups' nodes in trouble: left, gone, disobedient, refusing or condor_drain.", "cause")
 	for trouble, cause := range causes {

@@ -126,7 +126,7 @@ func seedHistory(t testing.TB, db *store.Store, groups []modelGroup, from time.T
 				step = time.Hour
 			}
 			until := slices.MinFunc([]time.Time{from.Add(step).Truncate(step), now}, time.Time.Compare)
-			from, err = until, stats.Record(tx, from, until, usageAt(groups, until), time.UTC)
+			from, err = until, stats.Record(tx, from, until, usageAt(groups, until), nil, time.UTC)
 		}
 		return err
 	}))
