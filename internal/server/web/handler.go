@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/time/rate"
 
 	"groupshare/conf"
 	"groupshare/internal/api"
@@ -47,6 +48,8 @@ type Handler struct {
 	started time.Time
 	// forms are those of sessions, and links those that need none, which must not crowd them out.
 	forms, links receipts
+	// refusals bounds the refused sign-ins that are logged, so that strangers cannot flood the log.
+	refusals *rate.Limiter
 }
 
 const (
@@ -60,6 +63,7 @@ const (
 // New returns the dashboard.
 func New(options Options) *Handler {
 	h := &Handler{Options: options, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection(), assets: loadAssets(), pages: parsePages(), started: options.Now()}
+	h.refusals = rate.NewLimiter(rate.Every(10*time.Second), 100)
 	h.mux.Handle("GET /static/{name}", h.assets)
 	for pattern, serve := range map[string]func(*visit) error{
 		"GET /{$}":              showPool,

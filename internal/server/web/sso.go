@@ -62,7 +62,9 @@ func (v *visit) refuseProvider(err error) error {
 	if api.StatusOf(err) == http.StatusInternalServerError {
 		return err
 	}
-	v.h.Log.Warn("single sign-on refused", "from", v.r.RemoteAddr, "error", err)
+	if v.h.refusals.Allow() {
+		v.h.Log.Warn("single sign-on refused", "from", v.r.RemoteAddr, "error", err)
+	}
 	v.Notice = notice{v.Sentence(err.Error()), "bad"}
 	return v.renderSignIn(api.StatusOf(err), signInPage{})
 }
