@@ -173,9 +173,6 @@ func (r *recaller) waitOn(eligible func(*node) bool, capacity func(*node) pool.R
 		for _, b := range r.pending {
 			placed := r.promise(n, b, capacity(n).Minus(at.promised))
 			jobs += placed
-			if placed > 0 && r.staying(n, b) < at.stays {
-				at.stays = r.staying(n, b)
-			}
 			more = more || placed > 0 && r.unplaced[b.index] > 0
 		}
 		if more {
@@ -198,7 +195,8 @@ func (r *recaller) promise(n *node, b *batch, room pool.Resources) (jobs int) {
 	if other := r.rooms.on[n.index]; other != nil && !other.admits(b) {
 		return 0
 	}
-	if stays := r.staying(n, b); stays > 0 {
+	stays := r.staying(n, b)
+	if stays > 0 {
 		// Its own running jobs count against what it may have, unless the room is theirs.
 		mayHave := n.Total.Part(n.Total.CPUs - stays)
 		if room.CPUs+at.promised.CPUs+n.own.CPUs <= n.Total.CPUs {
@@ -206,7 +204,9 @@ func (r *recaller) promise(n *node, b *batch, room pool.Resources) (jobs int) {
 		}
 		room = room.Min(mayHave.Minus(at.promised))
 	}
-	jobs = min(r.unplaced[b.index], room.Holds(size))
+	if jobs = min(r.unplaced[b.index], room.Holds(size)); jobs > 0 {
+		at.stays = stays
+	}
 	at.promised, r.unplaced[b.index] = at.promised.Plus(size.Times(jobs)), r.unplaced[b.index]-jobs
 	return jobs
 }

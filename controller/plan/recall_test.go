@@ -102,6 +102,10 @@ func TestAWideJobEmptiesANodeThroughTheMinimumShare(t *testing.T) {
 	s.plan().expectCores("g2r6m2")
 	s.Waiting[0].Size = cores(10)
 	s.plan().expectCores("g2r8")
+
+	s.empty("bes1")
+	s.Waiting[0].Job = job("bes", "long", 10)
+	s.after(time.Hour).plan().expectStarts(s.Waiting[0].Job, "1")
 }
 
 func TestAWaitingJobWithNoLimitKeepsFreedCoresFromGuests(t *testing.T) {
