@@ -8,7 +8,8 @@ type Borrowing struct {
 	Enabled bool `toml:"enabled"`
 	// HalfLife is the time after which lending and borrowing count half towards a weight.
 	HalfLife Duration `toml:"half_life"`
-	// Floor is the weight that every group has for nothing, as a percentage of the most that any group has earned.
+	// Floor is the weight that every group has for nothing, as a percentage of the most that any group has earned,
+	// or of its own cores if those are more.
 	Floor int `toml:"floor"`
 	// LendingFactor is the weight that one core lent earns, where one core awarded earns 1. Zero leaves only the awards.
 	LendingFactor float64 `toml:"lending_factor"`

@@ -4,10 +4,10 @@ import "time"
 
 // Recall tunes how nodes are taken back and lent again.
 type Recall struct {
-	// Hold is how long a recalled node stays reserved after its owner's waiting work stops needing it.
+	// Hold is how long recalled cores stay reserved after their owner's waiting work stops needing them.
 	Hold Duration `toml:"hold"`
-	// GiveUpAfter is how long a job may leave an empty node unused, as one at a concurrency limit does,
-	// before it stops counting as demand. It must exceed the time that the negotiator needs to start a job.
+	// GiveUpAfter is the longest that jobs count as demand while they leave free cores unused, as those at a concurrency
+	// limit do, and the longest that they are then left out. It must exceed the time that the negotiator needs to start a job.
 	GiveUpAfter Duration `toml:"give_up_after"`
 	// RoomAfter is how long an owner's wide job waits behind narrower ones before a node is emptied for it.
 	RoomAfter Duration `toml:"room_after"`
@@ -16,10 +16,10 @@ type Recall struct {
 	// RoomShare is the percentage of a group's node-time that may go to making room for such jobs.
 	// A group too small for that to be a whole node makes room on one, with pauses.
 	RoomShare int `toml:"room_share"`
-	// RebalanceAfter is how long a reserved node stands empty before a lent one that its owner's jobs fill takes
-	// its place, and how long a group uses more cores than it owns before it recalls that many fewer.
+	// RebalanceAfter is how long reserved cores idle before a lent node that their owner's jobs fill takes
+	// their place, and how long a group uses more cores than it owns before it recalls that many fewer.
 	RebalanceAfter Duration `toml:"rebalance_after"`
-	// Lease is how long a node goes on making room, or keeping to one borrower's turn, once the controller is down.
+	// Lease is how long a node goes on keeping cores for some jobs, and taking preemptible guests, once the controller is down.
 	// It must cover four cycles or more.
 	Lease Duration `toml:"lease"`
 	// Caution, from 0 to 100, applies to a group whose owners have set none. It is the percentage of the
