@@ -7,6 +7,8 @@ import (
 	"strings"
 	"text/template"
 	"unicode"
+
+	"groupshare/internal/pool"
 )
 
 // HTCondor says how the generated HTCondor config fits the site's own.
@@ -57,15 +59,20 @@ func (c *Config) CondorConfig(role string) (string, error) {
 	if !known {
 		return "", fmt.Errorf("%q is not a role: use manager, access or execute", role)
 	}
-	templates, err := template.New("").Funcs(template.FuncMap{"join": strings.Join}).ParseFS(condorTemplates, "condor/*.conf")
+	templates, err := template.New("").Funcs(template.FuncMap{
+		"join": strings.Join, "fields": strings.Fields,
+		"list":      func(items ...string) []string { return items },
+		"resources": func() []string { return []string{"Cpus", "Memory", "GPUs"} },
+	}).ParseFS(condorTemplates, "condor/*.conf")
 	if err != nil {
 		return "", err
 	}
 	var text strings.Builder
 	err = templates.ExecuteTemplate(&text, role+".conf", struct {
 		*Config
-		Role, MapFile string
-	}{c, role, mapFile})
+		Role, MapFile                   string
+		PreemptibleStarts, MostRestarts int
+	}{c, role, mapFile, pool.PreemptibleStarts, pool.MostRestarts})
 	if err != nil {
 		return "", err
 	}

@@ -110,6 +110,7 @@ func (k *knownNode) empty(why pool.Trouble) {
 }
 
 func (k *knownNode) update(node pool.Node) {
-	k.dirty = k.dirty || node.Total != k.Node.Total || node.Widest != k.Node.Widest || node.Trouble != k.Node.Trouble
+	k.dirty = k.dirty || node.Total != k.Node.Total || node.Widest != k.Node.Widest || node.Trouble != k.Node.Trouble ||
+		node.Older != k.Node.Older || node.Indivisible != k.Node.Indivisible
 	k.Node = node
 }

@@ -119,7 +119,9 @@ func (r *Roster) sortedNames() []string {
 
 // Snapshot labels the known nodes and the waiting jobs by the config.
 func (r *Roster) Snapshot(config *conf.Config) *pool.Snapshot {
-	snapshot := &pool.Snapshot{Nodes: make([]pool.Node, len(r.nodes)), Waiting: slices.Clone(r.reading.waiting), Stale: r.reading.stale}
+	snapshot := &pool.Snapshot{
+		Nodes: make([]pool.Node, len(r.nodes)), Waiting: slices.Clone(r.reading.waiting), Stale: r.reading.stale, Negotiated: r.reading.negotiated,
+	}
 	canonical := config.Canonicals()
 	for i, name := range r.sortedNames() {
 		node := r.nodes[name].Node

@@ -22,7 +22,7 @@ import (
 type Pool interface {
 	Collector(context.Context) (htcondor.CollectorInfo, error)
 	Nodes(context.Context) ([]pool.Node, error)
-	NegotiatorGroups(context.Context) ([]string, error)
+	Negotiator(context.Context) (htcondor.NegotiatorInfo, error)
 	Waiting(context.Context, htcondor.Schedd) ([]pool.Waiting, error)
 }
 
@@ -44,6 +44,8 @@ type Reading struct {
 	// collectorStarted is zero if the collector is too fresh to say.
 	collectorStarted time.Time
 	waiting          []pool.Waiting
+	// negotiated is from the reading before, so that nodes shows the jobs which that cycle started.
+	negotiated time.Time
 	// stale says that nodes or waiting is old.
 	stale   bool
 	schedds []string
@@ -61,6 +63,7 @@ type Watcher struct {
 
 	collector, negotiator api.Source
 	negotiatorGroups      []string
+	negotiated            time.Time
 	queues                map[string]*queue
 }
 
@@ -92,7 +95,7 @@ func (w *Watcher) Latest() *Reading { return w.latest.Load() }
 // Read makes a new reading, unless ctx ends first. Only one may run at a time.
 func (w *Watcher) Read(ctx context.Context, settings *conf.Server) {
 	began := w.now()
-	r := &Reading{}
+	r := &Reading{negotiated: w.negotiated}
 	w.ask(ctx, settings, &w.collector, func(ctx context.Context) error { return w.readCollector(ctx, settings, r) })
 
 	var queries errgroup.Group
@@ -172,9 +175,9 @@ type poolFacts struct {
 var storedFacts = store.Table[poolFacts]("pool").At("facts")
 
 func (w *Watcher) readNegotiator(ctx context.Context) error {
-	groups, err := w.reader.NegotiatorGroups(ctx)
+	info, err := w.reader.Negotiator(ctx)
 	if err == nil {
-		w.negotiatorGroups = groups
+		w.negotiatorGroups, w.negotiated = info.Groups, info.Cycle
 	}
 	return err
 }

@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// slotsLife is how long the slots' traits, and every verdict made from them, are trusted.
+	// slotsLife is how long verdicts are trusted while no slot changes, since a policy may depend on the time.
 	slotsLife = 5 * time.Minute
+	// The slots are looked at again after restFactor times as long as it took to read them.
+	restFactor = 20
 	// One call of Waiting judges at most mostJudged batches, and begins none after judgingTime.
 	mostJudged  = 64
 	judgingTime = 2 * time.Second
@@ -41,6 +43,7 @@ type verdict struct {
 	witness JobID
 	era     int
 	nodes   *nodeList
+	failed  bool
 }
 
 // nodeList is shared by equal verdicts. Nil stands for every node.
@@ -80,6 +83,30 @@ func (m *matcher) currentEra(now time.Time) int {
 	return m.era
 }
 
+// recheckSlots begins a new era if the slots' traits have changed, as they do with a site's START.
+func (t *Tools) recheckSlots(ctx context.Context) error {
+	m := &t.matcher
+	m.judging.Lock()
+	defer m.judging.Unlock()
+	last := m.slots
+	if last == nil || len(last.traits) == 0 || t.now().Before(last.restsUntil) {
+		return nil
+	}
+	slots, err := t.readSlots(ctx, last.era, last.wanted())
+	if err != nil {
+		return err
+	}
+	if slots.digest == last.digest {
+		last.restsUntil = slots.restsUntil
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.era++
+	m.eraBegan, m.slots, slots.era = t.now(), slots, m.era
+	return nil
+}
+
 func (m *matcher) recall(schedd Schedd) map[likeness]*verdict {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -104,6 +131,12 @@ func (m *matcher) remember(schedd Schedd, batches map[likeness]*batch) {
 
 // judge gives fresh verdicts to the batches that need one most.
 func (t *Tools) judge(ctx context.Context, schedd Schedd, batches map[likeness]*batch) error {
+	if len(batches) == 0 {
+		return nil
+	}
+	if err := t.recheckSlots(ctx); err != nil {
+		return err
+	}
 	era := t.matcher.currentEra(t.now())
 	due := dueForVerdict(batches, era)
 	if len(due) == 0 {
@@ -137,7 +170,7 @@ func (t *Tools) judge(ctx context.Context, schedd Schedd, batches map[likeness]*
 				return err
 			}
 			failures = append(failures, err)
-			b.known = &verdict{witness: b.newest, era: era, nodes: nodes}
+			b.known = &verdict{witness: b.newest, era: era, nodes: nodes, failed: err != nil}
 		}
 	}
 	return errors.Join(failures...)

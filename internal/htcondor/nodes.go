@@ -52,6 +52,8 @@ type slotSum struct {
 	pool.Node
 	taken         pool.Resources
 	partitionable bool
+	// slots counts those that are not dynamic, and machineCPUs is what they were cut from.
+	slots, machineCPUs int
 	// willing says that a head slot surely takes some job. start is the START of one.
 	willing bool
 	start   string
@@ -109,9 +111,21 @@ func (s nodeSet) of(machine string) *slotSum {
 	return n
 }
 
-func (n *slotSum) addCapacity(total, widest pool.Resources) {
-	n.Total = n.Total.Plus(total)
-	n.Widest = larger(n.Widest, widest)
+func (n *slotSum) addSlot(size pool.Resources) {
+	n.slots++
+	n.Total, n.Widest = n.Total.Plus(size), larger(n.Widest, size)
+	if size.GPUs == 0 {
+		n.WithoutGPU = larger(n.WithoutGPU, size)
+	}
+}
+
+// splittable reports whether our config can hold the node's guests to some of its cores. It counts them in one
+// partitionable slot, and goes by the number of like static ones.
+func (n *slotSum) splittable() bool {
+	if n.partitionable {
+		return n.slots == 1
+	}
+	return n.Total == n.Widest.Times(n.slots) && n.Total.CPUs == n.machineCPUs
 }
 
 func larger(a, b pool.Resources) pool.Resources {
@@ -124,34 +138,38 @@ func (r *row) resources() pool.Resources {
 
 func headColumns() []column {
 	return slices.Concat(columns("Machine", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs", "PartitionableSlot", "Draining", mayRefuse),
-		[]column{{expr: "Start", raw: true}}, columns("LastHeardFrom", "OpSysAndVer"), directiveColumns())
+		[]column{{expr: "Start", raw: true}}, columns("LastHeardFrom", "OpSysAndVer", "TotalCpus", isOlder), directiveColumns())
 }
 
 func (s nodeSet) addHead(r *row) {
 	n := s.of(r.text())
 	if size := r.resources(); r.flag() {
 		n.partitionable = true
-		n.addCapacity(size, size)
+		n.addSlot(size)
 	}
 	if r.flag() {
 		n.Trouble = pool.Drained
 	}
 	n.willing, n.start = !r.flag() || n.willing, r.literal()
 	if heard := r.time(); !heard.Before(n.Heard) {
-		n.Heard, n.System, n.Advertised = heard, r.name(), r.directive()
+		n.Heard, n.System, n.machineCPUs, n.Older = heard, r.name(), r.int(), r.flag()
+		r.directive(&n.Advertised)
 	}
 }
 
 func workerColumns() []column {
-	return columns("Machine", "Cpus", "Memory", "GPUs", "DynamicSlot", "BackfillSlot", "State",
-		"Activity", "JobStart", "GlobalJobId", "RemoteUser", "GsGroup", "GsTier", "GsWalltime", "JobUniverse =?= 11")
+	return append(columns("Machine", "Cpus", "Memory", "GPUs", "DynamicSlot", "BackfillSlot", "State",
+		"Activity", "JobStart", "GlobalJobId", "RemoteUser", "GsGroup", "GsTier", "GsWalltime", "JobUniverse =?= 11",
+		"JobLastCheckpointTime", "GsUndeclared", "GsPreemptible"),
+		// As on the node, a user's expression here counts as no start.
+		column{expr: "NumJobStarts", raw: true})
 }
 
 func (s nodeSet) addWorker(r *row) {
 	n := s.of(r.name())
 	size, dynamic, backfill, state, activity, start := r.resources(), r.flag(), r.flag(), r.name(), r.name(), r.time()
 	if !dynamic && !backfill {
-		n.addCapacity(size, size)
+		n.addSlot(size)
 	}
 	if !dynamic && (state == "Unclaimed" || state == "Backfill") {
 		return
@@ -169,6 +187,12 @@ func (s nodeSet) addWorker(r *row) {
 	run := pool.Run{Start: start, ID: r.text(), Backfill: backfill}
 	run.Job = pool.Job{User: withoutDomain(r.name()), Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: size}
 	run.Parallel = r.flag()
+	if saved := r.time(); saved.After(start) {
+		run.Checkpoint = saved
+	}
+	if run.Undeclared, run.Preemptible = r.flag(), r.flag(); run.Preemptible {
+		run.Restarts = r.restarts()
+	}
 	n.addRun(run)
 }
 
@@ -184,11 +208,16 @@ func joinSlots(heads, workers nodeSet) []pool.Node {
 	nodes := make([]pool.Node, 0, len(heads))
 	for name, n := range heads {
 		if w := workers[name]; w != nil {
-			n.addCapacity(w.Total, w.Widest)
+			n.slots, n.Total = n.slots+w.slots, n.Total.Plus(w.Total)
+			n.Widest, n.WithoutGPU = larger(n.Widest, w.Widest), larger(n.WithoutGPU, w.WithoutGPU)
 			n.taken, n.ClaimedIdle, n.Runs = w.taken, w.ClaimedIdle, w.allRuns(n.Advertised.Extended)
 		}
 		n.Free = larger(n.Total.Minus(n.taken), pool.Resources{})
-		n.Static = !n.partitionable
+		n.Static, n.Indivisible = !n.partitionable, !n.splittable()
+		// An older config asks every guest of such a node for a GPU.
+		if n.Total.GPUs == 0 || n.Older {
+			n.WithoutGPU = pool.Resources{}
+		}
 		nodes = append(nodes, n.Node)
 	}
 	slices.SortFunc(nodes, func(a, b pool.Node) int { return cmp.Compare(a.Name, b.Name) })

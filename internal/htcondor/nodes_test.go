@@ -15,7 +15,7 @@ import (
 func TestTheLastReadingChangesNoResult(t *testing.T) {
 	slot := rapid.Custom(func(t *rapid.T) string {
 		few := rapid.IntRange(1, 2)
-		return fmt.Sprintf(`"node"|1|1|0|true|undefined|"Claimed"|"Busy"|%d|"job%d"|"ann"|"bes"|"short"|%d|false|`, few.Draw(t, "start"), few.Draw(t, "job"), few.Draw(t, "limit"))
+		return fmt.Sprintf(`"node"|1|1|0|true|undefined|"Claimed"|"Busy"|%d|"job%d"|"ann"|"bes"|"short"|%d|false|undefined|false|false|0|`, few.Draw(t, "start"), few.Draw(t, "job"), few.Draw(t, "limit"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		var last []pool.Node

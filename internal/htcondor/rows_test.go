@@ -47,7 +47,7 @@ func TestNumbersOfAnyTypeStayInRange(t *testing.T) {
 }
 
 func FuzzRows(f *testing.F) {
-	f.Add(`"node"|4|100|0|true|false|"Claimed"|"Busy"|5|"id"|"ann@x"|"bes"|"short"|60|false|`)
+	f.Add(`"node"|4|100|0|true|false|"Claimed"|"Busy"|5|"id"|"ann@x"|"bes"|"short"|60|false|undefined|false|false|0|`)
 	f.Fuzz(func(t *testing.T, stream string) {
 		workers := nodeSet{}
 		_, _ = newRowWriter("|", len(workerColumns()), workers.addWorker).Write([]byte(stream))
@@ -65,7 +65,7 @@ func FuzzRows(f *testing.F) {
 func BenchmarkParseSlots(b *testing.B) {
 	var stream []byte
 	for i := range 300_000 {
-		line := fmt.Sprintf(`"node%05d.example.org"|1|2048|0|true|false|"Claimed"|"Busy"|%d|"ap1.example.org#%d.0#1798178933"|"user%d@example.org"|"group%d"|"short"|259200|false|`,
+		line := fmt.Sprintf(`"node%05d.example.org"|1|2048|0|true|false|"Claimed"|"Busy"|%d|"ap1.example.org#%d.0#1798178933"|"user%d@example.org"|"group%d"|"short"|259200|false|undefined|false|false|0|`,
 			i/30, time.Date(2026, 1, 1, 0, 0, i*7919%9999, 0, time.UTC).Unix(), i, i%500, i%200)
 		stream = append(stream, strings.ReplaceAll(line, "|", testMark)...)
 	}

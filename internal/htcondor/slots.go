@@ -3,10 +3,13 @@ package htcondor
 import (
 	"context"
 	"fmt"
+	"hash/fnv"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -27,6 +30,9 @@ type slotTable struct {
 	refers []map[string]bool
 	nodes  []string
 	slots  []slotTraits
+	// digest changes with any slot's traits, and not with the order of the slots.
+	digest     uint64
+	restsUntil time.Time
 
 	views map[string]*slotKinds
 	lists map[string]*nodeList
@@ -52,10 +58,7 @@ func (t *Tools) slotsFor(ctx context.Context, era int, jobs map[JobID]ad) (*slot
 		table = &slotTable{}
 	}
 	for range mostRounds {
-		wanted := map[string]bool{}
-		for name := range table.traits {
-			wanted[name] = true
-		}
+		wanted := table.wanted()
 		for _, job := range jobs {
 			if names := table.involved(job); len(names) <= mostTraits && len(wanted) <= mostTraits {
 				maps.Copy(wanted, names)
@@ -74,6 +77,15 @@ func (t *Tools) slotsFor(ctx context.Context, era int, jobs map[JobID]ad) (*slot
 	}
 	t.matcher.slots = table
 	return table, nil
+}
+
+// wanted returns a new set of the table's attributes.
+func (s *slotTable) wanted() map[string]bool {
+	names := map[string]bool{}
+	for name := range s.traits {
+		names[name] = true
+	}
+	return names
 }
 
 // involved returns the attributes, of either side, that a match with the job may look at.
@@ -110,7 +122,7 @@ func (t *Tools) readSlots(ctx context.Context, era int, wanted map[string]bool) 
 		cols = append(cols, whenEmpty(name, wanted))
 	}
 	nodeOf, lastSlot := map[string]int{}, map[int][]string{}
-	exprs := make([]string, len(names))
+	exprs, began := make([]string, len(names)), t.now()
 	err := t.query(ctx, status("-constraint", realSlot+" && DynamicSlot =!= true"), cols, func(r *row) {
 		machine := strings.ToLower(r.name())
 		node, seen := nodeOf[machine]
@@ -118,9 +130,13 @@ func (t *Tools) readSlots(ctx context.Context, era int, wanted map[string]bool) 
 			node, nodeOf[machine] = len(s.nodes), len(s.nodes)
 			s.nodes = append(s.nodes, machine)
 		}
+		digest := fnv.New64a()
+		_, _ = io.WriteString(digest, machine) // a hash takes every write
 		for i, name := range names {
 			exprs[i] = r.trait(name)
+			_, _ = io.WriteString(digest, "\n"+exprs[i])
 		}
+		s.digest += digest.Sum64()
 		if !slices.Equal(exprs, lastSlot[node]) { // a node's static slots are mostly alike
 			lastSlot[node] = slices.Clone(exprs)
 			s.slots = append(s.slots, slotTraits{node, lastSlot[node]})
@@ -129,6 +145,7 @@ func (t *Tools) readSlots(ctx context.Context, era int, wanted map[string]bool) 
 	if err != nil {
 		return nil, err
 	}
+	s.restsUntil = began.Add(restFactor * t.now().Sub(began))
 	s.findReferences()
 	return s, nil
 }

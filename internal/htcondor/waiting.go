@@ -12,6 +12,16 @@ import (
 // wantsSlot leaves out the scheduler, grid and local universes, and the originals of jobs that a router has copied.
 const wantsSlot = `JobStatus == 1 && JobUniverse != 7 && JobUniverse != 9 && JobUniverse != 12 && Managed =!= "External"`
 
+const (
+	hostsWanted = "ifThenElse(JobUniverse =?= 11, MinHosts, 1)"
+	// unmadeJobs is what a factory holds back only because enough of its jobs are idle.
+	unmadeJobs = "ifThenElse(JobMaterializeMaxIdle > 0 && (JobMaterializePaused ?: 0) == 0, " +
+		"min({TotalSubmitProcs - JobMaterializeNextProcId, JobMaterializeLimit - JobMaterializeMaxIdle}), 0)"
+	// mostAtOnce bounds what one job can count as.
+	mostAtOnce  = 1 << 20
+	mayLackMore = `JobUniverse =?= 11 || (ConcurrencyLimits ?: "") =!= ""`
+)
+
 // likeness is what makes idle jobs alike for matchmaking.
 type likeness struct {
 	pool.Job
@@ -24,6 +34,8 @@ type batch struct {
 	likeness
 	count int
 	since time.Time
+	// unsure says that free cores may not be all that the jobs lack.
+	unsure bool
 	// newest speaks for the batch, since it is likely to stay the longest.
 	newest JobID
 	// known is what we found last, and vouched says that the job which it was found for is still here.
@@ -38,7 +50,8 @@ func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, err
 	verdicts := t.matcher.recall(schedd)
 	batches := map[likeness]*batch{}
 	// One row for each job: condor_q -autocluster omits new jobs while the negotiator is stopped.
-	cols := append(columns("ClusterId", "ProcId", "EnteredCurrentStatus", "AutoClusterId"), jobColumns()...)
+	cols := slices.Concat(columns("ClusterId", "ProcId", "EnteredCurrentStatus", "AutoClusterId"), jobColumns(), columns(hostsWanted, unmadeJobs, mayLackMore))
+	factories := map[int]bool{}
 	err := t.query(ctx, queue(schedd, "-constraint", wantsSlot), cols, func(r *row) {
 		id, since := JobID{Cluster: r.int(), Proc: r.int()}, r.time()
 		like := likeness{autocluster: r.int(), Job: r.job()}
@@ -50,7 +63,13 @@ func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, err
 			b = &batch{likeness: like, since: since, known: verdicts[like]}
 			batches[like] = b
 		}
-		b.add(id, since)
+		jobs, unmade := max(1, int(r.numberUpTo(mostAtOnce))), int(r.numberUpTo(mostAtOnce))
+		if unmade > 0 && !factories[id.Cluster] {
+			factories[id.Cluster], jobs = true, jobs+unmade
+		}
+		b.add(id, since, jobs)
+		// A factory's jobs come only as fast as its earlier ones start.
+		b.unsure = r.flag() || b.unsure || unmade > 0
 	})
 	if err != nil {
 		return nil, err
@@ -63,18 +82,25 @@ func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, err
 }
 
 func jobColumns() []column {
-	return columns("GsGroup", "GsTier", "GsWalltime", "RequestCpus", "RequestMemory", "RequestGPUs")
+	return columns("GsGroup", "GsTier", "GsWalltime", "RequestCpus", "RequestMemory", "RequestGPUs", "Owner", "GsUndeclared", "GsPreemptible",
+		`ifThenElse(GsPreemptible || GsUndeclared && MachineAttrGsOwner0 != "" && MachineAttrGsOwner0 != GsGroup, NumJobStarts, 0)`)
 }
 
 // job reads jobColumns. A request that depends on the node counts as one core.
 func (r *row) job() pool.Job {
-	job := pool.Job{Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: r.resources()}
+	job := pool.Job{
+		Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: r.resources(),
+		User: r.name(), Undeclared: r.flag(), Preemptible: r.flag(), Restarts: r.restarts(),
+	}
 	job.Size.CPUs = max(job.Size.CPUs, 1)
 	return job
 }
 
-func (b *batch) add(id JobID, since time.Time) {
-	b.count++
+// restarts reads a number of starts. No rule tells more than MostRestarts apart.
+func (r *row) restarts() int { return int(r.numberUpTo(pool.MostRestarts)) }
+
+func (b *batch) add(id JobID, since time.Time, jobs int) {
+	b.count += jobs
 	if since.Before(b.since) {
 		b.since = since
 	}
@@ -94,12 +120,13 @@ func merge(batches map[likeness]*batch) []pool.Waiting {
 
 	type key struct {
 		pool.Job
-		nodes *nodeList
+		nodes  *nodeList
+		unsure bool
 	}
 	var waiting []pool.Waiting
 	at := map[key]int{}
 	for _, b := range ordered {
-		k := key{Job: b.Job}
+		k := key{Job: b.Job, unsure: b.unsure || b.known == nil || b.known.failed}
 		if b.known != nil {
 			k.nodes = b.known.nodes
 		}
@@ -108,7 +135,7 @@ func merge(batches map[likeness]*batch) []pool.Waiting {
 			continue
 		}
 		at[k] = len(waiting)
-		waiting = append(waiting, pool.Waiting{Job: b.Job, Count: b.count, Since: b.since, Matches: k.nodes.set()})
+		waiting = append(waiting, pool.Waiting{Job: b.Job, Count: b.count, Since: b.since, Matches: k.nodes.set(), Unsure: k.unsure})
 	}
 	return waiting
 }

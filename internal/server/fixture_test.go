@@ -58,7 +58,10 @@ func (p *fakePool) Collector(context.Context) (htcondor.CollectorInfo, error) {
 func (p *fakePool) Nodes(context.Context) ([]pool.Node, error) {
 	return slices.Concat(p.frozen, p.nodes[len(p.frozen):]), nil
 }
-func (p *fakePool) NegotiatorGroups(context.Context) ([]string, error) { return nil, nil }
+func (p *fakePool) Negotiator(context.Context) (htcondor.NegotiatorInfo, error) {
+	return htcondor.NegotiatorInfo{}, nil
+}
+
 func (p *fakePool) Waiting(context.Context, htcondor.Schedd) ([]pool.Waiting, error) {
 	return p.waiting, p.scheddError
 }

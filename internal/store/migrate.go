@@ -21,6 +21,7 @@ var stepsFromFormat1 = []func(*Store) error{
 	awaitAccessPoints,
 	placeNodes,
 	markWholeNodeRatios,
+	markNodesOlder,
 }
 
 func migrate(s *Store, from int) error {

@@ -62,13 +62,16 @@ func TestRollOut(t *testing.T) {
 	enrolled := s.submit("bob", "Campaign = spring", on("other"))
 	notEnrolled := s.submit("dan", on("other"))
 	unwanted := s.submit("alice", "+Unwanted = true")
-	intruder := s.submit("dan", on("kept"))
+	intruders := []string{s.submit("dan", on("kept"))}
+	for _, account := range []string{".bes.x", " bes.x", "bes .x", "x,bes"} {
+		intruders = append(intruders, s.submit("dan", `+AccountingGroup = "`+account+`"`, on("kept")))
+	}
 	s.refuse("alice", []string{"request_cpus = 100"}, "the site refuses that many cores")
 	s.awaitPlaces(queuedByOwner, "kept")
 	s.awaitPlaces(queuedByOther, "lent")
 	s.awaitJobs(enrolled, []string{"other juno seen spring"}, where, "GsGroup", "SiteTag", "Campaign")
 	s.awaitJobs(notEnrolled, []string{"other undefined undefined"}, where, "GsGroup", "AccountingGroup")
-	s.awaitRejected(unwanted, intruder)
+	s.awaitRejected(append(intruders, unwanted)...)
 
 	leftOver := s.submit("dan", "hold = true")
 	s.install(enforcing + groups)

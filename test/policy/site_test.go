@@ -125,8 +125,9 @@ func (s *site) publish(config string) {
 	must(s.t, err)
 	tools := &htcondor.Tools{Env: s.Env(lab.Admin)}
 	facts := conf.SiteFacts{Members: map[string][]string{}, Reserves: map[string]bool{}}
-	facts.NegotiatorGroups, err = tools.NegotiatorGroups(s.t.Context())
+	negotiator, err := tools.Negotiator(s.t.Context())
 	must(s.t, err)
+	facts.NegotiatorGroups = negotiator.Groups
 	for name, group := range parsed.Groups {
 		facts.Members[name], facts.Reserves[name] = group.Members, name != "cms"
 	}

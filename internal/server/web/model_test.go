@@ -161,4 +161,6 @@ func (p *modelPool) Waiting(context.Context, htcondor.Schedd) ([]pool.Waiting, e
 	return slices.Clone(p.waiting), nil
 }
 
-func (*modelPool) NegotiatorGroups(context.Context) ([]string, error) { return nil, nil }
+func (*modelPool) Negotiator(context.Context) (htcondor.NegotiatorInfo, error) {
+	return htcondor.NegotiatorInfo{}, nil
+}
