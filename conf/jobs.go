@@ -11,8 +11,8 @@ import (
 // Jobs says how jobs get their group and limit, and what happens at the limit.
 // Changes reach the access points by themselves, and apply to the jobs submitted afterwards.
 type Jobs struct {
-	// DefaultTier is the tier of a job that names none, unless its group has a default of its own.
-	// The default is the longest tier that has a limit.
+	// DefaultTier is the tier of a job that gives neither a tier nor a duration, unless its group has a default of its own.
+	// With no default, such a job is never stopped on its own group's nodes, and can be reclaimed elsewhere after the loan period.
 	DefaultTier string `toml:"default_tier"`
 	// AtLimit is what happens to a job that reaches its limit: "hold", "remove", or "warn", which lets it run on.
 	AtLimit string `toml:"at_limit"`
@@ -97,7 +97,13 @@ func (r JobRule) check(c *checker, key string) {
 	}
 }
 
-// DefaultTier returns the tier of a group's jobs that name none.
+// Undeclared reports whether a group's jobs that give neither a tier nor a duration have no limit.
+func (c *Config) Undeclared(group string) bool {
+	g := c.Groups[c.Canonical(group)]
+	return c.Jobs.DefaultTier == "" && (g == nil || g.DefaultTier == "")
+}
+
+// DefaultTier returns the tier of a group's jobs that name none. Undeclared ones wait with the longest that has a limit.
 func (c *Config) DefaultTier(group string) string {
 	if g := c.Groups[c.Canonical(group)]; g != nil && g.DefaultTier != "" {
 		return g.DefaultTier

@@ -47,6 +47,7 @@ var submitShapes = [][]string{
 		"GsGroup = bes\n+AccountingGroup = \"physics.ann\"", "accounting_group_user = alias"},
 	{"GsTier = veryshort", "GsWalltime = 600", "GsTier = short\nGsWalltime = 600"},
 	{"hold = true"},
+	{"GsPreemptible = true", "+MaxRuntime = 600\nGsWalltime = 0"},
 }
 
 // editChangesNothingElse compares whole ads, for submit files that take each shape in seeded company.
@@ -74,6 +75,7 @@ func editChangesNothingElse(u toolkitUser) {
 		{[]string{"--walltime", "5h"}, map[string]any{"GsTier": "short", "GsWalltime": 18000.0}},
 		{[]string{"--walltime", "7m", "--memory", "512", "--disk", "2"}, map[string]any{"GsTier": "veryshort", "GsWalltime": 420.0, "RequestMemory": 512.0, "RequestDisk": 2048.0}},
 		{[]string{"--group", "cms"}, map[string]any{"GsGroup": "cms"}},
+		{[]string{"--preemptible"}, map[string]any{"GsPreemptible": true}},
 	}
 	for i := range files {
 		text := "executable = job.sh\nrequirements = Machine == \"none\"\n" + strings.Join(lines[i], "\n") + "\nqueue 2\n"
@@ -84,6 +86,9 @@ func editChangesNothingElse(u toolkitUser) {
 		made := u.edit(cluster+".1", append(edit.flags, "--force")...)
 		got := u.wholeAd(made + ".0")
 		maps.Copy(want, edit.want)
+		if edit.want["GsTier"] != nil {
+			want["GsUndeclared"] = false
+		}
 		if want["GsGroup"] == "cms" {
 			followGroup(want)
 		}
@@ -103,6 +108,11 @@ func followGroup(ad map[string]any) {
 		ad["AcctGroup"], ad["AccountingGroup"] = "group_cms", fmt.Sprint("group_cms.", ad["AcctGroupUser"])
 	} else if ad["AccountingGroup"] == "bes.ann" {
 		ad["AccountingGroup"] = "cms.ann"
+	} else if user := ad["AcctGroupUser"]; declared == "" && ad["AccountingGroup"] == user {
+		if user == nil {
+			user = "ann"
+		}
+		ad["AcctGroup"], ad["AcctGroupUser"], ad["AccountingGroup"] = "group_cms", user, fmt.Sprint("group_cms.", user)
 	}
 }
 
@@ -136,6 +146,17 @@ func editAccountingGroups(u toolkitUser) {
 	back := u.edit(moved, "--group", "bes")
 	u.has(back, "[[bes bes bes.alias]]", "GsGroup", "AcctGroup", account)
 
+	// -g counts as accounting_group where the site has one for the group, unless the job has chosen its own.
+	for flags, want := range map[string]string{
+		"-g cms": "group_cms", "-g bes": "undefined", "-g cms --set nice_user=true": "nice-user",
+		"-g cms --set accounting_group=group_cms.mc": "group_cms.mc", "-g cms --set accounting_group=physics": "physics",
+	} {
+		u.has(u.submit(append(strings.Fields(flags), "--set", "hold = true", "true")...), "[["+want+"]]", "AcctGroup")
+	}
+	u.write("some.sub", "executable = /bin/true\nhold = true\nif defined own\naccounting_group = physics\nendif\nqueue\n")
+	u.has(u.submit("-g", "cms", "some.sub"), "[[group_cms]]", "AcctGroup")
+	u.has(u.submit("-g", "cms", "some.sub", "own=1"), "[[physics]]", "AcctGroup")
+
 	// A tier sets aside a run time that the job gave in HTCondor's words.
 	longer := u.edit(held("+MaxRuntime = 600"), "--tier", "short")
 	u.has(longer, "[[short 259200]]", "GsTier", "GsWalltime")
@@ -146,7 +167,7 @@ func editAccountingGroups(u toolkitUser) {
 	enrolled := u.edit(outside, "--group", "cms", "--tier", "veryshort")
 	u.has(enrolled, "[[cms veryshort physics physics.ann]]", "GsGroup", "GsTier", "AcctGroup", account)
 
-	if out := u.run("groupshare", "edit", held("GsTier = veryshort"), "--group", "cms", "--format", "csv"); !strings.Contains(out, ",held,cms,veryshort,3600\n") {
+	if out := u.run("groupshare", "edit", held("GsTier = veryshort"), "--group", "cms", "--format", "csv"); !strings.Contains(out, ",held,cms,veryshort,3600,false\n") {
 		u.t.Errorf("a move that shortens the limit prints %s", out)
 	}
 	u.run("groupshare", "rm", back, longer, enrolled)

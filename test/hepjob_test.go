@@ -30,12 +30,12 @@ func hepjobSubmits(u toolkitUser) {
 
 	files := map[string]string{}
 	for _, form := range []struct{ line, file, want string }{
-		{"job.sh", "job.sh.out.ID.0", "bes short 259200 1 0 0: "},
+		{"job.sh", "job.sh.out.ID.0", "bes short 0 1 0 0: "},
 		{"-g|cms|job.sh|-wt|short|-prio|-3", "job.sh.out.ID.0", "cms veryshort 1800 1 -3 0: "},
 		{"-wt|mid|-np|2|-u|vanilla|job.sh", "job.sh.out.ID.0", "bes short 259200 2 0 0: "},
 		{"job.sh|-wt|long|-cpu|3|-argu|a|-1|b|-e|my.err", "job.sh.out.ID.0", "bes long 0 3 0 3: a -1 b"},
-		{"-argu|%{ClusterId} %{ProcId}|-n|2|job.sh|-o|./out/", "out/job.sh.out.ID.1", "bes short 259200 1 0 2: ID 1"},
-		{"job.sh|-argu|-f --use-ssl|-o|log.%{ClusterId}.%{ProcId}|-e|out", "log.ID.0", "bes short 259200 1 0 2: -f --use-ssl"},
+		{"-argu|%{ClusterId} %{ProcId}|-n|2|job.sh|-o|./out/", "out/job.sh.out.ID.1", "bes short 0 1 0 2: ID 1"},
+		{"job.sh|-argu|-f --use-ssl|-o|log.%{ClusterId}.%{ProcId}|-e|out", "log.ID.0", "bes short 0 1 0 2: -f --use-ssl"},
 		{"job%{ProcId}.sh|-n|2", "job1.sh.out.ID.1", "one"},
 		{"out/it's bare%{ProcId}|-n|2|-argu|a|$(b)|-o|bare.%{ProcId}", "bare.1", "it's bare1: 2 a $(b)"},
 		{"job0.sh|-schedd|ap1@lab", "job0.sh.out.ID.0", "zero"},
@@ -88,7 +88,7 @@ func hepjobManages(u toolkitUser) {
 		return fmt.Sprintf(`%s +bob +\d+/\d+ \d\d:\d\d +0\+00:\d\d:\d\d %s +0 +\d+\.\d +nap.sh a b\n`, id, state)
 	}
 	matches(heading+ending, "hep_q", "-u")
-	matches(`GROUP .*\ncms +short +veryshort +30m\ncms +default +short +3d\ncms +mid +short +3d\n(cms +long +long +unlimited\n)?`, "hep_clus", "-g", "cms", "--walltime")
+	matches(`GROUP .*\ncms +short +veryshort +30m\ncms +default +short +unlimited\ncms +mid +short +3d\n(cms +long +long +unlimited\n)?`, "hep_clus", "-g", "cms", "--walltime")
 
 	u.write("nap.sh", "exec sleep 600\n")
 	id := u.queue("hep_sub", "nap.sh", "-n", "2", "-argu", "a", "b")
@@ -124,7 +124,7 @@ func hepjobManages(u toolkitUser) {
 	})
 
 	matches(`Job \d+.0 replaced by \d+.0\n`, "hep_edit", "-wt", "default", u.submit("-w", "5m", "--set", "hold = true", "true"))
-	if held := u.jobs("--state", "held"); len(held) != 1 || held[0].LimitSeconds != 3*86400 {
+	if held := u.jobs("--state", "held"); len(held) != 1 || !held[0].Undeclared {
 		u.t.Errorf("the default class gave %+v", held)
 	}
 

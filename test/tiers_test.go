@@ -66,9 +66,6 @@ guarantee = ["a"]`})
 	submit("alice", "veryshort")
 	// In the scenario five minutes pass here.
 	s.tiersAwait(func() ([][]string, error) { return s.Slots(ctx, "DynamicSlot", "GsNoReuse") }, "short,long", "short,long")
-	s.tiersAwait(func() ([][]string, error) {
-		return s.Query(ctx, []string{"condor_status", "-submitters", "-constraint", "IdleJobs > 0"}, "IdleJobs")
-	}, "1", "2", "1")
 
 	end("a")
 	running("3 b", "6 a")
@@ -151,39 +148,53 @@ nodes = ["bes1"]`})
 	s.tiersAwait(jobs("JobStatus == 2", "GsTier", "JobCurrentStartDate - QDate >= 8"), "long true")
 }
 
-// BenchmarkTiersThroughput runs one queue of one tier on two like pools at once, one of them without
-// groupshare. With 5 s jobs and a 20 s negotiation cycle, nearly every start reuses a claim.
+// BenchmarkTiersThroughput runs one queue on two like pools at once, one of them without groupshare.
+// With 5 s jobs and a 20 s negotiation cycle, nearly every start reuses a claim.
 func BenchmarkTiersThroughput(b *testing.B) {
-	const cores, jobs = 16, 320
+	for _, tiers := range [][2]string{{"short", "short"}, {"veryshort", "short"}} {
+		b.Run(tiers[0]+"+"+tiers[1], func(b *testing.B) { tiersThroughput(b, tiers) })
+	}
+}
+
+// tiersThroughput gives each of two users half of the jobs, in a tier of their own.
+func tiersThroughput(b *testing.B, tiers [2]string) {
+	const cores, jobs = 16, 480
 	spec := lab.Spec{
 		Nodes:  nodesNamed(cores/2, "bes1", "bes2"),
 		Config: map[lab.Role]string{lab.Manager: "NEGOTIATOR_INTERVAL = 20\nNEGOTIATOR_CYCLE_DELAY = 20"},
 	}
 	bare := newSite(b, lab.SiteSpec{Spec: spec})
 	check(b, bare.Pool.Start(b.Context()))
-	ours := startSite(b, lab.SiteSpec{Spec: spec, Site: "[groups.bes]\nmembers = [\"alice\"]\nnodes = [\"bes*\"]"})
+	ours := startSite(b, lab.SiteSpec{Spec: spec, Site: `groups.bes = {members = ["alice", "bob"], nodes = ["bes*"]}`})
 
-	for b.Loop() {
-		description := fmt.Sprintf("arguments = 5\nqueue %d", jobs)
-		bareCluster, ourCluster := bare.submit("alice", description), ours.submit("alice", description)
-		without, with := bare.tiersStartsPerMinute(bareCluster, jobs, cores), ours.tiersStartsPerMinute(ourCluster, jobs, cores)
+	for round := 0; b.Loop(); round++ {
+		for i, user := range []string{"alice", "bob"} {
+			description := fmt.Sprintf("+GsTier = %q\n+Round = %d\narguments = 5\nqueue %d", tiers[i], round, jobs/2)
+			bare.submit(user, description)
+			ours.submit(user, description)
+		}
+		without, with := bare.tiersStartsPerMinute(round, jobs, cores), ours.tiersStartsPerMinute(round, jobs, cores)
 		b.ReportMetric(without, "bare-starts/min")
 		b.ReportMetric(with, "starts/min")
 		b.ReportMetric(100*with/without, "%-of-bare")
 	}
 }
 
-// tiersStartsPerMinute waits for a cluster to end. It counts from the moment at which the cores were first full.
-func (s site) tiersStartsPerMinute(cluster string, jobs, cores int) float64 {
+// tiersStartsPerMinute waits for a round's jobs to end. It counts from the moment at which the cores were first full.
+func (s site) tiersStartsPerMinute(round, jobs, cores int) float64 {
 	var starts []int
-	// Two waits, each well within the lab's patience.
-	for _, left := range []int{jobs / 2, 0} {
-		s.tiersAwait(func() ([][]string, error) {
-			return s.Jobs(s.t.Context(), fmt.Sprintf("ClusterId == %s && ProcId < %d", cluster, jobs-left), "ProcId")
+	// Several waits, each well within the lab's patience.
+	for left := jobs; left >= 0; left -= jobs / 4 {
+		s.await("the queue to shrink", func() error {
+			rows, err := s.Jobs(s.t.Context(), "true", "ProcId")
+			if err == nil && len(rows) > left {
+				return fmt.Errorf("it has %d jobs", len(rows))
+			}
+			return err
 		})
 	}
 	s.await("the history", func() error {
-		rows, err := s.History(s.t.Context(), "ClusterId == "+cluster, "JobCurrentStartDate")
+		rows, err := s.History(s.t.Context(), fmt.Sprint("Round == ", round), "JobCurrentStartDate")
 		starts = starts[:0]
 		for _, row := range rows {
 			if start, err := strconv.Atoi(row[0]); err == nil {

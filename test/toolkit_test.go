@@ -268,7 +268,8 @@ func toolkitMistakes(u toolkitUser) {
 
 	// What the dry run says is what the schedd then does.
 	for want, flags := range map[string][]string{
-		"bes short 3d":        nil,
+		"bes short none":      nil,
+		"bes short 3d":        {"--tier", "short"},
 		"bes veryshort 1h30m": {"--walltime", "90m"},
 		"cms short 1h30m":     {"--walltime", "90m", "--group", "CMS"},
 		"bes long 10d":        {"--walltime", "10d"},
@@ -276,7 +277,8 @@ func toolkitMistakes(u toolkitUser) {
 		flags = append(flags, "--set", "hold = true", "job.sh")
 		said := u.run("groupshare", append([]string{"submit", "--dry-run"}, flags...)...)
 		row := strings.Fields(strings.Split(u.run("groupshare", "q", u.submit(flags...)), "\n")[1])
-		if got := row[2] + " " + row[3] + " " + row[10]; got != want || !strings.Contains(said, fmt.Sprintf("Group %s, tier %s, limit %s.", row[2], row[3], row[10])) {
+		quote := strings.Replace(fmt.Sprintf("Group %s, tier %s, limit %s.", row[2], row[3], row[10]), "limit none", "no limit", 1)
+		if got := row[2] + " " + row[3] + " " + row[10]; got != want || !strings.Contains(said, quote) {
 			u.t.Errorf("%q gives %q, want %q; the dry run said\n%s", flags, got, want, said)
 		}
 	}
@@ -323,6 +325,16 @@ func toolkitEdit(u toolkitUser) {
 	}
 	u.run("groupshare", "release", moved)
 	u.awaitFile("out", "read a $(b) $$(c) glad\n")
+
+	marked := u.submit("--preemptible", "--set", "hold = true", "true")
+	if job := u.jobs(marked)[0]; !job.Preemptible || !job.Undeclared || !strings.Contains(u.run("groupshare", "q", marked), "PREEMPTIBLE") {
+		u.t.Errorf("a plain preemptible job is listed as %+v", job)
+	}
+	unmarked := u.edit(marked, "--preemptible=false")
+	u.has(unmarked, "[[false true 0]]", "GsPreemptible", "GsUndeclared", "GsWalltime")
+	limited := u.edit(unmarked, "--tier", "short")
+	u.has(limited, "[[false false 259200]]", "GsPreemptible", "GsUndeclared", "GsWalltime")
+	u.run("groupshare", "rm", limited)
 
 	running := u.submit("sleep", "600")
 	u.awaitState(running, toolkit.Running)

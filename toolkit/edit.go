@@ -21,14 +21,15 @@ type Change struct {
 	// These replace an idle or held job with a copy, which has a new ID and waits anew.
 	Group, Tier string
 	Walltime    time.Duration
-	// DefaultTier asks for the tier that the job's group gives a job that names none.
+	Preemptible *bool
+	// DefaultTier asks for what the job's group gives a job that names no tier.
 	DefaultTier bool
 	// Force accepts a request that none of the known nodes could meet.
 	Force bool
 }
 
 func (c Change) replaces() bool {
-	return c.Group != "" || c.Tier != "" || c.Walltime != 0 || c.DefaultTier
+	return c.Group != "" || c.Tier != "" || c.Walltime != 0 || c.DefaultTier || c.Preemptible != nil
 }
 
 func (c Change) resize() htcondor.Resize {
@@ -45,12 +46,13 @@ type Edited struct {
 	Group        string `json:"group"`
 	Tier         string `json:"tier"`
 	LimitSeconds int64  `json:"limit_seconds"`
+	Preemptible  bool   `json:"preemptible"`
 }
 
 // Edit changes jobs under the same rules as at submit. It returns those that it changed, also when others failed.
 func (c *Client) Edit(ctx context.Context, t Targets, change Change) ([]Edited, error) {
 	if !change.replaces() && change.resize() == (htcondor.Resize{}) {
-		return nil, errors.New("say what to change: memory, disk, group, tier or walltime")
+		return nil, errors.New("say what to change: memory, disk, group, tier, walltime or whether it is preemptible")
 	}
 	if err := checkWalltime(change.Walltime); err != nil {
 		return nil, err
@@ -118,7 +120,7 @@ func (e *editor) edit(ctx context.Context, job *htcondor.Job) error {
 	case job.Status == htcondor.Removed || job.Status == htcondor.Completed:
 		return errors.New("it has ended")
 	case !e.change.replaces(),
-		given.Group == job.Group && given.Tier == job.Tier && given.Limit == job.Limit && job.Group != "":
+		given.Group == job.Group && given.Tier == job.Tier && given.Limit == job.Limit && ask.Preemptible == job.Preemptible && job.Group != "":
 		e.inPlace = append(e.inPlace, job)
 		return nil
 	case job.OnNode():
@@ -146,17 +148,21 @@ func (e *editor) edit(ctx context.Context, job *htcondor.Job) error {
 func (e *editor) done(job *htcondor.Job, newID htcondor.JobID, now pool.Job) {
 	e.edited = append(e.edited, Edited{
 		ID: job.ID.String(), NewID: newID.String(), State: stateOf(job.Status), Group: now.Group, Tier: now.Tier, LimitSeconds: int64(now.Limit / time.Second),
+		Preemptible: now.Preemptible,
 	})
 }
 
 func (e *editor) amendment(job *htcondor.Job, ask, given pool.Job) htcondor.Amendment {
-	a := htcondor.Amendment{Tier: ask.Tier, Limit: ask.Limit, Resize: e.change.resize()}
+	a := htcondor.Amendment{Tier: ask.Tier, Limit: ask.Limit, Undeclared: ask.Undeclared, Preemptible: e.change.Preemptible, Resize: e.change.resize()}
 	if ask.Group == "" {
 		return a // the schedd goes by its accounting group, if it has one
 	}
 	a.Group = cmp.Or(given.Group, ask.Group)
 	if from, to := e.accountsOf(job.Group), e.accountsOf(a.Group); job.Group != "" && !strings.EqualFold(from[0], to[0]) {
 		a.OldAccounts, a.NewAccount = from, to[0]
+	}
+	if e.change.Group != "" && e.site != nil {
+		a.DefaultAccount = e.site.AccountFor(a.Group, "")
 	}
 	return a
 }
@@ -165,7 +171,7 @@ func (e *editor) amendment(job *htcondor.Job, ask, given pool.Job) htcondor.Amen
 func (e *editor) accountsOf(name string) []string {
 	if e.site != nil {
 		if g, err := e.site.Group(name); err == nil {
-			return slices.Concat(g.Accounts, []string{g.Name}, g.Formerly.List())
+			return slices.Concat([]string{cmp.Or(g.Account, g.Name)}, g.AllAccounts())
 		}
 	}
 	return []string{name}
@@ -175,8 +181,11 @@ func (e *editor) accountsOf(name string) []string {
 func (e *editor) ask(job *htcondor.Job) pool.Job {
 	ask := pool.Job{Group: cmp.Or(e.change.Group, job.Group), Tier: strings.ToLower(e.change.Tier), Limit: e.change.Walltime, Size: job.Size}
 	ask.Size.MemoryMB = cmp.Or(e.change.MemoryMB, job.Size.MemoryMB)
+	ask.Preemptible = *cmp.Or(e.change.Preemptible, &job.Preemptible)
 	switch {
 	case ask.Tier != "" || ask.Limit != 0 || e.change.DefaultTier:
+	case job.Undeclared:
+		ask.Undeclared = true
 	case job.Limit == 0 || e.hasTierLimit(job):
 		ask.Tier = job.Tier
 	default:

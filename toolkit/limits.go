@@ -10,7 +10,7 @@ type Limit struct {
 	Tier  string `json:"tier"`
 	// Seconds is zero for no limit.
 	Seconds int64 `json:"limit_seconds"`
-	// Default marks the tier of the group's jobs that name none.
+	// Default marks the tier of the group's jobs that name none. A group may have no such tier.
 	Default bool `json:"default"`
 	// RunsOn is "any" for a tier that may borrow, "own" for one that runs only on the group's
 	// reserved nodes, and "none" if the group has none of those.
@@ -48,7 +48,7 @@ func (c *Client) Limits(groups ...string) ([]Limit, error) {
 			return nil, err
 		}
 		for _, tier := range site.Tiers {
-			limit := Limit{Group: g.Name, Tier: tier, Seconds: int64(site.Limit(g, tier) / time.Second), Default: tier == g.DefaultTier, RunsOn: "any"}
+			limit := Limit{Group: g.Name, Tier: tier, Seconds: int64(site.Limit(g, tier) / time.Second), Default: tier == g.DefaultTier && !g.Undeclared, RunsOn: "any"}
 			if tier == site.UnlimitedTier && g.Unlimited {
 				limit.RunsOn = "own"
 			} else if tier == site.UnlimitedTier {

@@ -51,6 +51,10 @@ type Job struct {
 	// LimitSeconds is zero for no limit. RunSeconds sums all the job's runs.
 	LimitSeconds int64 `json:"limit_seconds"`
 	RunSeconds   int64 `json:"run_seconds"`
+	// Undeclared says that nobody gave it a tier or a duration.
+	Undeclared  bool `json:"undeclared"`
+	Preemptible bool `json:"preemptible"`
+	Start
 	// Since is when the job got its state.
 	Submitted time.Time `json:"submitted"`
 	Since     time.Time `json:"since"`
@@ -70,7 +74,7 @@ type Job struct {
 
 func jobOf(j *htcondor.Job) Job {
 	return Job{
-		ID: j.ID.String(), User: j.Owner, State: stateOf(j.Status), Group: j.Group, Tier: j.Tier,
+		ID: j.ID.String(), User: j.Owner, State: stateOf(j.Status), Group: j.Group, Tier: j.Tier, Undeclared: j.Undeclared, Preemptible: j.Preemptible,
 		LimitSeconds: int64(j.Limit / time.Second), RunSeconds: int64(j.RunTime / time.Second), Submitted: j.Submitted, Since: j.Since,
 		CPUs: j.Size.CPUs, MemoryMB: j.Size.MemoryMB, GPUs: j.Size.GPUs, UsedMB: float64(j.ImageKB) / 1024, Priority: j.Priority,
 		Node: j.Node, Command: j.Command, Arguments: j.Arguments, HoldReason: j.HoldReason,

@@ -28,6 +28,7 @@ type Request struct {
 
 	Group, Tier string
 	Walltime    time.Duration
+	Preemptible *bool
 
 	CPUs, GPUs       int
 	MemoryMB, DiskMB int
@@ -143,6 +144,8 @@ type draft struct {
 	warnf   func(format string, args ...any)
 
 	system jobsite.System
+	// account is the accounting group that Group stands for, if the jobs are to get one.
+	account string
 	// job is what the schedd will make of it, as far as can be told, and classes is where that could run.
 	job     pool.Job
 	classes []jobsite.Class
@@ -183,9 +186,15 @@ func (d *draft) resolve(user string) (err error) {
 	if d.site == nil {
 		return nil
 	}
+	if account := d.site.AccountFor(d.Group, ask.account); account != "" && !ask.nice {
+		d.account, ask.account = account, ""
+	}
 	if !ask.vague {
 		if d.job, err = d.site.ResolveSubmission(user, ask.Job, ask.account, ask.runtime); err != nil {
 			return err
+		}
+		if d.job.Group != "" && ask.preemptible != nil {
+			d.job.Preemptible = *ask.preemptible
 		}
 		if d.Group != "" {
 			d.Group = cmp.Or(d.job.Group, d.Group)
@@ -200,8 +209,10 @@ func (d *draft) resolve(user string) (err error) {
 // wholeAsk is all that a job asks for, by options and submit commands.
 type wholeAsk struct {
 	pool.Job
-	account string
-	runtime time.Duration
+	account     string
+	nice        bool
+	runtime     time.Duration
+	preemptible *bool
 	// vague says that the commands leave doubt about group, tier or limit.
 	vague bool
 }
@@ -220,7 +231,7 @@ func (d *draft) wholeAsk() wholeAsk {
 	} else if d.site != nil {
 		under = htcondor.PeekSubmitFile(strings.Join(d.site.SubmitCommands, "\n"))
 	}
-	ask := wholeAsk{Job: d.asks()}
+	ask := wholeAsk{Job: d.asks(), nice: set.Nice || under.Nice, preemptible: cmp.Or(d.Preemptible, set.Preemptible, under.Preemptible)}
 	// The sizes of Set come after those of the options, and so prevail.
 	ask.Size = sizeOr(sizeOr(set.Asks.Size, ask.Size), under.Asks.Size)
 	ask.Size.CPUs = max(ask.Size.CPUs, 1)
@@ -252,6 +263,12 @@ func (d *draft) describe() ([]string, error) {
 		out.ForgetLimit()
 	}
 	out.Ask(d.asks())
+	out.Preemptible(d.Preemptible)
+	if d.program.file != nil && d.program.file.Vague {
+		out.Default("accounting_group", d.account)
+	} else {
+		out.Text("accounting_group", d.account)
+	}
 	out.Number("request_disk", d.DiskMB*1024)
 	out.Number("priority", d.Priority)
 	out.Text("container_image", d.system.Image)

@@ -20,6 +20,12 @@ func (d *draft) summary() []string {
 	if d.job.Group != "" {
 		lines = append(lines, fmt.Sprintf("Group %s, tier %s, %s.", d.job.Group, d.job.Tier, limitWords(d.job.Limit)))
 	}
+	if d.job.Undeclared {
+		lines = append(lines, "It is never stopped on its group's nodes. As a guest, it can be evicted once the loan period has passed.")
+	}
+	if d.job.Preemptible {
+		lines = append(lines, "It is preemptible: as a guest, it can be evicted for the owner's jobs, and then starts again.")
+	}
 	if d.site == nil {
 		return append(lines, "The site's rules are not known on this machine, so nothing was checked against them, and there is no price.")
 	}

@@ -1,4 +1,4 @@
-// Package limits looks after the limits of running jobs that are stretched or passed.
+// Package limits looks after the limits of running jobs: those that are stretched or passed, and what they promise to waiting jobs.
 package limits
 
 import (
@@ -25,14 +25,17 @@ type Cycles interface {
 	Decide(context.Context, func(*store.Tx) error) error
 }
 
-// Service lets an admin extend a running job's limit.
+// Service lets an admin extend a running job's limit, and says when waiting jobs will start.
 type Service struct {
 	Now    func() time.Time
 	Cycles Cycles
 }
 
-// Routes adds the route for that.
-func (s *Service) Routes(mux *api.Mux) { api.Handle(mux, api.ExtendJob, s.extend) }
+// Routes adds the routes for that.
+func (s *Service) Routes(mux *api.Mux) {
+	api.Handle(mux, api.ExtendJob, s.extend)
+	api.Handle(mux, api.ListStarts, s.starts)
+}
 
 // extension is the longer limit of one run. The table's key is the job's GlobalJobId.
 type extension struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,8 +79,11 @@ func (a *app) queueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "q [JOB...]",
 		Short: "List jobs",
-		Long:  "List your jobs, or those that you name: 12.0 is one job, and 12 its whole cluster.",
-		Args:  jobIDArgs, ValidArgsFunction: a.completeJobs,
+		Long: `List your jobs, or those that you name: 12.0 is one job, and 12 its whole cluster.
+
+While jobs wait and the controller answers, STARTS_BY is the latest time at which each has cores on its group's
+own nodes, going by the limits of the jobs that run there. It may well start sooner, there or as a guest.`,
+		Args: jobIDArgs, ValidArgsFunction: a.completeJobs,
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&everyone, "all", "a", false, "everyone's jobs")
@@ -98,12 +102,18 @@ func (a *app) queueCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return table.Write(a.stdout, *format, jobs, jobColumns(*format)...)
+		if slices.ContainsFunc(jobs, func(j toolkit.Job) bool { return j.WaitsInGroup() }) {
+			// The listing must work as ever while the controller is down. It is for `why` to say what is left out.
+			if conn, err := a.connect(); err == nil {
+				_ = client.AddStarts(cmd.Context(), conn, jobs, len(args) > 0)
+			}
+		}
+		return table.Write(a.stdout, *format, jobs, jobColumns(*format, jobs)...)
 	}
 	return cmd
 }
 
-func jobColumns(format table.Format) []table.Column[toolkit.Job] {
+func jobColumns(format table.Format, jobs []toolkit.Job) []table.Column[toolkit.Job] {
 	type job = toolkit.Job
 	columns := []table.Column[job]{
 		table.Col("id", func(j job) any { return j.ID }),
@@ -117,9 +127,16 @@ func jobColumns(format table.Format) []table.Column[toolkit.Job] {
 		table.Col("node", func(j job) any { return j.Node }),
 	}
 	if format == table.Text {
-		return append(columns,
+		columns = append(columns,
 			table.Col("run", func(j job) any { return when.Roughly(time.Duration(j.RunSeconds) * time.Second) }),
-			table.Col("limit", func(j job) any { return jobLimitCell(j.LimitSeconds) }),
+			table.Col("limit", func(j job) any { return jobLimitCell(j.LimitSeconds) }))
+		if slices.ContainsFunc(jobs, func(j job) bool { return j.Preemptible }) {
+			columns = append(columns, table.Col("preemptible", func(j job) any { return map[bool]string{true: "yes"}[j.Preemptible] }))
+		}
+		if slices.ContainsFunc(jobs, func(j job) bool { return j.Start != toolkit.Start{} }) {
+			columns = append(columns, table.Col("starts_by", startCell))
+		}
+		return append(columns,
 			table.Col("command", func(j job) any { return strings.TrimSpace(filepath.Base(j.Command) + " " + j.Arguments) }))
 	}
 	return append(columns,
@@ -128,7 +145,17 @@ func jobColumns(format table.Format) []table.Column[toolkit.Job] {
 		table.Col("submitted", func(j job) any { return j.Submitted }),
 		table.Col("command", func(j job) any { return j.Command }),
 		table.Col("arguments", func(j job) any { return j.Arguments }),
-		table.Col("hold_reason", func(j job) any { return j.HoldReason }))
+		table.Col("hold_reason", func(j job) any { return j.HoldReason }),
+		table.Col("undeclared", func(j job) any { return j.Undeclared }),
+		table.Col("preemptible", func(j job) any { return j.Preemptible }),
+		table.Col("starts_by", startCell))
+}
+
+func startCell(j toolkit.Job) any {
+	if j.Unbounded {
+		return "unbounded"
+	}
+	return j.By
 }
 
 func jobLimitCell(seconds int64) string {
@@ -158,20 +185,20 @@ func (a *app) editCommand() *cobra.Command {
 		Short: "Change the memory, disk, tier or group of jobs",
 		Long: `Change jobs, under the same rules as at submit.
 
-Memory and disk are changed in place, and count from the job's next start. Group, tier and walltime can be
-changed only in a job that is idle or held, and not in a DAG's node or a job that has saved its work: the job
-is replaced by a copy, which has a new ID and waits anew. A held job stays held.`,
+Memory and disk are changed in place, and count from the job's next start. Group, tier, walltime and
+--preemptible can be changed only in a job that is idle or held, and not in a DAG's node or a job that has
+saved its work: the job is replaced by a copy, which has a new ID and waits anew. A held job stays held.`,
 		Example: "  groupshare edit 12.0 --memory 8G\n  groupshare edit 12 --tier veryshort",
 	}
 	flags := cmd.Flags()
 	flags.VarP((*megabytes)(&change.MemoryMB), "memory", "m", "the memory of each job, as in 4000 (MB) or 4G")
 	flags.Var((*megabytes)(&change.DiskMB), "disk", "the scratch space of each job")
-	askFlags(cmd, &change.Group, &change.Tier, &change.Walltime, &change.Force)
+	askFlags(cmd, &change.Group, &change.Tier, &change.Walltime, &change.Preemptible, &change.Force)
 	targets, format := a.targetArgs(cmd), formatFlag(cmd)
 	a.completeJobFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if change == (toolkit.Change{Force: change.Force}) {
-			return usagef("say what to change: --memory, --disk, --group, --tier or --walltime")
+			return usagef("say what to change: --memory, --disk, --group, --tier, --walltime or --preemptible")
 		}
 		edited, err := a.jobClient(cmd).Edit(cmd.Context(), *targets, change)
 		if err != nil && len(edited) == 0 {
@@ -196,6 +223,7 @@ func editedColumns(format table.Format) []table.Column[toolkit.Edited] {
 		table.Col("group", func(j job) any { return j.Group }),
 		table.Col("tier", func(j job) any { return j.Tier }),
 		limit,
+		table.Col("preemptible", func(j job) any { return j.Preemptible }),
 	}
 }
 
@@ -221,9 +249,22 @@ func (a *app) jobLimitsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if open := withoutDefault(limits); len(open) > 0 && *format == table.Text {
+			defer a.notef("In %s, a job that gives no tier or walltime is never stopped on its own group's nodes.", strings.Join(open, ", "))
+		}
 		return table.Write(a.stdout, *format, limits, jobLimitColumns(*format)...)
 	}
 	return cmd
+}
+
+// withoutDefault returns the groups that have no default tier.
+func withoutDefault(limits []toolkit.Limit) (groups []string) {
+	for _, l := range limits {
+		groups = append(groups, l.Group)
+	}
+	return slices.DeleteFunc(slices.Compact(groups), func(group string) bool {
+		return slices.ContainsFunc(limits, func(l toolkit.Limit) bool { return l.Group == group && l.Default })
+	})
 }
 
 func jobLimitColumns(format table.Format) []table.Column[toolkit.Limit] {

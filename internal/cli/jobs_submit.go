@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,7 +64,7 @@ arguments, --output and --error, %{ProcId} stands for each job's number, from 0;
 }
 
 func requestFlags(cmd *cobra.Command, r *toolkit.Request) {
-	askFlags(cmd, &r.Group, &r.Tier, &r.Walltime, &r.Force)
+	askFlags(cmd, &r.Group, &r.Tier, &r.Walltime, &r.Preemptible, &r.Force)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.IntVarP(&r.CPUs, "cpus", "c", 0, "the cores of each job")
@@ -79,11 +81,19 @@ func requestFlags(cmd *cobra.Command, r *toolkit.Request) {
 }
 
 // askFlags adds the flags that submit and edit share.
-func askFlags(cmd *cobra.Command, group, tier *string, walltime *time.Duration, force *bool) {
+func askFlags(cmd *cobra.Command, group, tier *string, walltime *time.Duration, preemptible **bool, force *bool) {
 	flags := cmd.Flags()
 	flags.StringVarP(group, "group", "g", "", "the `GROUP` to run as")
 	flags.StringVarP(tier, "tier", "t", "", "the `TIER`, which sets the limit; see 'groupshare limits'")
 	flags.VarP((*when.Duration)(walltime), "walltime", "w", "the limit, as in 90m or 2d; gets the shortest tier that fits")
+	flags.BoolFunc("preemptible", "accept eviction, and so use idle cores that are not lent; --preemptible=false declines", func(text string) error {
+		accepts, err := strconv.ParseBool(text)
+		if err != nil {
+			return errors.New("use true or false")
+		}
+		*preemptible = &accepts
+		return nil
+	})
 	flags.BoolVar(force, "force", false, "accept a request that none of the known nodes could meet")
 }
 
@@ -99,7 +109,7 @@ func (a *app) checkSubmitLine(cmd *cobra.Command, args []string) error {
 	}
 	for _, arg := range args[1:] {
 		switch name, _, _ := strings.Cut(arg, "="); name {
-		case "--dry-run", "--group", "--tier", "--walltime":
+		case "--dry-run", "--group", "--tier", "--walltime", "--preemptible":
 			return usagef("%s follows the script: put it before, or if it is meant for the script, put -- before the script", name)
 		}
 	}

@@ -16,17 +16,19 @@ func (a *app) whyCommand() *cobra.Command {
 		Use:   "why JOB",
 		Short: "Say why a job waits or was held, and what would help",
 		Long: `Say why a job waits or was held, and what would help. Of a cluster, it explains the first job that is held,
-or else the first that waits. If the controller answers, its reasons and your group's borrowing weight are added.`,
+or else the first that waits. If the controller answers, its reasons, your group's borrowing weight and the
+latest time at which the job will start are added.`,
 		Args: cobra.MatchAll(cobra.ExactArgs(1), jobIDArgs), ValidArgsFunction: a.completeJobs,
 	}
 	scheddFlag(cmd)
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		e, err := a.jobClient(cmd).Why(cmd.Context(), args[0])
+		client := a.jobClient(cmd)
+		e, err := client.Why(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		if err := a.addControllersView(cmd.Context(), e); err != nil {
+		if err := a.addControllersView(cmd.Context(), client, e); err != nil {
 			a.notef("The controller's reasons are left out: %v", err)
 		}
 		return a.printExplanation(*format, e)
@@ -34,8 +36,8 @@ or else the first that waits. If the controller answers, its reasons and your gr
 	return cmd
 }
 
-// addControllersView adds what only the controller knows: why nodes have their modes, and the group's weight.
-func (a *app) addControllersView(ctx context.Context, e *toolkit.Explanation) error {
+// addControllersView adds what only the controller knows: why nodes have their modes, the group's weight and the job's start.
+func (a *app) addControllersView(ctx context.Context, client *toolkit.Client, e *toolkit.Explanation) error {
 	if !slices.ContainsFunc(e.Reasons, func(r explain.Reason) bool { return len(r.Nodes) > 0 }) {
 		return nil
 	}
@@ -53,6 +55,13 @@ func (a *app) addControllersView(ctx context.Context, e *toolkit.Explanation) er
 	if weight := view.Weight(e.Job.Group); weight != "" {
 		e.Reasons = append(e.Reasons, explain.Reason{Text: weight})
 	}
+	jobs := []toolkit.Job{e.Job}
+	if err := client.AddStarts(ctx, conn, jobs, true); err != nil {
+		return err
+	}
+	if e.Job = jobs[0]; e.Job.Start != (toolkit.Start{}) {
+		e.When = explain.When(e.Job.By, a.now())
+	}
 	return nil
 }
 
@@ -68,6 +77,9 @@ func (a *app) printExplanation(format table.Format, e *toolkit.Explanation) erro
 			lines = append(lines, line{"detail", detail})
 		}
 	}
+	if e.When != "" {
+		lines = append(lines, line{"when", e.When})
+	}
 	for _, advice := range e.Advice {
 		lines = append(lines, line{"advice", advice})
 	}
@@ -75,8 +87,8 @@ func (a *app) printExplanation(format table.Format, e *toolkit.Explanation) erro
 		return table.Write(a.stdout, format, lines,
 			table.Col("kind", func(l line) any { return l.kind }), table.Col("text", func(l line) any { return l.text }))
 	}
-	headings := map[string]string{"reason": "Why:\n", "advice": "What would help:\n"}
-	indents := map[string]string{"reason": "  - ", "detail": "      ", "advice": "  - "}
+	headings := map[string]string{"reason": "Why:\n", "when": "When:\n", "advice": "What would help:\n"}
+	indents := map[string]string{"reason": "  - ", "detail": "      ", "when": "  - ", "advice": "  - "}
 	for _, l := range lines {
 		a.printf("%s%s%s", headings[l.kind], indents[l.kind], table.Printable(l.text))
 		delete(headings, l.kind)

@@ -44,12 +44,26 @@ type Circumstances struct {
 	// if it was; HTCondor says so from 23.8 on.
 	Starts       int
 	Interruption string
+	// Evicted is its last run, if a node's policy may have cut that short.
+	Evicted Eviction
 	// ReleasedEarly says that it was released before its last run had ended. The schedd leaves such a job off its
 	// list of runnable ones, and the end of the run is no reason for it to make the list anew.
 	ReleasedEarly bool
 	// Deferred is the start that its submit file sets, by deferral_time or the cron commands.
 	Deferred time.Time
 }
+
+// Eviction is a run that was cut short.
+type Eviction struct {
+	// Owner is the group that owned the node. It is empty if there was no such run.
+	Owner, Node string
+	After       time.Duration
+	// ByPolicy says that the node's PREEMPT did it. HTCondor 23 does not tell that from other causes.
+	ByPolicy bool
+}
+
+// A run that PREEMPT ended has VacateReasonCode 1011.
+const evictedByPolicy = "LastJobStatus == 2 && LastVacateTime >= JobCurrentStartDate && member((VacateReasonCode ?: 0), {0, 1011})"
 
 // Circumstances reads more about one job.
 func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Circumstances, error) {
@@ -60,11 +74,13 @@ func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Cir
 	var c Circumstances
 	cols := columns("HoldReasonCode", "HoldReasonSubCode", "HoldReason", wantsSlot, "MemoryUsage", "RequestDisk / 1024", "DiskUsage / 1024",
 		"DAGManJobId", "LastRejMatchReason", "NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)",
-		"LastJobStatus == 5 && (CurrentHosts > 0 || LastVacateTime >= EnteredCurrentStatus)", "DeferralTime", "GsRefusal")
+		"LastJobStatus == 5 && (CurrentHosts > 0 || LastVacateTime >= EnteredCurrentStatus)", "DeferralTime",
+		"ifThenElse("+evictedByPolicy+", MachineAttrGsOwner0, undefined)", "MachineAttrMachine0", "int(LastRemoteWallClockTime)", "VacateReasonCode > 0", "GsRefusal")
 	err = t.query(ctx, queue(schedd, "-constraint", id.constraint()), cols, func(r *row) {
 		c = Circumstances{
 			Cause: causeOf(r.int(), r.int(), r.text()), WantsSlot: r.flag(), MemoryUsedMB: r.int(), DiskMB: r.int(), DiskUsedMB: r.int(), DAG: r.int(),
 			Rejection: strings.TrimSpace(r.text()), Starts: r.int(), Interruption: r.text(), ReleasedEarly: r.flag(), Deferred: r.time(),
+			Evicted:   Eviction{Owner: r.name(), Node: strings.ToLower(r.name()), After: r.duration(), ByPolicy: r.flag()},
 			SavedWork: job.savedWork(), Irreplaceable: job.irreplaceable() != "",
 		}
 		if r.text() != "" {

@@ -44,6 +44,13 @@ func (d *Description) Text(command, value string) {
 	d.Raw(command + " = " + value)
 }
 
+// Default adds a command, whose value is a plain name, unless the description has it already.
+func (d *Description) Default(command, name string) {
+	if name != "" {
+		d.Raw(fmt.Sprintf("%s = $(%[1]s:%s)", command, name))
+	}
+}
+
 // withMarks leaves ClusterMark and ProcMark as the only macros in s.
 func withMarks(s string) string {
 	return strings.NewReplacer(ClusterMark, "$(ClusterId)", ProcMark, "$(ProcId)").Replace(shield(s, false))
@@ -83,6 +90,13 @@ func (d *Description) Ask(job pool.Job) {
 	d.Number("request_cpus", job.Size.CPUs)
 	d.Number("request_memory", job.Size.MemoryMB)
 	d.Number("request_gpus", job.Size.GPUs)
+}
+
+// Preemptible says whether the job accepts eviction. Nil leaves that open.
+func (d *Description) Preemptible(accepts *bool) {
+	if accepts != nil {
+		d.attribute("GsPreemptible", strconv.FormatBool(*accepts))
+	}
 }
 
 // ForgetLimit undoes the tier and the walltime that the description has asked for so far. A walltime of zero

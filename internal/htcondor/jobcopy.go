@@ -19,11 +19,17 @@ type Amendment struct {
 	// Group, Tier and Limit are asked for as at submit: the schedd chooses what is zero.
 	Group, Tier string
 	Limit       time.Duration
+	// Undeclared keeps a run time that the job had set aside from becoming its limit.
+	Undeclared bool
+	// Preemptible is nil if the job keeps its mark.
+	Preemptible *bool
 	Resize
 	// An accounting group that is one of OldAccounts, or a subgroup, belongs to the group that the job leaves,
 	// and becomes NewAccount. Any other stays.
 	OldAccounts []string
 	NewAccount  string
+	// DefaultAccount is for a job that has no accounting group.
+	DefaultAccount string
 }
 
 // wholeJob is a job's ad, parsed and as condor_q -long prints it.
@@ -154,6 +160,9 @@ func (j wholeJob) copy(ask Amendment) *jobCopy {
 	for pair := range slices.Chunk(ask.pairs(), 2) {
 		c.put(pair[0], pair[1])
 	}
+	if ask.Preemptible != nil {
+		c.put("GsPreemptible", strconv.FormatBool(*ask.Preemptible))
+	}
 	c.moveLimit()
 	c.moveAccount()
 	c.hold()
@@ -186,17 +195,25 @@ func (c *jobCopy) moveAccount() {
 	declared := unquote(job["acctgroup"])
 	// A job that a3bea89 queued has its tier in front.
 	account := cmp.Or(declared, strings.TrimPrefix(unquote(job["accountinggroup"]), unquote(job["gstier"])+"."))
-	if !slices.ContainsFunc(c.ask.OldAccounts, func(old string) bool {
+	user := cmp.Or(job["acctgroupuser"], job["owner"])
+	moves := slices.ContainsFunc(c.ask.OldAccounts, func(old string) bool {
 		return strings.HasPrefix(strings.ToLower(account)+".", strings.ToLower(old)+".")
-	}) {
+	})
+	switch {
+	case moves && declared != "":
+		account, c.newAccount = c.ask.NewAccount, true
+	case moves:
+		account = c.ask.Group
+	case declared == "" && (account == "" || account == unquote(user)) && c.ask.DefaultAccount != "":
+		account, c.newAccount = c.ask.DefaultAccount, true
+		c.put("AcctGroupUser", user)
+	default:
 		return
 	}
-	account = c.ask.Group
-	if c.newAccount = declared != ""; c.newAccount {
-		account = c.ask.NewAccount
+	if c.newAccount {
 		c.put("AcctGroup", Quote(account))
 	}
-	c.put("AccountingGroup", Quote(account+"."+unquote(cmp.Or(job["acctgroupuser"], job["owner"]))))
+	c.put("AccountingGroup", Quote(account+"."+unquote(user)))
 }
 
 // hold keeps the job's own hold. If it has none, or only for its old limit, the copy is held as by condor_hold,
@@ -248,7 +265,7 @@ func (c *jobCopy) describe() ([]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(c.kept)) {
 		d.attribute(name, c.kept[name])
 	}
-	if c.ask.Tier != "" {
+	if c.ask.Tier != "" || c.ask.Undeclared {
 		d.ForgetLimit()
 	}
 	d.Ask(pool.Job{Group: c.ask.Group, Tier: c.ask.Tier, Limit: c.ask.Limit})
@@ -259,6 +276,7 @@ func (c *jobCopy) describe() ([]string, error) {
 // granted returns the group, tier and limit that the schedd gave the copy, if they are what it asked for.
 func (c *jobCopy) granted(made wholeJob) (pool.Job, error) {
 	got := pool.Job{Group: unquote(made.ad["gsgroup"]), Tier: unquote(made.ad["gstier"]), Limit: time.Duration(made.number("gswalltime")) * time.Second}
+	got.Preemptible = made.ad["gspreemptible"] == "true"
 	switch {
 	case got.Group == "":
 		return got, errors.New("the schedd gives it no group, and only a group's jobs have a tier or a walltime: name a group too")

@@ -19,6 +19,10 @@ type SubmitFile struct {
 	Asks pool.Job
 	// AccountingGroup is its accounting_group, on the same terms.
 	AccountingGroup string
+	// Nice says that it has a nice_user command that is not false, which an accounting group would undo.
+	Nice bool
+	// Preemptible is its GsPreemptible, if that is plainly true or false.
+	Preemptible *bool
 	// Runtime is the duration that it gives in other words than GsWalltime, such as MaxRuntime. Any GsWalltime sets it aside.
 	Runtime time.Duration
 	// Vague says that the file may choose a group, tier or limit that Asks does not show.
@@ -37,6 +41,8 @@ func PeekSubmitFile(text string) SubmitFile {
 		}
 		return ""
 	}
+	nice := literal("nice_user", "niceuser")
+	f.Nice = nice != "" && !strings.EqualFold(nice, "false")
 	switch strings.ToLower(literal("universe")) {
 	case "", "vanilla", "container", "docker", "java":
 	default:
@@ -60,6 +66,9 @@ func PeekSubmitFile(text string) SubmitFile {
 	}
 	f.AccountingGroup = name("my.accountinggroup", "my.acctgroup", "accounting_group")
 	f.Asks = pool.Job{Group: name("my.gsgroup", "gsgroup"), Tier: name("my.gstier", "gstier")}
+	if accepts, err := strconv.ParseBool(literal("my.gspreemptible", "gspreemptible")); err == nil {
+		f.Preemptible = &accepts
+	}
 	span := func(text string) time.Duration {
 		d, plain := parseWalltime(text)
 		f.Vague = f.Vague || !plain

@@ -80,7 +80,7 @@ func openings(nodes []Node, group string, now time.Time) (all []opening) {
 			if d.Owns(run.Group) {
 				notLent = notLent.Minus(run.Size)
 			}
-			if at, bounded := d.endOf(run, now); bounded {
+			if at, bounded := d.EndOf(run, now); bounded {
 				ends = append(ends, end{at, run})
 			}
 		}
@@ -98,8 +98,8 @@ func openings(nodes []Node, group string, now time.Time) (all []opening) {
 	return all
 }
 
-// endOf is when a run must end or can be reclaimed, but not before now.
-func (d *Directive) endOf(run *Run, now time.Time) (at time.Time, bounded bool) {
+// EndOf is when a run must end or can be reclaimed, but not before now.
+func (d *Directive) EndOf(run *Run, now time.Time) (at time.Time, bounded bool) {
 	switch {
 	case run.ID != "" && d.Evict.Has(run.ID):
 		return now, true

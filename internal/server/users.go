@@ -15,6 +15,9 @@ func narrowForUsers(mux *api.Mux) {
 	api.Narrow(mux, api.ListRuns, func(user string, rows []api.Running) []api.Running {
 		return slices.DeleteFunc(rows, func(row api.Running) bool { return row.User != user })
 	})
+	api.Narrow(mux, api.ListStarts, func(user string, starts []api.Start) []api.Start {
+		return slices.DeleteFunc(starts, func(start api.Start) bool { return start.User != user })
+	})
 	api.Narrow(mux, api.ListEntries, func(user string, page api.EntryPage) api.EntryPage {
 		page.Runs = slices.DeleteFunc(page.Runs, func(run api.Entry) bool { return run.User != user })
 		return page

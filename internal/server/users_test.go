@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"groupshare/internal/api"
 	"groupshare/internal/pool"
@@ -14,6 +15,8 @@ func TestAUserSeesNoOtherUsers(t *testing.T) {
 		for i, user := range []string{"ann", "bob"} {
 			job := pool.Job{Group: "bes", User: user, Size: pool.Resources{CPUs: 1}}
 			f.pool.nodes[0].Runs = append(f.pool.nodes[0].Runs, pool.Run{Job: job, ID: fmt.Sprintf("ap1#%d.0#1", i), Start: f.pool.now})
+			job.Tier, job.Limit = "short", time.Hour
+			f.pool.waiting = append(f.pool.waiting, pool.Waiting{Job: job, Count: 1, Since: f.pool.now})
 		}
 		url := f.listen()
 		f.check(f.handIn(f.asAdmin(), "ap1", "ap1 ann", "ap1 bob"))
@@ -25,6 +28,9 @@ func TestAUserSeesNoOtherUsers(t *testing.T) {
 		running, err := api.ListRuns.Call(t.Context(), ann, api.RunQuery{})
 		f.check(err)
 		f.wantSame("running", want, api.List(running, func(r api.Running) string { return r.User }))
+		starts, err := api.ListStarts.Call(t.Context(), ann, api.TermsGroup{Group: "bes"})
+		f.check(err)
+		f.wantSame("waiting", want, api.List(starts, func(s api.Start) string { return s.User }))
 		report, err := api.GetReport.Call(t.Context(), ann, api.ReportQuery{By: "user"})
 		f.check(err)
 		f.wantSame("the report", want, api.List(report.Rows, func(r api.ReportRow) string { return r.User }))

@@ -93,7 +93,7 @@ func TestRoutedJobs(t *testing.T) {
 	s.trySubmissions(t, map[string]submission{
 		"the attributes without the account": {"dan", `+orig_AuthTokenIssuer = "https://cms-auth.example.org/token"`, "refused: dan is in no group"},
 		"the account without the attributes": {"grid003", `+orig_AuthTokenIssuer = "https://cms-auth.example.org.test/"`, "refused: grid003 is in no group"},
-		"both":                               {"grid003", `+orig_AuthTokenIssuer = "https://cms-auth.example.org/"`, "cms short 259200 undefined"},
+		"both":                               {"grid003", `+orig_AuthTokenIssuer = "https://cms-auth.example.org/"`, "cms short 0 undefined"},
 		"another VO":                         {account, s.proxyOf("atlas"), "refused: " + account + " is in no group"},
 		"another group than the rule's":      {"pilot", `+AcctGroup = "neutrino.a"; GsGroup = bes`, "refused: The groups of pilot are: juno."},
 		"a rule for the limit alone":         {"ann", "+MaxRuntime = 600; GsWalltime = 1d; GsTier = short", "bes veryshort 600 undefined"},

@@ -196,6 +196,9 @@ func TestSubmitting(t *testing.T) {
 	t.Run("a DAG's nodes", func(t *testing.T) { testDAG(s.in(t)) })
 	t.Run("edits", func(t *testing.T) { testEdits(s.in(t)) })
 
+	s.publish(strings.Replace(submitConfig, `default_tier = "short"`, "", 1))
+	t.Run("no default tier", func(t *testing.T) { testUndeclared(s.in(t)) })
+
 	s.publish(enforcing + submitConfig)
 	t.Run("enforcing", func(t *testing.T) {
 		s.trySubmissions(t, always)
@@ -215,6 +218,25 @@ func TestSubmitting(t *testing.T) {
 		"the same, with a domain": {"bob", "", "juno veryshort 3600 undefined"},
 		"the second, by name":     {"dan", "GsGroup = alpha", "alpha short 259200 undefined"},
 	})
+}
+
+func testUndeclared(s *site) {
+	s.trySubmissions(s.t.(*testing.T), map[string]submission{
+		"the toolkit knows it": {"alice", "", "bes short 0 undefined"},
+	})
+	for _, c := range []submission{
+		{"alice", "+MaxRuntime = $(t); queue t in (0, 600, 0)", "short 0 true; veryshort 600 false; short 0 true"},
+		{"alice", "GsTier = $(t); queue t in (short, long)", "short 259200 false; long 0 false"},
+		{"alice", `+GsTier = $(t); queue t in (undefined, "short")`, "short 0 true; short 259200 false"},
+		{"alice", "+MaxRuntime = $(t); max_materialize = 2; queue t in (0, 600)", "short 0 true; veryshort 600 false"},
+		{"eve", "allowed_execute_duration = 864000", "short 0 true"},
+		{"bob", "", "veryshort 3600 false"},
+		// As a router hands on an undeclared job. The mark lifts no limit that a group has set.
+		{"alice", "+GsUndeclared = true; GsTier = short; GsWalltime = 0", "short 0 true"},
+		{"bob", "+GsUndeclared = true; GsTier = short; GsWalltime = 0", "veryshort 3600 false"},
+	} {
+		s.awaitJobs(s.submit(c.user, strings.Split(c.lines, "; ")...), strings.Split(c.want, "; "), "GsTier", "GsWalltime", "GsUndeclared")
+	}
 }
 
 func testMarks(s *site) {

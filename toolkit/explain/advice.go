@@ -12,8 +12,8 @@ import (
 	"groupshare/internal/pool"
 )
 
-// adviseShorter names the longest limit with which the job could start now.
-func (f *Facts) adviseShorter(a *Account, s *survey) {
+// roomy returns the nodes that have room for the job, and refuse it only by their directives.
+func (f *Facts) roomy(s *survey) []*pool.Node {
 	var roomy []*pool.Node
 	for _, t := range s.closed {
 		for _, n := range t.nodes {
@@ -22,14 +22,45 @@ func (f *Facts) adviseShorter(a *Account, s *survey) {
 			}
 		}
 	}
-	for _, shorter := range f.shorterJobs(roomy) {
-		free := 0
-		for _, n := range roomy {
-			if use := n.Advertised.UseOf(n, f.Now); n.Advertised.Judge(&shorter.Job, &use, f.Now) == pool.Admitted {
-				free += n.Free.CPUs
-			}
+	return roomy
+}
+
+// freeFor counts the free cores of the nodes that would take a job.
+func (f *Facts) freeFor(job *pool.Job, nodes []*pool.Node) (free int) {
+	for _, n := range nodes {
+		if use := n.Advertised.UseOf(n, f.Now); n.Advertised.Judge(job, &use, f.Now) == pool.Admitted {
+			free += f.offered(n, job, &use)
 		}
-		if free > 0 {
+	}
+	return free
+}
+
+// offered leaves out the free cores of a split node that are not lent.
+func (f *Facts) offered(n *pool.Node, job *pool.Job, use *pool.Use) int {
+	d := &n.Advertised
+	if d.LentCPUs == 0 || d.Owns(job.Group) || job.IsPreemptible() && f.Now.Unix() < d.PreemptibleUntil {
+		return n.Free.CPUs
+	}
+	return min(n.Free.CPUs, d.LentCPUs-use.Guests.CPUs)
+}
+
+func (f *Facts) advisePreemptible(a *Account, s *survey) {
+	if f.Job.Group == "" || f.Job.Preemptible || f.SavedWork {
+		return
+	}
+	job := f.Job.Job
+	job.Preemptible, job.Restarts = true, 0
+	welcoming := slices.DeleteFunc(f.roomy(s), func(n *pool.Node) bool { return n.Advertised.PreemptibleUntil <= f.Now.Unix() })
+	if free := f.freeFor(&job, welcoming); free > 0 {
+		a.advise("if it may be evicted and started again, %s would take it: %s", prose.Count(free, "free core"), f.edit("--preemptible"))
+	}
+}
+
+// adviseShorter names the longest limit with which the job could start now.
+func (f *Facts) adviseShorter(a *Account, s *survey) {
+	roomy := f.roomy(s)
+	for _, shorter := range f.shorterJobs(roomy) {
+		if free := f.freeFor(&shorter.Job, roomy); free > 0 {
 			a.advise("if it needs %s or less, %s would take it: %s", spanWords(shorter.Limit), prose.Count(free, "free core"), shorter.how)
 			return
 		}
@@ -54,6 +85,7 @@ func (f *Facts) shorterJobs(nodes []*pool.Node) []alternative {
 			ask, err = f.Site.Resolve(f.Job.Owner, ask)
 		}
 		if err == nil && ask.Limit > 0 && (f.Job.Limit == 0 || ask.Limit < f.Job.Limit) {
+			ask.User, ask.Preemptible = f.Job.Owner, f.Job.Preemptible
 			jobs = append(jobs, alternative{ask, how})
 		}
 	}
@@ -76,7 +108,7 @@ func (f *Facts) bounds(nodes []*pool.Node) map[time.Duration]bool {
 	const margin = 10 * time.Minute
 	limits := map[time.Duration]bool{}
 	for _, n := range nodes {
-		limits[time.Duration(n.Advertised.GuestWalltime)*time.Second] = true
+		limits[secondsOf(n.Advertised.GuestWalltime)] = true
 		for _, end := range []int64{n.Advertised.LendUntil, n.Advertised.FinishBy} {
 			limits[(time.Unix(end, 0).Sub(f.Now) - margin).Truncate(margin)] = true
 		}

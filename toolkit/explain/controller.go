@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 )
 
 // patience is how long a user waits for what the controller can add.
@@ -56,6 +57,15 @@ func (v *View) Nodes(names []string) []string {
 		lines = append(lines, fmt.Sprintf("%s (%s%s): %s", n.Name, n.Role, more, n.Reason))
 	}
 	return lines
+}
+
+// When words the latest time at which a job has cores on its group's nodes. A zero time means that there is none.
+func When(by, now time.Time) string {
+	if by.IsZero() {
+		return "no time can be promised: the limits of the jobs that run now do not free enough of your group's own cores for it"
+	}
+	return fmt.Sprintf("it has cores of your group's own by %s (in %s) at the latest, unless other jobs of your group pass it",
+		momentWords(by, now), when.Roughly(max(by.Sub(now), time.Second).Truncate(time.Second)))
 }
 
 // Weight states a group's borrowing weight with its parts. It is empty while fair borrowing is off.

@@ -4,6 +4,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"groupshare/internal/format/prose"
@@ -30,6 +31,8 @@ type Account struct {
 	Summary string   `json:"summary"`
 	Reasons []Reason `json:"reasons"`
 	Advice  []string `json:"advice"`
+	// When says by when a waiting job will start, if the controller has told.
+	When string `json:"when,omitempty"`
 }
 
 // Reason is one thing that keeps the job from running.
@@ -75,11 +78,16 @@ func Explain(f *Facts) Account {
 func (f *Facts) title() string {
 	job := &f.Job
 	kind := "no group"
-	if job.Group != "" {
+	switch {
+	case job.Undeclared:
+		kind = fmt.Sprintf("group %s, no declared limit", job.Group)
+	case job.Limit > 0:
+		kind = fmt.Sprintf("group %s, tier %s, limit %s", job.Group, job.Tier, when.FormatDuration(job.Limit))
+	case job.Group != "":
 		kind = fmt.Sprintf("group %s, tier %s, no limit", job.Group, job.Tier)
 	}
-	if job.Limit > 0 {
-		kind = fmt.Sprintf("group %s, tier %s, limit %s", job.Group, job.Tier, when.FormatDuration(job.Limit))
+	if job.Preemptible {
+		kind += ", preemptible"
 	}
 	return fmt.Sprintf("Job %v (%s; %s)", job.ID, kind, sizeWords(job.Size))
 }
@@ -146,17 +154,18 @@ func (f *Facts) moreTime() string {
 	return "no tier of " + f.Job.Group + " allows more: shorten the work or have it save its state"
 }
 
-// edit says how to change the job's group, tier or walltime.
-func (f *Facts) edit(flag, value string) string {
+// edit says how to make a change that replaces the job.
+func (f *Facts) edit(words ...string) string {
+	change := strings.Join(words, " ")
 	switch {
 	case f.SavedWork:
 		return "ask an admin to change it in place, since a copy would lose the work that it has saved"
 	case f.DAG != 0:
-		return fmt.Sprintf("change the DAG node's submit file to the effect of %s %s", flag, value)
+		return fmt.Sprintf("change the DAG node's submit file to the effect of %s", change)
 	case f.Irreplaceable:
-		return fmt.Sprintf("remove it, and submit it again with %s %s", flag, value)
+		return fmt.Sprintf("remove it, and submit it again with %s", change)
 	}
-	return fmt.Sprintf("`groupshare edit %v %s %s`", f.Job.ID, flag, value)
+	return fmt.Sprintf("`groupshare edit %v %s`", f.Job.ID, change)
 }
 
 // anew returns advice that removes the job, unless that would lose work.
@@ -169,6 +178,10 @@ func (f *Facts) anew(advice string) string {
 
 // explainReturn keeps a job that fails at every start from looking like one that only waits its turn.
 func (f *Facts) explainReturn(a *Account) {
+	if f.wasReclaimed() {
+		f.explainReclaim(a)
+		return
+	}
 	if f.Starts == 0 {
 		return
 	}

@@ -27,7 +27,7 @@ func waiting(nodes ...pool.Node) *Facts {
 	f := &Facts{Nodes: nodes, Now: time.Unix(testNow, 0).UTC(), Analysis: htcondor.Analysis{Wanted: all, Suited: all}}
 	f.WantsSlot = true
 	f.Job = htcondor.Job{ID: htcondor.JobID{Cluster: 7}, Owner: "ann", Status: htcondor.Idle, Since: f.Now.Add(-time.Hour)}
-	f.Job.Job = pool.Job{Group: "bes", Tier: "short", Limit: 48 * time.Hour, Size: pool.Resources{CPUs: 2, MemoryMB: 2000}}
+	f.Job.Job = pool.Job{User: "ann", Group: "bes", Tier: "short", Limit: 48 * time.Hour, Size: pool.Resources{CPUs: 2, MemoryMB: 2000}}
 	f.Site = &jobsite.Site{Tiers: []string{"veryshort", "short", "long"}, UnlimitedTier: "long", Groups: []jobsite.Group{
 		{Name: "bes", Members: "ann", DefaultTier: "short", Limits: []int64{3 * 3600, 72 * 3600, 0}, Unlimited: true},
 	}}
@@ -83,20 +83,19 @@ func TestAJobThatCameBack(t *testing.T) {
 }
 
 func TestEachRuleOfANode(t *testing.T) {
-	const stuck = "> no node would take it at present, even if empty: wait for one of the above to change, or ask an admin"
 	for _, c := range []struct {
 		change         func(*pool.Directive, *Facts)
 		reason, advice string
 	}{
-		{func(d *pool.Directive, _ *Facts) { d.Mode = pool.Out }, "8 other cores are free but are out of service", stuck},
-		{func(d *pool.Directive, _ *Facts) { d.Barred = "bes" }, "8 shared cores are free but are closed to bes for now", stuck},
-		{func(d *pool.Directive, _ *Facts) { d.Guests = "juno" }, "8 shared cores are free but are lent to other groups first, whose turn it is", stuck},
-		{func(d *pool.Directive, _ *Facts) { d.GuestsNeedGPU = true }, "8 shared cores are free but take only guests that ask for a GPU", stuck},
+		{func(d *pool.Directive, _ *Facts) { d.Mode = pool.Out }, "8 other cores are free but are out of service", never},
+		{func(d *pool.Directive, _ *Facts) { d.Barred = "bes" }, "8 shared cores are free but are closed to bes for now", never},
+		{func(d *pool.Directive, _ *Facts) { d.Guests = "juno" }, "8 shared cores are free but are lent only to their owner's partners (juno)", never},
+		{func(d *pool.Directive, _ *Facts) { d.GuestsNeedGPU = true }, "8 shared cores are free but take only guests that ask for a GPU", never},
 		{
 			func(d *pool.Directive, _ *Facts) { d.RoomFor.CPUs, d.RoomUntil = 8, testNow+60 },
-			"8 shared cores are free but are kept for a job that has waited longer", stuck,
+			"8 shared cores are free but are kept for a job that has waited longer", waitTurn,
 		},
-		{func(d *pool.Directive, _ *Facts) { d.Mode, d.GuestWalltime = pool.Reserved, 0 }, "8 other cores are free but are reserved for their owners", stuck},
+		{func(d *pool.Directive, _ *Facts) { d.Mode, d.GuestWalltime = pool.Reserved, 0 }, "8 other cores are free but are reserved for their owners", never},
 		{
 			func(d *pool.Directive, _ *Facts) { d.Mode, d.GuestWalltime = pool.Reserved, 3*3600 },
 			"8 other cores are free but are reserved for their owners, apart from jobs of 3 hours at most",
@@ -112,11 +111,11 @@ func TestEachRuleOfANode(t *testing.T) {
 			"8 shared cores are free but take only jobs that end by 15 Jan 09:00 UTC, for maintenance",
 			"> if it needs 50 minutes or less, 8 free cores would take it: change the DAG node's submit file to the effect of --walltime 50m",
 		},
-		{func(_ *pool.Directive, f *Facts) { f.Nodes[0].Trouble = pool.Drained }, "8 shared cores are free but are being drained by HTCondor", stuck},
-		{func(_ *pool.Directive, f *Facts) { f.Analysis.Suited = nil }, "8 shared cores are free but are closed to it by the site's own policy (START)", stuck},
+		{func(_ *pool.Directive, f *Facts) { f.Nodes[0].Trouble = pool.Drained }, "8 shared cores are free but are being drained by HTCondor", never},
+		{func(_ *pool.Directive, f *Facts) { f.Analysis.Suited = nil }, "8 shared cores are free but are closed to it by the site's own policy (START)", never},
 		{
 			func(d *pool.Directive, f *Facts) { *d, f.Site.Enforce = pool.Directive{}, true },
-			"8 other cores are free but belong to no group, and so take no job", stuck,
+			"8 other cores are free but belong to no group, and so take no job", never,
 		},
 	} {
 		f := waiting(node("n", 8, 8, pool.Directive{Owner: "cms", Mode: pool.Shared, GuestWalltime: 72 * 3600}))

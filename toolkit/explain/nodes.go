@@ -40,12 +40,23 @@ type survey struct {
 	// These would take it: now, or when they have room.
 	open, ownBusy, othersBusy tally
 	closed                    map[obstacle]*tally
+	// ahead holds the busy nodes again, by whom their next free cores are for.
+	ahead map[obstacle]*tally
+	// passes says that some node is closed only until other jobs have started or ended.
+	passes bool
 	// ownsSome says that the job's group has a node, suitable or not.
 	ownsSome, ownsWanted bool
 }
 
 func (f *Facts) survey() *survey {
-	s := &survey{closed: map[obstacle]*tally{}}
+	s := &survey{closed: map[obstacle]*tally{}, ahead: map[obstacle]*tally{}}
+	add := func(to map[obstacle]*tally, n *pool.Node, rule string) {
+		o := obstacle{f.kindOf(n), rule}
+		if to[o] == nil {
+			to[o] = &tally{}
+		}
+		to[o].add(n)
+	}
 	for i := range f.Nodes {
 		n := &f.Nodes[i]
 		own := f.owns(n)
@@ -54,12 +65,13 @@ func (f *Facts) survey() *survey {
 			continue
 		}
 		s.ownsWanted = s.ownsWanted || own
-		switch o := f.obstacle(n); {
-		case o.rule != "":
-			if s.closed[o] == nil {
-				s.closed[o] = &tally{}
-			}
-			s.closed[o].add(n)
+		v := f.judge(n)
+		if s.passes = s.passes || v.passes; v.ahead != "" {
+			add(s.ahead, n, v.ahead)
+		}
+		switch {
+		case v.rule != "":
+			add(s.closed, n, v.rule)
 		case n.Free.Covers(f.Job.Size):
 			s.open.add(n)
 		case own:
@@ -73,67 +85,14 @@ func (f *Facts) survey() *survey {
 
 func (f *Facts) owns(n *pool.Node) bool { return f.Job.Group != "" && n.Advertised.Owns(f.Job.Group) }
 
-// obstacle is zero for a node that would take the job if it had room.
-func (f *Facts) obstacle(n *pool.Node) obstacle {
-	o := obstacle{kind: "other", rule: f.rule(n)}
+func (f *Facts) kindOf(n *pool.Node) string {
 	switch {
 	case f.owns(n):
-		o.kind = "own"
+		return "own"
 	case n.Advertised.Mode == pool.Shared:
-		o.kind = "shared"
+		return "shared"
 	}
-	return o
-}
-
-func (f *Facts) rule(n *pool.Node) string {
-	d := &n.Advertised
-	switch {
-	case n.Trouble == pool.Drained:
-		return "are being drained by HTCondor"
-	case n.Trouble != "":
-		return "refuse all work"
-	case !f.Analysis.Suited[n.Name]:
-		return "are closed to it by the site's own policy (START)"
-	case d.Mode == "" && f.Site != nil && f.Site.Enforce:
-		return "belong to no group, and so take no job"
-	}
-	use := d.UseOf(n, f.Now)
-	switch d.Judge(&f.Job.Job, &use, f.Now) {
-	case pool.Admitted:
-		return ""
-	case pool.NodeClosed:
-		return "are out of service"
-	case pool.GroupBarred:
-		return "are closed to " + f.Job.Group + " for now"
-	case pool.EndsTooLate:
-		return "take only jobs that end by " + f.moment(d.FinishBy) + ", for maintenance"
-	case pool.MakingRoom:
-		return "are kept for a job that has waited longer"
-	case pool.NeedsLimit:
-		if d.Mode == pool.Shared {
-			return "take jobs of " + longestLoan(d) + " at most"
-		}
-	case pool.GuestTooLong:
-		if d.Mode == pool.Shared {
-			return "take jobs of " + longestLoan(d) + " at most"
-		}
-		return "are reserved for their owners, apart from jobs of " + longestLoan(d) + " at most"
-	case pool.GuestNotListed:
-		return "are lent to other groups first, whose turn it is"
-	case pool.LoanEndsSooner:
-		return "take only guests that end by " + f.moment(d.LendUntil)
-	case pool.GuestNeedsGPU:
-		return "take only guests that ask for a GPU"
-	}
-	return "are reserved for their owners"
-}
-
-func longestLoan(d *pool.Directive) string {
-	return spanWords(time.Duration(d.GuestWalltime) * time.Second)
-}
-
-func (f *Facts) moment(unix int64) string {
-	return time.Unix(unix, 0).In(f.Now.Location()).Format("2 Jan 15:04 MST")
+	return "other"
 }
 
 func (f *Facts) explainNodes(a *Account) {
@@ -146,14 +105,20 @@ func (f *Facts) explainNodes(a *Account) {
 	if t := &s.othersBusy; len(t.nodes) > 0 {
 		a.because(t.names(), "the %s that would take it %s", prose.Count(t.cores, "shared core"), f.busy(t))
 	}
-	for _, o := range slices.SortedFunc(maps.Keys(s.closed), func(a, b obstacle) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(s.closed[b].free, s.closed[a].free), cmp.Compare(a.rule, b.rule))
-	}) {
+	for _, o := range inOrder(s.ahead) {
+		cores := "the next free " + o.kind + " cores"
+		if o.kind == "own" {
+			cores = "your group's next free cores"
+		}
+		a.because(nil, "%s go first to %s", cores, o.rule)
+	}
+	for _, o := range inOrder(s.closed) {
 		a.because(s.closed[o].names(), "%s", o.words(s.closed[o]))
 	}
 	f.adviseShorter(a, s)
+	f.advisePreemptible(a, s)
 	f.adviseSmaller(a, s)
-	if len(s.ownBusy.nodes)+len(s.othersBusy.nodes) > 0 {
+	if s.passes || len(s.ownBusy.nodes)+len(s.othersBusy.nodes) > 0 {
 		a.advise("wait: it gets its turn as running jobs end")
 	} else if len(a.Advice) == 0 {
 		a.advise("no node would take it at present, even if empty: wait for one of the above to change, or ask an admin")
@@ -161,7 +126,7 @@ func (f *Facts) explainNodes(a *Account) {
 }
 
 func (f *Facts) explainOpen(a *Account, open *tally) {
-	free := prose.Count(open.free, "free core")
+	free := prose.Count(f.freeFor(&f.Job.Job, open.nodes), "free core")
 	if f.ReleasedEarly {
 		a.because(open.names(), "%s would take it, but it was released before its last run had ended; "+
 			"it waits for that, and a quiet schedd may then overlook it for up to 20 minutes", free)
@@ -175,7 +140,12 @@ func (f *Facts) explainOpen(a *Account, open *tally) {
 	}
 }
 
-func rank(o obstacle) int { return slices.Index([]string{"own", "shared", "other"}, o.kind) }
+func inOrder(nodes map[obstacle]*tally) []obstacle {
+	rank := func(o obstacle) int { return slices.Index([]string{"own", "shared", "other"}, o.kind) }
+	return slices.SortedFunc(maps.Keys(nodes), func(a, b obstacle) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(nodes[b].free, nodes[a].free), cmp.Compare(a.rule, b.rule))
+	})
+}
 
 func (o obstacle) words(t *tally) string {
 	count, state := t.free, "free but"
@@ -216,27 +186,41 @@ func (f *Facts) explainOwn(a *Account, s *survey) {
 	}
 }
 
-// explainGuests tells of the guests on the group's nodes that take no new ones.
+// explainGuests tells of the guests on the group's nodes that hold cores which are no longer lent.
 func (f *Facts) explainGuests(a *Account, own []*pool.Node) {
 	var names []string
-	var cores int
+	var cores, evicted int
 	var last time.Time
 	for _, n := range own {
-		if n.Advertised.Mode != pool.Reserved {
+		d := &n.Advertised
+		if d.Mode != pool.Reserved && d.LentCPUs == 0 {
 			continue
 		}
-		before := cores
-		for _, run := range n.Runs {
-			if !n.Advertised.Owns(run.Group) && run.Limit > 0 {
-				cores += run.Size.CPUs
-				if run.Deadline().After(last) {
-					last = run.Deadline()
+		held, leaving := 0, 0
+		var ends time.Time
+		for i := range n.Runs {
+			run := &n.Runs[i]
+			switch end, bounded := d.EndOf(run, f.Now); {
+			case d.Owns(run.Group) || run.Backfill || !bounded:
+			case d.Evict.Has(run.ID):
+				leaving += run.Size.CPUs
+			default:
+				if held += run.Size.CPUs; end.After(ends) {
+					ends = end
 				}
 			}
 		}
-		if cores > before {
-			names = append(names, n.Name)
+		if d.Mode == pool.Shared {
+			held -= d.LentCPUs
 		}
+		if evicted += leaving; held > 0 {
+			if names, cores = append(names, n.Name), cores+held; ends.After(last) {
+				last = ends
+			}
+		}
+	}
+	if evicted > 0 {
+		a.because(nil, "guests are being evicted from %s, which your group has reclaimed", prose.Count(evicted, "core"))
 	}
 	if cores > 0 {
 		a.because(names, "guests still use %s on nodes that are recalled or reserved for your group; they may finish, which takes %s at most",

@@ -101,10 +101,14 @@ func (s *Session) submit(ctx context.Context, l line) error {
 	if r.Tier, r.Walltime, err = s.walltime(cmp.Or(l.text("-wt"), jobsite.DefaultHepClass)); err != nil {
 		return err
 	}
-	if !l.has("-wt") && r.Group == "" {
-		// The site's default class is not for a user whom the roll-out has not reached.
-		if groups, _ := s.Client.Groups(false); len(groups) == 0 {
+	if r.Group == "" {
+		groups, _ := s.Client.Groups(false)
+		if len(groups) == 0 && !l.has("-wt") {
+			// The site's default class is not for a user whom the roll-out has not reached.
 			r.Tier, r.Walltime = "", 0
+		} else if site, err := s.Client.Site(); err == nil && len(groups) > 0 && site.AccountFor(groups[0], "") != "" {
+			// HepJob's users name no accounting group, yet the site's quota must hold for them.
+			r.Group = groups[0]
 		}
 	}
 	submission, err := s.Client.Prepare(r)

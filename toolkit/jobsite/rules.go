@@ -63,9 +63,25 @@ func (s *Site) accountOwner(account string) (group string, known bool) {
 	}
 	consider("", s.CommonAccounts)
 	for _, g := range s.Groups {
-		consider(g.Name, slices.Concat([]string{g.Name}, g.Formerly.List(), g.Accounts))
+		consider(g.Name, g.AllAccounts())
 	}
 	return group, longest > 0
+}
+
+// AccountFor returns the accounting group to give a job for which a command names a group. It is empty if the site
+// has none for that group, or if the job's present one is to stay: only another group's gives way.
+func (s *Site) AccountFor(group, present string) string {
+	if group == "" {
+		return ""
+	}
+	g, err := s.Group(group)
+	if err != nil {
+		return ""
+	}
+	if owner, _ := s.accountOwner(present); present != "" && (owner == "" || owner == g.Name) {
+		return ""
+	}
+	return g.Account
 }
 
 // Limit returns a group's limit for a tier of the site: zero for none.
@@ -90,7 +106,7 @@ func (s *Site) Resolve(user string, ask pool.Job) (pool.Job, error) {
 		}
 		return pool.Job{Size: ask.Size}, nil
 	}
-	job := pool.Job{Group: g.Name, Size: ask.Size}
+	job := pool.Job{Group: g.Name, Size: ask.Size, Undeclared: g.leavesUndeclared(ask.Tier, ask.Limit), Preemptible: g.Preemptible}
 	job.Tier, job.Limit, err = s.Grant(g, ask.Tier, ask.Limit)
 	return job, err
 }
@@ -114,8 +130,15 @@ func (s *Site) ResolveSubmission(user string, ask pool.Job, account string, runt
 	return s.Resolve(user, ask)
 }
 
+func (g *Group) leavesUndeclared(tier string, walltime time.Duration) bool {
+	return g.Undeclared && tier == "" && walltime == 0
+}
+
 // Grant returns the tier and limit of a group's job that asks for a tier, a walltime, both or neither.
 func (s *Site) Grant(g *Group, tier string, walltime time.Duration) (string, time.Duration, error) {
+	if g.leavesUndeclared(tier, walltime) {
+		return g.DefaultTier, 0, nil
+	}
 	tier, err := s.chooseTier(g, strings.ToLower(tier), walltime)
 	switch {
 	case err != nil:

@@ -59,12 +59,33 @@ type Group struct {
 	Retired     bool       `json:"retired,omitempty"`
 	Members     pool.Names `json:"members"`
 	DefaultTier string     `json:"default_tier"`
+	// Undeclared says that a job which asks for nothing has no limit, and only waits with DefaultTier.
+	Undeclared bool `json:"undeclared,omitempty"`
+	// Preemptible is the default of its jobs.
+	Preemptible bool `json:"preemptible,omitempty"`
+	// Account is the accounting group that the site has for it, if any.
+	Account string `json:"account,omitempty"`
 	// Accounts holds the accounting groups that mean this group, beside its names.
 	Accounts []string `json:"accounts,omitempty"`
 	// Limits holds seconds, in the order of the tiers. Zero is no limit.
 	Limits []int64 `json:"limits"`
 	// Unlimited says that the group has a node on which UnlimitedTier may run.
 	Unlimited bool `json:"unlimited"`
+}
+
+// AllAccounts lists the accounting groups that mean the group.
+func (g *Group) AllAccounts() []string {
+	return slices.Concat(g.Accounts, []string{g.Name}, g.Formerly.List())
+}
+
+// siteAccount prefers an accounting group that has a quota, and spells it as the negotiator does.
+func (g *Group) siteAccount(quotaGroups []string) string {
+	for _, account := range g.AllAccounts() {
+		if i := slices.IndexFunc(quotaGroups, func(name string) bool { return strings.EqualFold(name, account) }); i >= 0 {
+			return quotaGroups[i]
+		}
+	}
+	return cmp.Or(g.Accounts...)
 }
 
 // Shape stands for all the nodes that can take the same jobs.
@@ -108,7 +129,9 @@ func New(config *conf.Config, facts conf.SiteFacts, nodes []pool.Node) *Site {
 		group := Group{
 			Name: name, Formerly: pool.NamesOf(g.FormerNames...), Retired: g.Retired, Unlimited: facts.Reserves[name],
 			Members: logins(facts.Members[name]), DefaultTier: config.DefaultTier(name), Accounts: g.AccountingGroups,
+			Undeclared: config.Undeclared(name), Preemptible: g.DefaultPreemptible,
 		}
+		group.Account = group.siteAccount(facts.NegotiatorGroups)
 		for _, tier := range s.Tiers {
 			group.Limits = append(group.Limits, int64(config.Limit(name, tier)/time.Second))
 		}

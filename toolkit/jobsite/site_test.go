@@ -64,6 +64,7 @@ func TestResolve(t *testing.T) {
 		"the group's own limit":                {"bob", pool.Job{Tier: "VeryShort"}, pool.Job{Group: "cms", Tier: "veryshort", Limit: time.Hour}},
 		"a duration at the limit fits":         {"bob", pool.Job{Limit: time.Hour}, pool.Job{Group: "cms", Tier: "veryshort", Limit: time.Hour}},
 		"a second more needs the next tier":    {"bob", pool.Job{Limit: 3601 * time.Second}, pool.Job{Group: "cms", Tier: "short", Limit: 3601 * time.Second}},
+		"no default, so no limit":              {"bob", pool.Job{}, pool.Job{Group: "cms", Tier: "short", Undeclared: true}},
 		"a user in no group passes":            {"zed", pool.Job{}, pool.Job{}},
 		"a pilot is left to the schedd's rule": {"pilot7", pool.Job{Group: "cms"}, pool.Job{}},
 	} {
@@ -74,6 +75,26 @@ func TestResolve(t *testing.T) {
 	site.Enforce = true
 	if _, err := site.Resolve("zed", pool.Job{}); err == nil {
 		t.Error("a user in no group passes although the site enforces")
+	}
+}
+
+func TestAGroupCountsAsTheSitesAccountingGroup(t *testing.T) {
+	config, err := conf.Parse("test.toml", []byte(`
+		groups.bes = {}
+		groups.cms = {accounting_groups = ["old_cms", "group_cms"]}
+		groups.juno = {accounting_groups = ["neutrino"]}
+		groups.theory = {}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := New(config, conf.SiteFacts{NegotiatorGroups: []string{"BES", "group_cms"}}, nil)
+	for _, c := range []struct{ group, present, want string }{
+		{"bes", "", "BES"}, {"CMS", "", "group_cms"}, {"juno", "", "neutrino"}, {"theory", "", ""}, {"", "", ""},
+		{"bes", "bes.prod", ""}, {"bes", "physics", ""}, {"bes", "nice-user", ""}, {"bes", "group_cms.mc", "BES"},
+	} {
+		if got := site.AccountFor(c.group, c.present); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
 	}
 }
 

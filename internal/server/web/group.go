@@ -30,6 +30,8 @@ type groupPage struct {
 	MoreUsers     int
 	Awards        []api.AwardProgress
 	Weight        *api.GroupWeight
+	Starts        []startRow
+	MoreStarts    int
 }
 
 // runRow sums the running jobs of one guest group or one user.
@@ -53,7 +55,7 @@ func showGroup(v *visit) error {
 		page.Group = v.Status.Groups[i]
 	}
 	v.Title, page.Use = terms.Group, usage{page.Group.Usage}
-	for _, load := range []func() error{page.loadLending, page.loadWork, page.loadMerit} {
+	for _, load := range []func() error{page.loadLending, page.loadWork, page.loadStarts, page.loadMerit} {
 		if err := load(); err != nil {
 			return err
 		}

@@ -50,7 +50,8 @@ func TestPagesShowThePool(t *testing.T) {
 	// 20% of 60 nodes of 32 cores.
 	c.get("groups/juno").expect(http.StatusOK, "Guarantee 384 cores Approved ratio 40% Present ratio 40%", "The guarantee is 20%",
 		fmt.Sprintf("Now it lends %d cores", juno.Lent), "instead of 40%?", "Gone at the latest bes", "in the 4 d on record")
-	c.get("groups/bes").expect(http.StatusOK, "Standing approval 60% to 90%", "Reprocessing", "No guest runs there now", "used of 400 core-years", "it runs out on", "from its award")
+	c.get("groups/bes").expect(http.StatusOK, "Standing approval 60% to 90%", "Reprocessing", "No guest runs there now", "used of 400 core-years", "it runs out on", "from its award",
+		"When its waiting jobs start", "The first by")
 
 	c.get("nodes").expect(http.StatusOK, "1 to 100 of 406", "atlas001").lacks("lhaaso001")
 	c.get("nodes?offset=400").expect(http.StatusOK, "401 to 406 of 406", "lhaaso096").lacks("Next")
