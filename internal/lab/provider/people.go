@@ -83,11 +83,25 @@ func (s *Server) configure(callback string) {
 func (s *Server) Add(p Person) *http.Client {
 	s.t.Helper()
 	account := p.account()
-	account["password"] = Password
+	account["password"] = password
 	s.send(s.admin, "POST", "/user/", account)
-	client := s.signIn(p.Name, Password)
+	client := s.signIn(p.Name, password)
 	s.send(client, "PUT", "/auth/grant/"+ClientID, object{"scope": "openid profile email"})
 	return client
+}
+
+// SignInScript is for a browser to evaluate until it has left the provider's pages. It signs in and goes on.
+// It fills in and sends the form in one step, since the page empties the form whenever it draws itself anew.
+func SignInScript(name string) string {
+	return fmt.Sprintf(`(find => {
+		if (find("button.btn-success")) window.continued ||= !find("button.btn-success").click();
+		if (window.sent || !find("#passwordForm #username")) return;
+		for (const [field, text] of [["#username", %q], ["#password", %q]]) {
+			Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(find(field), text);
+			find(field).dispatchEvent(new Event("input", {bubbles: true}));
+		}
+		window.sent = !find("#loginbut").click();
+	})(selector => document.querySelector(selector))`, name, password)
 }
 
 // Change replaces what an account says.

@@ -24,7 +24,7 @@ import (
 const (
 	ClientID     = "groupshare"
 	clientSecret = "the-secret-of-the-lab"
-	Password     = "correct horse battery"
+	password     = "correct horse battery"
 )
 
 // Server is a provider.
@@ -37,7 +37,9 @@ type Server struct {
 	front *httptest.Server
 	admin *http.Client
 	key   *rsa.PrivateKey
-	fault atomic.Pointer[Fault]
+
+	fault   atomic.Pointer[Fault]
+	stopped atomic.Bool
 }
 
 // Start starts a provider that ends with the test. It sends people back to callback, and nowhere else.
@@ -89,8 +91,13 @@ func (s *Server) startFront(usr, address string) {
 		http.ServeFile(w, r, filepath.Join(usr, "share/glewlwyd/templates/config.json"))
 	})
 	mux.Handle("/", http.FileServer(http.Dir(filepath.Join(usr, "share/glewlwyd/webapp"))))
-	s.front = httptest.NewServer(mux)
-	s.t.Cleanup(s.Stop)
+	s.front = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.stopped.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		mux.ServeHTTP(w, r)
+	}))
+	s.t.Cleanup(s.front.Close)
 	s.Issuer = s.front.URL + "/api/oidc"
 }
 
@@ -133,11 +140,8 @@ func (s *Server) Config() string {
 		s.Issuer, ClientID, s.path("secret"))
 }
 
-// Stop makes the provider unreachable.
-func (s *Server) Stop() {
-	s.front.CloseClientConnections()
-	s.front.Close()
-}
+// Stop breaks every later connection. The port is kept, so that no other test's server can answer there.
+func (s *Server) Stop() { s.stopped.Store(true) }
 
 func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
 

@@ -16,7 +16,10 @@ import (
 type claims map[string]any
 
 // plainName keeps out spaces, which the names of the server's own actors have, and letters that only look like another's.
-var plainName = regexp.MustCompile(`^[!-~]{1,254}$`)
+var plainName = regexp.MustCompile(`^[!-~]+$`)
+
+// maxName is as long as a mail address can be.
+const maxName = 254
 
 // values returns a claim's one value, or each of a list. An address that is not verified has none.
 func (c claims) values(name string) (values []string) {
@@ -50,7 +53,7 @@ func (c claims) find(name string) any {
 
 // name returns a claim that has one value which can name someone, or "".
 func (c claims) name(claim string) string {
-	if values := c.values(claim); len(values) == 1 && plainName.MatchString(values[0]) && values[0] != store.Controller {
+	if values := c.values(claim); len(values) == 1 && len(values[0]) <= maxName && plainName.MatchString(values[0]) && values[0] != store.Controller {
 		return values[0]
 	}
 	return ""

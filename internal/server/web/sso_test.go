@@ -122,10 +122,10 @@ func wantText(t *testing.T, got any, want string) {
 }
 
 func TestSingleSignOnInABrowser(t *testing.T) {
-	home := t.TempDir()
+	s, b, home := startSSOSite(t, ""), browser.Start(t), t.TempDir()
 	t.Setenv("XDG_CONFIG_HOME", home)
+	t.Setenv("GROUPSHARE_AGENT_DIR", home)
 	t.Setenv("GROUPSHARE_TOKEN", "")
-	s, b := startSSOSite(t, ""), browser.Start(t)
 	s.provider.Add(mei)
 
 	t.Log("signing in leads back to the page that was asked for")
@@ -133,11 +133,7 @@ func TestSingleSignOnInABrowser(t *testing.T) {
 	checkLayout(t, b, "signin-sso")
 	b.Emulate(1280, 800, "light")
 	b.Click("#use-provider")
-	b.Await(`document.querySelector("#passwordForm #username")`)
-	b.Type("#username", mei.Name)
-	b.Type("#password", provider.Password+"\r")
-	b.Await(`document.querySelector("button.btn-success")`)
-	b.Eval(`document.querySelector("button.btn-success").click()`)
+	b.Await(provider.SignInScript(mei.Name) + ` || document.querySelector(".who")`)
 	b.AwaitText(".who", "mei")
 	b.AwaitText("h1", "juno")
 
@@ -176,7 +172,6 @@ func TestSingleSignOnInABrowser(t *testing.T) {
 	wantText(t, s.command(1, nil, "ratio", "cms", "67"), "only an owner of cms")
 
 	t.Log("a monitor on the same account does not act as the person")
-	t.Setenv("XDG_STATE_HOME", home)
 	wantText(t, s.command(1, nil, "hook", "nhc", "offline", "bes001"), "this needs a token")
 
 	t.Log("logging out revokes the token")
