@@ -101,6 +101,7 @@ func (m *mapWriter) putGroup(name string, reserves bool) {
 		return
 	}
 	m.put("default_tier", name, m.DefaultTier(name))
+	m.mark("undeclared", name, m.Undeclared(name))
 	m.mark("preemptible", name, group.DefaultPreemptible)
 	var offers []string
 	for _, tier := range m.Tiers {
