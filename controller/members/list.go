@@ -42,12 +42,23 @@ func (s *Service) roll(tx *store.Tx, config *conf.Config, group string) (*roll, 
 	return r, err
 }
 
-func (s *Service) list(_ context.Context, _ api.Caller, in api.TermsGroup) ([]api.Member, error) {
+func (s *Service) list(_ context.Context, by api.Caller, in api.TermsGroup) ([]api.Member, error) {
 	r, err := store.Read(s.Store, func(tx *store.Tx) (*roll, error) { return s.roll(tx, s.Config(), in.Group) })
 	if err != nil {
 		return nil, err
 	}
-	return s.show(r, r.users()...)
+	self, isMember := r.find(by.User)
+	if by.Role == api.User && !isMember {
+		return nil, api.Errorf(http.StatusForbidden, "%s is not a member of %s, and so cannot see who is", by.User, r.name)
+	}
+	all, err := s.show(r, r.users()...)
+	for i := range all {
+		if m := &all[i]; by.Role == api.User && m.User != self {
+			m.RunningCores, m.CPUHours, m.GPUHours = 0, 0, 0
+			m.UseHidden = true
+		}
+	}
+	return all, err
 }
 
 func (s *Service) memberships(_ context.Context, by api.Caller, _ api.None) (all []api.Member, err error) {

@@ -7,7 +7,7 @@ import (
 
 // The routes of a group's members.
 var (
-	ListMembers  = Declare[TermsGroup, []Member](http.MethodGet, "/groups/{group}/members", SignedIn, "A group's members, with where each comes from, their priority and their use")
+	ListMembers  = Declare[TermsGroup, []Member](http.MethodGet, "/groups/{group}/members", Users, "A group's members, with where each comes from, their priority and their use; a user sees only their own groups and use")
 	AddMember    = Declare[MemberRequest, Member](http.MethodPut, "/groups/{group}/members/{user}", Owners, "Let a user submit as the group")
 	RemoveMember = Declare[MemberRemoval, Member](http.MethodDelete, "/groups/{group}/members/{user}", Owners, "Remove a member who was added this way")
 	SetPriority  = Declare[PriorityRequest, Member](http.MethodPut, "/groups/{group}/members/{user}/priority", Owners, "Set a member's priority on the group's own cores")
@@ -37,6 +37,7 @@ type Member struct {
 	RunningCores int     `json:"running_cores"`
 	CPUHours     float64 `json:"cpu_hours" doc:"Billed to the group for the user's runs that ended in the last 30 days"`
 	GPUHours     float64 `json:"gpu_hours"`
+	UseHidden    bool    `json:"use_hidden,omitempty" doc:"The caller may not see those three"`
 
 	Warning string `json:"warning,omitempty" doc:"In the answer to a change: what it did not do"`
 }

@@ -17,9 +17,18 @@ var memberColumns = []table.Column[api.Member]{
 	table.Col("added_by", func(m api.Member) any { return m.AddedBy }),
 	table.Col("default", func(m api.Member) any { return m.Default }),
 	table.Col("priority", func(m api.Member) any { return m.Priority }),
-	table.Col("running_cores", func(m api.Member) any { return m.RunningCores }),
-	table.Col("cpu_hours", func(m api.Member) any { return m.CPUHours }),
-	table.Col("gpu_hours", func(m api.Member) any { return m.GPUHours }),
+	useColumn("running_cores", func(m api.Member) any { return m.RunningCores }),
+	useColumn("cpu_hours", func(m api.Member) any { return m.CPUHours }),
+	useColumn("gpu_hours", func(m api.Member) any { return m.GPUHours }),
+}
+
+func useColumn(name string, value func(api.Member) any) table.Column[api.Member] {
+	return table.Col(name, func(m api.Member) any {
+		if m.UseHidden {
+			return nil
+		}
+		return value(m)
+	})
 }
 
 func (a *app) membersCommand() *cobra.Command {

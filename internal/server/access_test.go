@@ -69,11 +69,11 @@ func admittedTo(route *api.Route, anonymous bool) []string {
 		return []string{"admin", "own node"}
 	case is(` /agent/`):
 		return []string{"admin", "own access"}
-	case is(`^GET /ledger/runs$| /me/groups`):
+	case is(`^GET /ledger/runs$|^GET /groups/.*/members$| /me/groups`):
 		return andUsers
 	case is(`^(POST|PUT) /hooks/`):
 		return []string{"admin", "monitor"}
-	case is(`^GET /(audit|agents|ledger/collectors|groups/.*/members)$`):
+	case is(`^GET /(audit|agents|ledger/collectors)$`):
 		return everyone[:4]
 	case is(`^GET /(tokens|hosts|backup|notices|ledger/verify)`):
 		return everyone[:1]

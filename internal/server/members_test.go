@@ -82,7 +82,7 @@ func (f *fixture) withAccounts() (stop func()) {
 	uids := map[string]string{"li": "li:x:1001", "carl": "carl:x:1002", "pilot1": "pilot1:x:1003", "1001": "li:x:1001", "sshd": "sshd:x:104", "root": "root:x:0", "nobody": "nobody:x:65534"}
 	f.members.Getent = func(_ context.Context, _ string, key ...string) (string, error) { return uids[key[0]], nil }
 	f.members.Resolve = func(context.Context, *conf.Config) (map[string][]string, error) {
-		return map[string][]string{"bes": {"ann", "wu"}, "cms": {"carl"}}, nil
+		return map[string][]string{f.config().Canonical("bes"): {"ann", "wu"}, "cms": {"carl"}}, nil
 	}
 	f.readMembers(f.t.Context())
 	f.step(0)
@@ -138,6 +138,14 @@ func TestOwnersChooseMembersAndPriorities(t *testing.T) {
 	mine, err := api.ListMemberships.Call(t.Context(), carl, api.None{})
 	f.check(err)
 	wantEqual(t, []string{"argo", "cms"}, api.List(mine, func(m api.Member) string { return m.Group }))
+	if _, err := api.ListMembers.Call(t.Context(), carl, api.TermsGroup{Group: "bes"}); api.StatusOf(err) != http.StatusForbidden {
+		t.Errorf("the members of a group that is not the user's: %v", err)
+	}
+	for user, want := range map[string]int{"wu": 3, "ann": 0} {
+		fellows, err := api.ListMembers.Call(t.Context(), f.mux.Local(api.Caller{Name: user, Role: api.User, User: user}), api.TermsGroup{Group: "bes"})
+		f.check(err)
+		wantEqual(t, []any{"wu", want}, []any{fellows[3].User, fellows[3].RunningCores})
+	}
 	_, err = api.LeaveGroup.Call(t.Context(), carl, api.TermsGroup{Group: "argo"})
 	f.check(err)
 	ask(f, api.RemoveMember, api.MemberRemoval{Group: "bes", User: "li"})

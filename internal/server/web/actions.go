@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 
@@ -11,6 +12,8 @@ import (
 // It then acts once and only on what its sender saw, and is shown again as it was typed if it is refused.
 var actions = withSettings(map[string]action{
 	"ratio":       restingOn(termsOfForm, ratioFacts, setRatio),
+	"ratio-reset": restingOn(termsOfForm, ratioFacts, resetRatio),
+	"priority":    restingOn(memberOfForm, priorityFacts, setPriority),
 	"auto":        restingOn(termsOfForm, bandFacts, setStanding),
 	"auto-revoke": restingOn(termsOfForm, standingFacts, revokeStanding),
 	"reserve":     restingOn(returnsOfForm, returnFacts, planReturn),
@@ -18,6 +21,8 @@ var actions = withSettings(map[string]action{
 	"resume":      restingOn(pauseOfForm, pauseFacts, resumeRecovery),
 	// These name something that never changes, and the API refuses it once it is gone.
 	"decide":         {do: decideSignedIn},
+	"member-add":     {do: addMember},
+	"member-remove":  {do: removeMember},
 	"reserve-cancel": {do: cancelReturn},
 	"confirm-config": {do: confirmConfig},
 	"confirm-owner":  {do: confirmOwner},
@@ -76,8 +81,10 @@ func act(v *visit) error {
 // receipt says what came of a form: what was done, or else its fault.
 func (f *form) receipt(action, done string) receipt {
 	r := receipt{time: f.now, session: f.session, notice: notice{done, "good"}}
-	if f.err != nil {
-		r.notice, r.refusal = f.explain(f.err), &refusal{api.StatusOf(f.err), action, f.r.PostForm}
+	if shown, waits := errors.AsType[*preview](f.err); waits {
+		r.notice, r.refusal = notice{shown.Error(), "ask"}, &refusal{http.StatusAccepted, action, f.r.PostForm, shown}
+	} else if f.err != nil {
+		r.notice, r.refusal = f.explain(f.err), &refusal{api.StatusOf(f.err), action, f.r.PostForm, nil}
 	} else if f.warning != "" {
 		r.notice = notice{done + " " + f.Sentence(f.warning), "warn"}
 	}

@@ -100,8 +100,21 @@ func (c *client) formOf(p page, action string) drawnForm {
 	return f
 }
 
-// send posts the form with some fields set, given as name, value, name, value.
+// send posts the form with some fields set, given as name, value, name, value. It confirms a preview.
 func (f drawnForm) send(fields ...string) page {
+	f.c.t.Helper()
+	answer := f.preview(fields...)
+	if answer.status != http.StatusAccepted {
+		return answer
+	}
+	return f.preview(append(fields, "confirm", answer.seal())...)
+}
+
+// seal is the value of a preview's button.
+func (p page) seal() string { return p.find(`name="confirm" value="(\w+)"`) }
+
+// preview is send, but confirms nothing.
+func (f drawnForm) preview(fields ...string) page {
 	f.c.t.Helper()
 	values := maps.Clone(f.values)
 	for i := 0; i < len(fields); i += 2 {

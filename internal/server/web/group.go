@@ -28,6 +28,7 @@ type groupPage struct {
 	// Guests are the groups on its nodes, and Users are its own users, wherever they run.
 	Guests, Users []runRow
 	MoreUsers     int
+	Members       *memberList
 	Awards        []api.AwardProgress
 	Weight        *api.GroupWeight
 	Starts        []startRow
@@ -36,8 +37,8 @@ type groupPage struct {
 
 // runRow sums the running jobs of one guest group or one user.
 type runRow struct {
-	Name                  string
-	Jobs, Cores, Borrowed int
+	Name                               string
+	Jobs, Cores, Borrowed, Preemptible int
 	// GoneBy is zero if some job has no limit.
 	GoneBy time.Time
 }
@@ -55,7 +56,7 @@ func showGroup(v *visit) error {
 		page.Group = v.Status.Groups[i]
 	}
 	v.Title, page.Use = terms.Group, usage{page.Group.Usage}
-	for _, load := range []func() error{page.loadLending, page.loadWork, page.loadStarts, page.loadMerit} {
+	for _, load := range []func() error{page.loadLending, page.loadWork, page.loadStarts, page.loadMembers, page.loadMerit} {
 		if err := load(); err != nil {
 			return err
 		}
@@ -64,7 +65,7 @@ func showGroup(v *visit) error {
 }
 
 func (p *groupPage) loadLending() (err error) {
-	if p.History, err = p.history(p.Terms.Group, p.now.Add(-p.Span.length), p.now); err != nil {
+	if p.History, err = p.history(api.HistoryQuery{Group: p.Terms.Group, From: p.now.Add(-p.Span.length), Until: p.now}); err != nil {
 		return err
 	}
 	if p.Returns, err = api.ListReturns.Call(p.ctx, p.conn, api.ReturnQuery{Group: p.Terms.Group}); err != nil {
@@ -127,7 +128,7 @@ func sumRuns(runs []api.Running, nameOf func(api.Running) string) []runRow {
 			at[nameOf(run)], rows = len(rows), append(rows, runRow{Name: nameOf(run), GoneBy: run.GoneBy})
 		}
 		row := &rows[at[nameOf(run)]]
-		row.Jobs, row.Cores = row.Jobs+run.Jobs, row.Cores+run.Cores
+		row.Jobs, row.Cores, row.Preemptible = row.Jobs+run.Jobs, row.Cores+run.Cores, row.Preemptible+run.PreemptibleCores
 		if run.Owner != "" && run.Owner != run.Group {
 			row.Borrowed += run.Cores
 		}

@@ -56,8 +56,8 @@ type history struct {
 	Recorded time.Duration
 }
 
-func (v *visit) history(group string, from, until time.Time) (*history, error) {
-	points, err := api.GetHistory.Call(v.ctx, v.conn, api.HistoryQuery{Group: group, From: from, Until: until})
+func (v *visit) history(query api.HistoryQuery) (*history, error) {
+	points, err := api.GetHistory.Call(v.ctx, v.conn, query)
 	h := &history{points: thin(points), zone: v.config.Location()}
 	for i := range points {
 		h.Hours.Add(&points[i].Means, float64(points[i].Seconds)/3600)

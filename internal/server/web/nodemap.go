@@ -23,6 +23,7 @@ const (
 	reserved  state = "reserved"
 	recalled  state = api.Recalled
 	returned  state = api.Returned
+	split     state = api.Split
 	shared    state = "shared"
 	draining  state = "draining"
 	unhealthy state = api.Unhealthy
@@ -30,7 +31,7 @@ const (
 	unmanaged state = "unmanaged"
 )
 
-var allStates = []state{reserved, recalled, returned, shared, draining, unhealthy, out, unmanaged}
+var allStates = []state{reserved, recalled, returned, split, shared, draining, unhealthy, out, unmanaged}
 
 func stateOf(n api.Node) state { return state(n.State()) }
 
@@ -98,11 +99,15 @@ func drawCells(nodes []*api.Node, root string, named bool) template.HTML {
 		if n.BusyCores > 0 {
 			quarters = min(max(4*n.BusyCores/max(n.Cores, 1), 1), 4)
 		}
-		title := fmt.Sprintf("%s: %s, %d of %d cores busy\n%s", n.Name, s, n.BusyCores, n.Cores, n.Reason)
+		label := string(s)
+		if s == split {
+			label = fmt.Sprint(n.SharedCores, " shared")
+		}
+		title := fmt.Sprintf("%s: %s, %d of %d cores busy\n%s", n.Name, label, n.BusyCores, n.Cores, n.Reason)
 		fmt.Fprintf(&b, `<a href="%snodes/%s" title="%s"`, root, html.EscapeString(url.PathEscape(n.Name)), html.EscapeString(title))
 		if named {
-			fmt.Fprintf(&b, `><i class="cell %[1]s q%[2]d"></i><b>%[3]s</b><small>%[1]s · %[4]d/%[5]d</small></a>`,
-				html.EscapeString(string(s)), quarters, html.EscapeString(hostlist.Short(n.Name)), n.BusyCores, n.Cores)
+			fmt.Fprintf(&b, `><i class="cell %[1]s q%[2]d"></i><b>%[3]s</b><small>%[6]s · %[4]d/%[5]d</small></a>`,
+				html.EscapeString(string(s)), quarters, html.EscapeString(hostlist.Short(n.Name)), n.BusyCores, n.Cores, html.EscapeString(label))
 		} else {
 			fmt.Fprintf(&b, ` class="cell %s q%d" tabindex="-1"></a>`, html.EscapeString(string(s)), quarters)
 		}
@@ -146,6 +151,8 @@ func (s state) dot() string {
 		return "m-2-2 4 4m0-4-4 4"
 	case draining, unhealthy:
 		return "m-2 2 4-4"
+	case split:
+		return "m-2.5 2.5h5v-5z"
 	case recalled, returned:
 		return "m0-3 3 3-3 3-3-3z"
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"html/template"
 	"net/http"
 	"slices"
@@ -124,10 +125,23 @@ func mergeSteps(changes []api.ModeChange, events []api.NodeEvent) []step {
 // Admits says in words which guests the node's directive lets start.
 func (p *nodePage) Admits() string {
 	d := p.Directive
-	if d.GuestWalltime == 0 || d.Mode == pool.Out || d.Mode == pool.Draining {
+	var kinds []string
+	if d.GuestWalltime > 0 {
+		kinds = append(kinds, "jobs of up to "+spanWords(time.Duration(d.GuestWalltime)*time.Second))
+		if d.LentCPUs > 0 {
+			kinds[0] += " on " + count(d.LentCPUs, "core")
+		}
+		if d.BriefWalltime > 0 {
+			kinds[0] += fmt.Sprintf(" (those over %s on %d)", spanWords(time.Duration(d.BriefWalltime)*time.Second), d.LongCPUs)
+		}
+	}
+	if d.PreemptibleUntil != 0 {
+		kinds = append(kinds, "preemptible jobs on any idle core")
+	}
+	if kinds == nil || d.Mode == pool.Out || d.Mode == pool.Draining {
 		return "None"
 	}
-	rules := []string{"Jobs of up to " + spanWords(time.Duration(d.GuestWalltime)*time.Second)}
+	rules := []string{strings.TrimSuffix(p.Sentence(strings.Join(kinds, " and ")), ".")}
 	if d.Guests != "" {
 		rules = append(rules, "only of "+strings.ReplaceAll(string(d.Guests), ",", ", "))
 	}
@@ -136,6 +150,9 @@ func (p *nodePage) Admits() string {
 	}
 	if d.GuestsNeedGPU {
 		rules = append(rules, "asking for a GPU")
+	}
+	if d.OpenCPUs > 0 {
+		rules = append(rules, "but any job with a limit on the minimum share of "+count(d.OpenCPUs, "core"))
 	}
 	return strings.Join(rules, ", ")
 }

@@ -65,7 +65,7 @@ func showPool(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if page.History, err = v.history(pool.Whole, v.now.Add(-page.Span.length), v.now); err != nil {
+	if page.History, err = v.history(api.HistoryQuery{From: v.now.Add(-page.Span.length), Until: v.now}); err != nil {
 		return err
 	}
 	page.Map, page.groupTable = v.nodeMap(nodes.Nodes), newGroupTable(v.Status, proposals)

@@ -23,14 +23,18 @@ type proposalView struct {
 	Mine   bool
 }
 
-// ReturnTime says how long it can take to get a lent node back.
+// ReturnTime says how long it can take to get a lent core back.
 func (p *proposalView) ReturnTime() string {
 	return spanWords(time.Duration(p.ReturnSeconds) * time.Second)
 }
 
 func (v *visit) viewProposal(p api.Proposal) (*proposalView, error) {
 	view := &proposalView{Proposal: p, Action: v.Root + "do/decide", Mine: v.MayDecide(p.Group)}
-	h, err := v.history(p.Group, p.Evidence.From, p.Evidence.Until)
+	h, err := v.history(api.HistoryQuery{Group: p.Group, Class: p.Class, From: p.Evidence.From, Until: p.Evidence.Until})
+	if p.Class != "" && (api.StatusOf(err) == http.StatusNotFound || err == nil && h.Recorded == 0) {
+		// In a pool of one class, only the whole group is recorded.
+		h, err = v.history(api.HistoryQuery{Group: p.Group, From: p.Evidence.From, Until: p.Evidence.Until})
+	}
 	switch {
 	case api.StatusOf(err) == http.StatusUnauthorized: // a mailed link shows only its own proposal
 	case err != nil:
@@ -125,14 +129,18 @@ func (f *form) approval() api.Approval {
 
 // outcome says what a decision did.
 func (v *visit) outcome(p api.Proposal) string {
+	of := ""
+	if p.Class != "" {
+		of = " of class " + p.Class
+	}
 	switch d := p.Decision; {
 	case d == nil:
 		return ""
 	case p.State == api.ProposalRejected:
-		return fmt.Sprintf("Rejected: %s goes on lending %d%%.", p.Group, d.Ratio)
+		return fmt.Sprintf("Rejected: %s goes on lending %d%%%s.", p.Group, d.Ratio, of)
 	case !d.Until.IsZero():
-		return fmt.Sprintf("Approved: %s lends %d%% until %s, and then %d%% again.", p.Group, d.Ratio, v.Time(d.Until), p.From)
+		return fmt.Sprintf("Approved: %s lends %d%%%s until %s, and then %d%% again.", p.Group, d.Ratio, of, v.Time(d.Until), p.From)
 	default:
-		return fmt.Sprintf("Approved: %s now lends %d%%.", p.Group, d.Ratio)
+		return fmt.Sprintf("Approved: %s now lends %d%%%s.", p.Group, d.Ratio, of)
 	}
 }

@@ -34,6 +34,8 @@ type refusal struct {
 	// action ends the form's address; it is empty for a search.
 	action string
 	typed  url.Values
+	// preview is set if the form only waits to be confirmed.
+	preview *preview
 }
 
 // receipts lets forms act one at a time, and each only once.

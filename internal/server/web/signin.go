@@ -89,7 +89,7 @@ func mailLink(v *visit) error {
 		return receipt{time: v.now}, v.h.Sessions.MailLink(v.r.PostForm.Get("address"), v.Param("back"))
 	})
 	if errors.Is(err, auth.ErrEnoughLinks) {
-		v.Notice, v.refusal = notice{v.Sentence(err.Error()), "bad"}, &refusal{http.StatusTooManyRequests, "signin", v.r.PostForm}
+		v.Notice, v.refusal = notice{v.Sentence(err.Error()), "bad"}, &refusal{http.StatusTooManyRequests, "signin", v.r.PostForm, nil}
 		return showSignIn(v)
 	} else if err != nil {
 		return err

@@ -142,6 +142,8 @@ func TestSingleSignOnInABrowser(t *testing.T) {
 	for _, group := range []string{"juno", "bes"} {
 		b.Open(s.url + "/groups/" + group)
 		b.Eval(fmt.Sprintf(`(field => (field.value = 34, field.form.requestSubmit()))(document.querySelector(%q))`, ratio))
+		b.Await(`document.querySelector("#ratio:not([aria-busy]) .preview")`)
+		b.Type("#ratio [name=confirm]", "\r")
 		b.AwaitText("#notice", "The ratio of "+group+" is now 34%")
 		if last := ask(s.site, api.ListAudit, api.AuditQuery{Group: group, Search: "ratio"})[0]; last.Who != "mei" {
 			t.Errorf("the audit log says %+v", last)

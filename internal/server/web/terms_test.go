@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"groupshare/internal/api"
+	"groupshare/internal/pool"
 )
 
 func TestTermsAreConfirmedOnlyAsTheyHappened(t *testing.T) {
@@ -24,4 +25,49 @@ func TestTermsAreConfirmedOnlyAsTheyHappened(t *testing.T) {
 
 	lastYear := time.Now().UTC().AddDate(-1, 0, 9).Format("2006-01-02T15:04")
 	send("reserve", "from", lastYear, "until", "+12d").expect(http.StatusBadRequest, "in the past", "Planned returns none").find(`value="(` + lastYear + `)"`)
+}
+
+func TestAnOwnerSeesWhatWouldChangeAndThenConfirms(t *testing.T) {
+	s := startSite(t, tinyModel(), 0, "[[classes]]\nname = 'big'\nnodes = ['juno003']\n[[classes]]\nname = 'cpu'\n")
+	c := s.signedIn(t, s.token("ann", api.Owner, "juno"))
+	for _, step := range []struct {
+		action         string
+		fields         []string
+		preview, after string
+	}{
+		{"ratio", []string{"ratio", "75", "class", "big"}, "juno003 : 24 of 32 cores shared, for up to 3 d. Before: 10 of 32", "Ratio of class big 75%"},
+		{"longest_guest", []string{"longest_guest", "12h"}, "for up to 12 h", "Longest guest for juno: 12h."},
+		{"partners", []string{"partners", "CMS; bes"}, "to bes and cms only", "Partners bes, cms"},
+		{"preemptible", nil, "preemptible guests on any idle core", "Preemptible guests on"},
+		{"reclaim_after", []string{"reclaim_after", "never"}, "No core would change now", "Reclaim after never"},
+		{"ratio-reset", nil, "No guest is in the way, so the cores are back at once", "Class big follows the ratio of juno again"},
+		{"reserve", []string{"from", "+1d", "until", "+2d", "cores", "5"}, "5 cores on juno", "The return of 5 cores is planned"},
+	} {
+		before := []any{ask(s, api.ListAudit, api.AuditQuery{}), ask(s, api.ListTerms, api.None{})}
+		shown := c.form("groups/juno", "do/"+step.action).preview(step.fields...).expect(http.StatusAccepted, "Nothing has changed yet", step.preview)
+		equal(t, "after the preview of "+step.action, before, []any{ask(s, api.ListAudit, api.AuditQuery{}), ask(s, api.ListTerms, api.None{})})
+		// With no script, the page that shows the preview has the form as it was typed.
+		form := c.formOf(shown, "do/"+step.action)
+		if step.action == "ratio" {
+			form.values.Set("class", shown.find(`<option value="(\w+)" selected`))
+		}
+		form.preview("confirm", shown.seal()).expect(http.StatusOK, step.after)
+	}
+	c.form("groups/juno", "do/partners").send("partners", "lhcb").expect(http.StatusBadRequest, "the groups are bes, cms, juno")
+
+	node := ask(s, api.GetNode, api.NodeName{Node: "juno003"})
+	equal(t, "the split node", []any{pool.Shared, 10, 22, 7}, []any{node.Mode, node.SharedCores, node.ReservedCores, node.GuaranteedCores})
+	c.get("nodes/juno003").expect(http.StatusOK, "Shared 10 cores Reserved 22 cores", "on 10 cores and preemptible jobs on any idle core, only of bes, cms")
+}
+
+func TestMembersOnTheGroupsPage(t *testing.T) {
+	s := startSite(t, tinyModel(), 0, "")
+	c := s.signedIn(t, s.token("ann", api.Owner, "juno"))
+	c.form("groups/juno", "do/member-add").send("user", "lii").expect(http.StatusNotFound, `There is no user "lii"`).find(`value="(lii)"`)
+	c.form("groups/juno", "do/member-add").send("user", "li").expect(http.StatusOK, "li can submit as juno", "li added by ann", "someone the config")
+	stale := c.form("groups/juno", "do/priority")
+	ask(s, api.SetPriority, api.PriorityRequest{Group: "juno", User: "li", Priority: "low"})
+	stale.send("priority", "high").expect(http.StatusConflict, "the priority of li was normal, and is now low")
+	c.get("groups/juno?member=SOME").expect(http.StatusOK, "someone the config").lacks("added by ann")
+	c.get("groups/bes").expect(http.StatusOK, "someone the config").lacks("Add member")
 }

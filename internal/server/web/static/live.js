@@ -175,7 +175,10 @@ async function answer(form, response) {
   const notice = page.getElementById("notice");
   if (!notice) throw new Error(response.statusText); // a proxy's page
   actions++;
-  if (response.ok) {
+  const previewed = response.status === 202;
+  if (previewed) {
+    begun.add(form); // a refresh must not take the preview away
+  } else if (response.ok) {
     form.reset();
     begun.delete(form);
   } else {
@@ -187,7 +190,9 @@ async function answer(form, response) {
     return;
   }
   if (samePage && !page.querySelector(".failure")) show(page, form);
-  document.getElementById("notice")?.replaceChildren(...notice.childNodes);
+  // The preview speaks for itself, and a notice might cover its button.
+  document.getElementById("notice")?.replaceChildren(...(previewed ? [] : notice.childNodes));
+  if (previewed) form.querySelector(".preview")?.scrollIntoView({ block: "nearest" });
 }
 
 /**
