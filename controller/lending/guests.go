@@ -169,7 +169,7 @@ func (b Book) guestWarnings(t api.Terms, in api.GuestsRequest) (warnings []strin
 		warnings = append(warnings, "Every tier is longer than that, so a guest must give a duration of its own or declare nothing.")
 	}
 	if longest > 0 || in.Partners != nil && len(t.Partners) > 0 {
-		warnings = append(warnings, "Guests that already run are not stopped for it.")
+		warnings = append(warnings, "A guest that already runs keeps its limit.")
 		if t.Floor > 0 {
 			warnings = append(warnings, fmt.Sprintf("The site's minimum share of %d%% stays open to every guest.", t.Floor))
 		}

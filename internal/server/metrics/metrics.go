@@ -47,7 +47,7 @@ func (s *scrape) all(cycleFailed bool) error {
 	}
 	s.service(status, cycleFailed)
 	s.groups(&status)
-	for _, send := range []func() error{s.nodes, s.cordons, s.removals, s.proposals, s.outbox, s.agents} {
+	for _, send := range []func() error{s.nodes, s.cordons, s.removals, s.terms, s.proposals, s.outbox, s.agents} {
 		if err := send(); err != nil {
 			return err
 		}

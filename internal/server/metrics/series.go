@@ -35,7 +35,6 @@ func (s *scrape) groups(status *api.Status) {
 	byMode := s.gauge("group_mode_cores", "A group's cores by mode: reserved, shared or unavailable.", "group", "mode")
 	byUse := s.gauge("group_use_cores", "A group's cores by use: own, lent, no_group, idle or out.", "group", "use")
 	ratio := s.gauge("group_approved_ratio", "The share that its owners have agreed to lend, from 0 to 1.", "group")
-	classRatio := s.gauge("group_class_approved_ratio", "The share for a class of nodes that has a ratio of its own.", "group", "class")
 	weight := s.gauge("group_borrowing_weight", "Its borrowing weight; 0 while fair borrowing is off.", "group")
 	for _, g := range groups {
 		byMode(float64(g.Reserved), g.Group, "reserved")
@@ -47,9 +46,6 @@ func (s *scrape) groups(status *api.Status) {
 		byUse(float64(g.Idle()), g.Group, "idle")
 		byUse(float64(g.Out()), g.Group, "out")
 		ratio(float64(g.Ratio)/100, g.Group)
-		for class, percent := range g.ClassRatios {
-			classRatio(float64(percent)/100, g.Group, class)
-		}
 		weight(g.Weight, g.Group)
 	}
 
@@ -128,6 +124,20 @@ func (s *scrape) removals() error {
 	s.gauge("removed_nodes", "Nodes that are cordoned automatically.")(float64(summary.Pool.Removed))
 	s.gauge("removal_limit_nodes", "The pool's cap on those.")(float64(summary.Pool.Limit))
 	s.gauge("removals_paused", "1 while an admin has paused automatic removals.")(flag(summary.Pause.Paused))
+	return err
+}
+
+func (s *scrape) terms() error {
+	all, err := api.ListTerms.Call(s.ctx, s.conn, api.None{})
+	ratio := s.gauge("group_class_approved_ratio", "The approved share of one class of its nodes, from 0 to 1.", "group", "class")
+	preemptible := s.gauge("group_allows_preemptible", "1 if preemptible guests may use all its idle cores.", "group")
+	for i := range all {
+		t := &all[i]
+		preemptible(flag(t.Preemptible), t.Group)
+		for _, class := range t.Classes {
+			ratio(float64(class.Ratio)/100, t.Group, class.Class)
+		}
+	}
 	return err
 }
 

@@ -88,7 +88,7 @@ func (p *previewView) Back(c api.NodesChange) string {
 		sentences = append(sentences, "No guest is in the way, so the cores are back at once.")
 	}
 	if within := time.Duration(c.After.BackWithinSeconds) * time.Second; within > 0 {
-		sentences = append(sentences, fmt.Sprintf("A core that is lent now would be back by %s.", p.Time(p.now.Add(within))))
+		sentences = append(sentences, fmt.Sprintf("A core that a new guest took now would be back by %s.", p.Time(p.now.Add(within))))
 	}
 	if c.After.Preemptible {
 		sentences = append(sentences, "Preemptible guests leave reserved cores as soon as its own jobs wait.")

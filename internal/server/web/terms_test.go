@@ -18,7 +18,7 @@ func TestTermsAreConfirmedOnlyAsTheyHappened(t *testing.T) {
 	send("decide", "decision", "approve", "until", "+2d").expect(http.StatusOK, "Approved")
 	warns(send("ratio"), "was 67% already, so nothing changed", "It still returns to 34%", "Ratio 67% until")
 	send("ratio", "permanent", "on").expect(http.StatusOK, "It no longer returns to 34%").lacks("Ratio 67% until")
-	warns(send("ratio", "ratio", "90"), "leaves 67% to lend, and no more is lent")
+	warns(send("ratio", "ratio", "90"), "leaves 80% to lend, and no more is lent")
 	warns(send("auto", "min", "10", "max", "40"), "The ratio of 90% lay outside the band, and is now 40%.", "Present ratio 40%")
 	send("caution").expect(http.StatusOK, "already, so nothing changed")
 	equal(t, "the last event", "auto", ask(s, api.ListAudit, api.AuditQuery{})[0].Action)
