@@ -149,7 +149,7 @@ func TestOwnersChooseMembersAndPriorities(t *testing.T) {
 	_, err = api.LeaveGroup.Call(t.Context(), carl, api.TermsGroup{Group: "argo"})
 	f.check(err)
 	ask(f, api.RemoveMember, api.MemberRemoval{Group: "bes", User: "li"})
-	wantEqual(t, []string{"member carl cms"}, f.mapLines("member", "default"))
+	wantEqual(t, []string{"member ann bes3", "member carl cms", "member wu bes3"}, f.mapLines("member", "default"))
 	wantEqual(t, map[string]pool.Priority{"pilot1": pool.High}, f.cycles.Last().Terms["bes3"].Priorities)
 	wantEqual(t, []string{"root: member li removed (admin override)", "carl: member carl left"},
 		api.List(ask(f, api.ListAudit, api.AuditQuery{Limit: 2}), func(e api.AuditEvent) string { return e.Who + ": " + e.Detail }))
