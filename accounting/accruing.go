@@ -70,6 +70,8 @@ func (s *runningJob) entry(end int64) ledger.Entry {
 
 type nodeState struct {
 	size pool.Resources
+	// score is the one that the node advertises.
+	score pool.Score
 	// alive is when a snapshot last showed the node as there.
 	alive int64
 }

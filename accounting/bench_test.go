@@ -28,7 +28,7 @@ const (
 func newSite(b *testing.B) (*bench, *site) {
 	s := &site{random: rand.New(rand.NewPCG(1, 2))}
 	var config strings.Builder
-	config.WriteString(siteConfig)
+	config.WriteString(siteConfig + "[[scores]]\nnodes = ['wn0*']\nper_core = 14.215\n[[scores]]\nnodes = ['wn1*']\nper_core = 21.7\n")
 	for i := range 2000 {
 		s.nodes, s.users = append(s.nodes, fmt.Sprintf("wn%04d.farm.example.org", i)), append(s.users, fmt.Sprintf("user%03d", i/2))
 		if i%100 == 0 {
@@ -57,6 +57,7 @@ func (s *site) next(runs []history.Run) []history.Run {
 			Submit: submit, Start: start, End: end, Limit: 72 * time.Hour, Outcome: history.Completed, Source: history.Epoch,
 			Size: pool.Resources{CPUs: 1 + 7*s.random.IntN(2), MemoryMB: 2048 << s.random.IntN(3)},
 		}
+		runs[i].CPUTime = new(runs[i].Seconds() * int64(runs[i].Size.CPUs) * 8 / 10)
 	}
 	return runs
 }

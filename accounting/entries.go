@@ -26,11 +26,13 @@ type entryMaker struct {
 type recordedNode struct {
 	node, owner string
 	size        pool.Resources
+	score       pool.Score
 }
 
 type place struct {
 	node, owner, class ledger.Name
 	shares             pool.Shares
+	score              pool.Score
 }
 
 func (l *Ledger) newEntryMaker(book *ledger.Book) *entryMaker {
@@ -46,25 +48,31 @@ func (m *entryMaker) entry(run *history.Run) ledger.Entry {
 		Job:   m.job(run.Job),
 		Claim: run.Claim(), Submit: submit,
 		User: m.name(run.User), Group: m.group(run.Group), Tier: m.name(run.Tier), Outcome: m.name(string(run.Outcome)),
-		Limit: int64(run.Limit / time.Second), Code: run.Code, Again: run.Again,
+		Limit: int64(run.Limit / time.Second), Code: run.Code, Again: run.Again, Lost: run.LostSeconds(),
 	}
-	first, slot := recordedNode{run.Node, run.Owner, run.NodeSize}, run.Slot()
+	e.Part, e.Others = m.parts(run)
+	if seconds, known := run.CPUSeconds(); known {
+		e.Measure(seconds)
+	}
+	return e
+}
+
+func (m *entryMaker) parts(run *history.Run) (ledger.Part, ledger.Parts) {
+	first, slot := recordedNode{run.Node, run.Owner, run.NodeSize, run.Score}, run.Slot()
 	if len(run.Hosts) == 0 {
-		e.Part = m.part(first, slot, 1)
-		return e
+		return m.part(first, slot, 1), ""
 	}
 	var others []ledger.Part
 	for _, host := range run.Hosts[1:] {
 		others = append(others, m.part(recordedNode{node: host.Node}, slot, host.Slots))
 	}
-	e.Part, e.Others = m.part(first, slot, run.Hosts[0].Slots), ledger.PackParts(others)
-	return e
+	return m.part(first, slot, run.Hosts[0].Slots), ledger.PackParts(others)
 }
 
 // part prices some slots of one size on one node.
 func (m *entryMaker) part(where recordedNode, slot pool.Resources, slots int) ledger.Part {
 	at := m.place(where, slot)
-	return ledger.Part{Node: at.node, Owner: at.owner, Class: at.class, Size: slot.Times(slots), Units: at.shares.Price(slot).Times(slots).Units}
+	return ledger.Part{Node: at.node, Owner: at.owner, Class: at.class, Score: at.score, Size: slot.Times(slots), Units: at.shares.Price(slot).Times(slots).Units}
 }
 
 func (m *entryMaker) job(id pool.GlobalJobID) ledger.Job {
@@ -75,7 +83,7 @@ func (m *entryMaker) name(text string) ledger.Name {
 	return m.book.Name(text[:min(len(text), history.MaxName)])
 }
 
-// place falls back on today's owner and size of the node, for records from before the site installed our config,
+// place falls back on today's owner, size and score of the node, for records from before the site installed our config,
 // and for a parallel job's further nodes.
 func (m *entryMaker) place(key recordedNode, slot pool.Resources) place {
 	if key.size.CPUs == 0 {
@@ -90,8 +98,11 @@ func (m *entryMaker) place(key recordedNode, slot pool.Resources) place {
 		if owner == "" && key.node != "" {
 			owner = m.config.OwnerOf(key.node)
 		}
-		class := m.config.ClassOf(key.node, key.size)
-		at = place{m.name(key.node), m.name(owner), m.name(class.Name), class.Shares()}
+		class, score := m.config.ClassOf(key.node, key.size), key.score
+		if node := m.nodes[key.node]; node != nil {
+			score = cmp.Or(score, node.score)
+		}
+		at = place{m.name(key.node), m.name(owner), m.name(class.Name), class.Shares(), m.config.ScoreOf(key.node, score)}
 		m.places[key] = at
 	}
 	return at

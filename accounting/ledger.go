@@ -26,6 +26,8 @@ type Ledger struct {
 	// writing keeps the runs in memory in step with the store.
 	writing sync.Mutex
 	running runningJobs
+	// speeds is that of each group's healthy nodes in the last snapshot.
+	speeds map[string]speed
 }
 
 // Open opens the ledger of a store, and creates it if there is none. config returns the config in force.
@@ -78,7 +80,7 @@ func (l *Ledger) record(runs []history.Run, collected bool) (receipt api.ImportR
 	}
 	slices.SortFunc(valid, func(a, b *history.Run) int { return cmp.Or(inStoreOrder(a.Job, b.Job), a.Start.Compare(b.Start)) })
 	counts := map[ledger.Verdict]*int{
-		ledger.Added: &receipt.Added, ledger.Replaced: &receipt.Replaced, ledger.Repeated: &receipt.Repeated,
+		ledger.Added: &receipt.Added, ledger.Replaced: &receipt.Replaced, ledger.Filled: &receipt.Replaced, ledger.Repeated: &receipt.Repeated,
 		ledger.Sealed: &receipt.Sealed, ledger.Trimmed: &receipt.Trimmed,
 	}
 	for len(valid) > 0 {
@@ -87,7 +89,7 @@ func (l *Ledger) record(runs []history.Run, collected bool) (receipt api.ImportR
 			return api.ImportReceipt{}, nil, err
 		}
 		for i, verdict := range verdicts {
-			if *counts[verdict]++; verdict != ledger.Repeated && verdict != ledger.Sealed {
+			if *counts[verdict]++; verdict != ledger.Repeated && verdict != ledger.Filled && verdict != ledger.Sealed {
 				fresh = append(fresh, valid[i])
 			}
 		}
@@ -108,9 +110,13 @@ func (l *Ledger) recordSome(runs []*history.Run, collected bool) ([]ledger.Verdi
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	verdicts := make([]ledger.Verdict, 0, len(runs))
-	err := l.update(func(_ *store.Tx, book *ledger.Book) error {
+	err := l.update(func(tx *store.Tx, book *ledger.Book) error {
 		entryMaker := l.newEntryMaker(book)
 		for _, run := range runs {
+			run, err := entryMaker.asReclaimed(tx, run)
+			if err != nil {
+				return err
+			}
 			if verdicts = append(verdicts, book.Add(entryMaker.entry(run))); book.Full() {
 				break
 			}
@@ -152,9 +158,10 @@ func datable(run *history.Run, now time.Time) bool {
 // Prune seals the days that are, as of now, older than the config keeps runs for, and deletes their runs.
 // It spares a day that has changed within the quiet time, so that old history can be imported in parts.
 func (l *Ledger) Prune(ctx context.Context, now time.Time, quiet time.Duration) (pruned api.Pruned, err error) {
-	err = l.update(func(_ *store.Tx, book *ledger.Book) error {
-		pruned.Days = book.Seal(now.Add(-l.config().Accounting.KeepRuns.Duration).Unix(), now.Add(-quiet).Unix())
-		return nil
+	err = l.update(func(tx *store.Tx, book *ledger.Book) error {
+		oldest := now.Add(-l.config().Accounting.KeepRuns.Duration)
+		pruned.Days = book.Seal(oldest.Unix(), now.Add(-quiet).Unix())
+		return forgetEvictions(tx, oldest)
 	})
 	for next := []byte{}; next != nil && err == nil; l.store.GiveWay() {
 		if err := ctx.Err(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"groupshare/conf"
 	"groupshare/internal/api"
@@ -37,6 +38,12 @@ nodes = ["b*"]
 [groups.cms]
 nodes = ["c*"]
 accounting_groups = ["group_CMS"]
+[[scores]]
+nodes = ["b1", "b3"]
+per_core = 10
+[[scores]]
+nodes = ["c1"]
+per_core = 20
 `
 
 // bench is a ledger whose config and clock a test can change.
@@ -118,11 +125,16 @@ func (b *bench) expect(q api.LedgerQuery, by string, want ...string) api.Report 
 	if diff := cmp.Diff(want, got); diff != "" {
 		b.t.Errorf("by %s:\n%s", by, diff)
 	}
+	b.verify()
+	return report
+}
+
+func (b *bench) verify() {
+	b.t.Helper()
 	audit, err := backup.Verify(b.store)
 	if err != nil || len(audit.Faults) > 0 {
 		b.t.Errorf("verify: %v %q", err, audit.Faults)
 	}
-	return report
 }
 
 func TestEachOwnerIsCreditedWithItsOwnRun(t *testing.T) {
@@ -143,7 +155,8 @@ func TestEachOwnerIsCreditedWithItsOwnRun(t *testing.T) {
 	b.expect(api.LedgerQuery{Group: "juno"}, "user", "ujuno 8 0 0 8")
 	loans, err := b.Loans(api.LedgerQuery{Group: "bes"})
 	must(t, err)
-	if diff := cmp.Diff([]api.Loan{{Lender: "bes", Borrower: "juno", Runs: 1, CPUHours: 3, GPUHours: 0}, {Lender: "cms", Borrower: "bes", Runs: 1, CPUHours: 1, GPUHours: 0}}, loans); diff != "" {
+	if diff := cmp.Diff([]api.Loan{{Lender: "bes", Borrower: "juno", Runs: 1, CPUHours: 3, GPUHours: 0}, {Lender: "cms", Borrower: "bes", Runs: 1, CPUHours: 1, GPUHours: 0}}, loans,
+		cmpopts.IgnoreFields(api.Loan{}, "Used", "LentHEPscoreHours")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -1,6 +1,7 @@
 package accounting
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -39,13 +40,25 @@ func drawJobs(t *rapid.T) (truth, accounts []history.Run) {
 			}
 			r.Start = r.End.Add(seconds(5, 86400))
 			r.End = r.Start.Add(seconds(20, 3*86400))
+			r.CPUTime, r.Outcome = nil, history.Completed
+			if rapid.Bool().Draw(t, "measured") {
+				r.CPUTime = new(rapid.Int64Range(0, 2e6).Draw(t, "cpu time"))
+			}
+			if rapid.Bool().Draw(t, "reclaimed") {
+				r.Outcome, r.Checkpoint = history.Reclaimed, r.Start.Add(seconds(-86400, 86400))
+			}
 			seen := r
+			seen.CPUTime, seen.Outcome = nil, history.Unknown
 			seen.Source, seen.Start, seen.End = history.Snapshots, r.Start.Add(seconds(0, 9)), r.End.Add(-seconds(0, 9))
 			runs, accounts = append(runs, r), append(accounts, seen)
 		}
 		r.Source = history.JobHistory
 		truth, accounts = append(truth, runs...), append(append(accounts, r), runs...)
+		// An older agent tells of no CPU time.
+		r.Source, r.CPUTime = history.Epoch, nil
+		accounts = append(accounts, r)
 		if earlier > 0 {
+			r.Outcome = history.Unknown
 			r.Source, r.Node, r.Before, r.Start, r.End = history.Summed, "", r.Start, runs[0].Start, runs[0].Start.Add(earlier)
 			accounts = append(accounts, r)
 		}
@@ -109,7 +122,7 @@ func TestLentEqualsBorrowedInAnyPeriod(t *testing.T) {
 			}
 			for _, host := range r.Hosts {
 				price := b.config.ClassOf(host.Node, pool.Resources{GPUs: slot.GPUs}).Shares().Price(slot)
-				bill := int64(host.Slots) * price.For(max(0, min(r.End.Unix(), q.Until.Unix())-max(r.Start.Unix(), q.From.Unix())))
+				bill := int64(host.Slots) * price.For(max(0, min(r.End.Unix()-r.LostSeconds(), q.Until.Unix())-max(r.Start.Unix(), q.From.Unix())))
 				used[slot.GPUs] += bill
 				if owner := b.config.OwnerOf(host.Node); owner != "" && owner != r.Group {
 					guests[slot.GPUs] += bill
@@ -130,6 +143,55 @@ func TestLentEqualsBorrowedInAnyPeriod(t *testing.T) {
 			got := []float64{r.CPUHours, r.GPUHours, r.LentCPUHours, r.LentGPUHours, r.BorrowedCPUHours, r.BorrowedGPUHours}
 			if err != nil || !slices.Equal(want, got) {
 				t.Fatalf("by %s: got %v, %v; want %v", by, got, err, want)
+			}
+		}
+		b.wantViewsToAgree(t, q)
+	})
+}
+
+func (b *bench) wantViewsToAgree(t *rapid.T, q api.LedgerQuery) {
+	totals := map[string]api.ReportRow{}
+	for by := range viewsBy {
+		report, err := b.Report(api.ReportQuery{LedgerQuery: q, By: by})
+		must(b.t, err)
+		totals[by] = report.Total
+	}
+	whole := totals["group"]
+	for by, r := range totals {
+		want := []any{whole.Used, whole.LostCPUHours, whole.LostGPUHours, whole.BorrowedHEPscoreHours}
+		got := []any{r.Used, r.LostCPUHours, r.LostGPUHours, r.BorrowedHEPscoreHours}
+		if by != "user" {
+			want, got = append(want, whole.BorrowedHEPscoreHours), append(got, r.LentHEPscoreHours)
+		}
+		if by == "node" { // nodes borrow nothing
+			got[3] = want[3]
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatalf("by %s:\n%s", by, diff)
+		}
+	}
+}
+
+func TestAPELGetsEachRunWholeAndOnceWhetherPrunedOrNot(t *testing.T) {
+	b := newBench(t)
+	b.configure(apelConfig + "[groups.juno]\nvo = 'juno'")
+	rapid.Check(t, func(t *rapid.T) {
+		truth, _ := drawJobs(t)
+		b.empty()
+		b.record(truth...)
+		want := map[time.Month]apelTotals{}
+		for _, r := range truth {
+			if cpuTime, _ := r.CPUSeconds(); r.Group != "" && r.End.Before(b.now.Add(24*time.Hour)) {
+				sum := want[r.End.UTC().Month()]
+				want[r.End.UTC().Month()] = apelTotals{Jobs: sum.Jobs + 1, Wall: sum.Wall + r.Seconds(), CPU: sum.CPU + cpuTime}
+			}
+		}
+		_, err := b.Prune(t.Context(), b.now.AddDate(0, 0, 400-rapid.IntRange(0, 80).Draw(t, "days kept")), 0)
+		must(b.t, err)
+		for month := time.January; month <= time.March; month++ {
+			got, _ := b.apel(fmt.Sprintf("2026-%d", month), true)
+			if got.NormalisedWall, got.NormalisedCPU = 0, 0; got != want[month] {
+				t.Fatalf("%s: got %+v, want %+v", month, got, want[month])
 			}
 		}
 	})

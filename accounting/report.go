@@ -2,7 +2,6 @@ package accounting
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"groupshare/accounting/ledger"
@@ -123,59 +122,4 @@ func (l *Ledger) report(r *reader, by, only string) (api.Report, error) {
 		}
 	}
 	return sheet.report(), nil
-}
-
-// Loans returns the cells of the lender-by-borrower matrix that are not empty, by lender and then by borrower.
-func (l *Ledger) Loans(q api.LedgerQuery) (loans []api.Loan, err error) {
-	err = l.view(q, false, func(r *reader) error {
-		loans = r.loans()
-		return nil
-	})
-	return loans, err
-}
-
-func (r *reader) loans() []api.Loan {
-	type cell struct {
-		runs   int64
-		billed [2]int64
-	}
-	keep := func(row ledger.Row) bool {
-		return row.Use == ledger.Guest && (r.concerns(row.Group) || r.concerns(row.Name))
-	}
-	cells := map[[2]string]cell{}
-	for row, totals := range r.Sum(ledger.ByBorrower, r.period, keep) {
-		pair := [2]string{r.groupName(row.Group), r.groupName(row.Name)}
-		c := cells[pair]
-		c.runs += totals.Runs
-		c.billed[unit(row.GPU)] += totals.Billed
-		cells[pair] = c
-	}
-	loans := make([]api.Loan, 0, len(cells))
-	for pair, c := range cells {
-		loans = append(loans, api.Loan{Lender: pair[0], Borrower: pair[1], Runs: c.runs, CPUHours: hours(c.billed[cpu]), GPUHours: hours(c.billed[gpu])})
-	}
-	slices.SortFunc(loans, func(a, b api.Loan) int {
-		return cmp.Or(cmp.Compare(a.Lender, b.Lender), cmp.Compare(a.Borrower, b.Borrower))
-	})
-	return loans
-}
-
-// Days visits what each group lent and borrowed on each day of a period, in core-seconds and with the jobs that
-// still run. The order is not set, and a day of a group may come in several parts.
-func (l *Ledger) Days(tx *store.Tx, q api.LedgerQuery, visit func(day time.Time, group string, lent, borrowed int64)) error {
-	return l.read(tx, q, true, func(r *reader) error {
-		keep := func(row ledger.Row) bool { return row.Use == ledger.Guest && r.keep(row) }
-		for _, view := range viewsBy["day"] {
-			for _, sums := range []ledger.Sums{r.Sum(view, r.period, keep), r.SumOf(l.running.accruing(r.Book), view, r.period, keep)} {
-				for row, totals := range sums {
-					lent, borrowed := totals.Cores, int64(0)
-					if view.OfJobs() {
-						lent, borrowed = borrowed, lent
-					}
-					visit(row.Date.Midnight(r.config.Location()), r.groupName(row.Group), lent, borrowed)
-				}
-			}
-		}
-		return nil
-	})
 }

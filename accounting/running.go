@@ -11,7 +11,7 @@ import (
 	"groupshare/internal/store"
 )
 
-// observed holds the time of the last snapshot that showed a run.
+// observed holds the time of the last snapshot that showed a run or a score.
 var observed = store.Table[time.Time]("ledger-observed").At("at")
 
 func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
@@ -21,7 +21,10 @@ func (l *Ledger) loadRunning(tx *store.Tx, book *ledger.Book) error {
 		e.End = max(e.End, at.Unix())
 		l.running.add(jobID(book, &e), l.follow(book, e, book.Text(e.Node), e.End))
 	}
-	return err
+	if err != nil || len(l.running.index) == 0 {
+		return err
+	}
+	return l.noteAbsence(tx, at)
 }
 
 func (l *Ledger) follow(book *ledger.Book, e ledger.Entry, node string, heard int64) runningJob {
@@ -45,16 +48,22 @@ func (l *Ledger) Observe(nodes []pool.Node, at time.Time) error {
 			return err
 		}
 	}
+	before := l.running.asOf
 	l.running.advance(at.Unix())
 	for batch := range slices.Chunk(arrivals, runsAtOnce) {
 		if err := l.arrive(batch, at); err != nil {
 			return err
 		}
 	}
-	if len(l.running.index) == 0 {
+	if l.speeds = speedsOf(l.config(), nodes); len(l.running.index) == 0 && l.speeds == nil {
 		return nil
 	}
-	return l.store.Update(func(tx *store.Tx) error { return observed.Put(tx, at.UTC()) })
+	return l.store.Update(func(tx *store.Tx) error {
+		if err := l.recordSpeeds(tx, before, at); err != nil {
+			return err
+		}
+		return observed.Put(tx, at.UTC())
+	})
 }
 
 // arrival is a run that is new to the snapshots.
@@ -74,7 +83,7 @@ func (l *Ledger) findAgain(nodes []pool.Node, at time.Time) (arrivals []arrival)
 	for i := range nodes {
 		node := &nodes[i]
 		state := l.running.node(node.Name)
-		if state.size = node.Total; node.Trouble != pool.Gone {
+		if state.size, state.score = node.Total, node.Score; node.Trouble != pool.Gone {
 			state.alive = at.Unix()
 		}
 		for j := range node.Runs {

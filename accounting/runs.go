@@ -39,13 +39,14 @@ func (r *reader) entry(e *ledger.Entry) api.Entry {
 		}
 		return r.groupName(name)
 	}
-	var bill [2]int64
-	bill[unit(e.Size.GPUs > 0)] = int64(e.Units) * (e.End - e.Start)
+	var bill, lost [2]int64
+	totals, u := e.Totals(), unit(e.Size.GPUs > 0)
+	bill[u], lost[u] = totals.Billed, totals.Unbilled
 	return api.Entry{
 		Job: jobID(r.Book, e).String(), User: r.Text(e.User), Group: group(e.Group), Tier: r.Text(e.Tier),
 		Node: r.Text(e.Node), Owner: group(e.Owner), Class: r.Text(e.Class),
 		Submit: r.time(e.Submit), Start: r.time(e.Start), End: r.time(e.End), Resources: e.Size, LimitSeconds: e.Limit, Again: e.Again,
 		Outcome: r.Text(e.Outcome), Code: e.Code, Estimated: e.Source.Estimated(),
-		CPUHours: hours(bill[cpu]), GPUHours: hours(bill[gpu]),
+		CPUHours: hours(bill[cpu]), GPUHours: hours(bill[gpu]), LostCPUHours: hours(lost[cpu]), LostGPUHours: hours(lost[gpu]), Used: used(&totals),
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"groupshare/conf"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/when"
@@ -30,8 +31,11 @@ type Service struct {
 
 	// fault is why Maintain last failed, or nil.
 	fault atomic.Pointer[error]
-	// observed and pruned belong to the caller of Maintain.
-	observed, pruned time.Time
+	// apelFaults tells of the months that could not be queued for APEL.
+	apelFaults atomic.Pointer[[]api.Warning]
+	// The rest belongs to the caller of Maintain. apelDue holds for as long as apelConfig is in force.
+	observed, pruned, apelDue time.Time
+	apelConfig                *conf.Config
 }
 
 // Routes adds the routes of the ledger.
@@ -48,6 +52,17 @@ func (s *Service) Routes(mux *api.Mux) {
 	api.Handle(mux, api.PruneLedger, func(ctx context.Context, caller api.Caller, _ api.None) (api.Pruned, error) {
 		return s.prune(ctx, caller.Name, 0)
 	})
+	api.Handle(mux, api.ListScores, func(context.Context, api.Caller, api.None) ([]api.NodeScore, error) { return s.Scores(), nil })
+	api.Handle(mux, api.Rescore, func(ctx context.Context, caller api.Caller, in api.RescoreRequest) (api.Rescored, error) {
+		return s.Rescore(ctx, caller.Name, in)
+	})
+	api.Handle(mux, api.ListPledges, func(_ context.Context, _ api.Caller, in api.LedgerQuery) ([]api.PledgeRow, error) {
+		return s.Pledges(in)
+	})
+	api.Handle(mux, api.GetStatement, func(_ context.Context, _ api.Caller, in api.StatementQuery) (api.Statement, error) {
+		return s.Statement(in)
+	})
+	api.Handle(mux, api.GetAPEL, func(_ context.Context, _ api.Caller, in api.APELQuery) (api.APELMessage, error) { return s.APEL(in) })
 }
 
 func (s *Service) importRuns(_ context.Context, caller api.Caller, in api.Import) (api.ImportReceipt, error) {
@@ -92,6 +107,9 @@ func (s *Service) maintain(ctx context.Context, nodes []pool.Node, seen time.Tim
 	if err := s.sendStatements(); err != nil {
 		return err
 	}
+	if err := s.queueForAPEL(); err != nil {
+		return err
+	}
 	if now := s.now(); now.Sub(s.pruned).Abs() >= pruneEvery {
 		// Imported runs are kept for as long as fresh ones, since a sealed day can take no more of its history.
 		if _, err := s.prune(ctx, store.Controller, s.config().Accounting.KeepRuns.Duration); err != nil {
@@ -107,6 +125,9 @@ func (s *Service) Warnings(now time.Time) []api.Warning {
 	warnings, err := store.Read(s.store, func(tx *store.Tx) ([]api.Warning, error) { return warnOfCollection(tx, now.Add(-when.Day)) })
 	if err != nil {
 		warnings = []api.Warning{api.Warnf("", "the ledger: %v", err)}
+	}
+	if faults := s.apelFaults.Load(); faults != nil {
+		warnings = append(warnings, *faults...)
 	}
 	if fault := s.fault.Load(); fault != nil {
 		warnings = slices.Insert(warnings, 0, api.Warnf("", "the ledger: %v", *fault))

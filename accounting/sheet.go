@@ -83,6 +83,7 @@ func (s *sheet) enter(view ledger.View, first bool, row ledger.DatedRow, totals 
 		t.jobs.Add(totals)
 		t.used[u] += totals.Billed
 		t.estimated[u] += totals.Estimated
+		t.lost[u] += totals.Unbilled
 		if row.Use == ledger.Own {
 			t.own[u] += totals.Billed
 		}
@@ -93,7 +94,10 @@ func (s *sheet) enter(view ledger.View, first bool, row ledger.DatedRow, totals 
 	side, account := 0, &t.lent
 	if view.OfJobs() {
 		side, account = 1, &t.borrowed
+	} else {
+		t.reclaimed[u] += totals.Unbilled
 	}
+	t.held[side] = t.held[side].Plus(totals.Kept())
 	account[u] += totals.Billed
 	for i, p := range s.prices {
 		if p.gpu == row.GPU && p.class == s.Text(row.Class) {
@@ -159,8 +163,8 @@ func (s *sheet) report() api.Report {
 }
 
 func (t *tally) add(other *tally) {
-	accounts := func(t *tally) [6]*[2]int64 {
-		return [...]*[2]int64{&t.used, &t.own, &t.lent, &t.borrowed, &t.estimated, &t.accruing}
+	accounts := func(t *tally) [8]*[2]int64 {
+		return [...]*[2]int64{&t.used, &t.own, &t.lent, &t.borrowed, &t.estimated, &t.accruing, &t.lost, &t.reclaimed}
 	}
 	for i, theirs := range accounts(other) {
 		addPair(accounts(t)[i], theirs)
@@ -169,6 +173,7 @@ func (t *tally) add(other *tally) {
 		addPair(&t.traded[i], &other.traded[i])
 	}
 	t.jobs.Add(&other.jobs)
+	t.held = [2]ledger.Held{t.held[0].Plus(other.held[0]), t.held[1].Plus(other.held[1])}
 	if other.capacity != nil {
 		t.capacity.Add(other.capacity, 1)
 	}

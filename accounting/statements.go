@@ -5,6 +5,7 @@ import (
 
 	"groupshare/accounting/statement"
 	"groupshare/internal/api"
+	"groupshare/internal/format/when"
 	"groupshare/internal/notice"
 	"groupshare/internal/store"
 )
@@ -32,46 +33,65 @@ func (s *Service) sendStatements() error {
 	if due.After(now) {
 		return nil
 	}
-	month := statement.MonthBefore(due)
+	month := when.StartOfMonth(due, -1, config.Location())
 	notices, err := s.statements(month)
 	if err != nil {
 		return err
 	}
 	// After a long absence, the months follow one by one.
-	if month.From.Equal(statement.MonthBefore(now.In(config.Location())).From) {
+	if month.Equal(when.StartOfMonth(now, -1, config.Location())) {
 		due = now
 	}
 	return s.queueStatements(notices, due)
 }
 
 // statements returns those of a month that are worth sending.
-func (s *Service) statements(month api.LedgerQuery) (notices []notice.Notice, err error) {
-	var facts statement.Facts
-	if facts.Gaps, err = s.gaps(api.GapQuery{From: month.From, Until: month.Until}); err != nil {
-		return nil, err
-	}
-	for _, month.Group = range s.config().GroupNames() {
-		if facts.Whole, err = s.Report(api.ReportQuery{LedgerQuery: month, By: "group"}); err != nil {
-			return nil, err
-		}
-		if facts.Users, err = s.Report(api.ReportQuery{LedgerQuery: month, By: "user"}); err != nil {
-			return nil, err
-		}
-		if facts.Loans, err = s.Loans(month); err != nil {
-			return nil, err
-		}
-		if facts.Awards, err = s.Awards(month.Group); err != nil {
-			return nil, err
-		}
-		n, err := statement.Compose(month, &facts)
+func (s *Service) statements(month time.Time) (notices []notice.Notice, err error) {
+	for _, group := range s.config().GroupNames() {
+		facts, err := s.Statement(api.StatementQuery{Group: group, Month: month.Format(when.MonthLayout)})
 		if err != nil {
 			return nil, err
 		}
-		if facts.WorthSending() {
-			notices = append(notices, n)
+		if !statement.WorthSending(&facts) {
+			continue
 		}
+		n, err := statement.Compose(&facts)
+		if err != nil {
+			return nil, err
+		}
+		notices = append(notices, n)
 	}
 	return notices, nil
+}
+
+// Statement gathers a group's books of a month.
+func (s *Service) Statement(q api.StatementQuery) (facts api.Statement, err error) {
+	config := s.config()
+	month, err := s.month(q.Month, config.Location())
+	if err != nil {
+		return facts, err
+	}
+	if month.Group, err = config.FindGroup(q.Group); err != nil {
+		return facts, api.Invalidf("cannot make a statement: %v", err)
+	}
+	facts.Site, facts.Group = config.Site.Name, month.Group
+	if facts.Whole, err = s.Report(api.ReportQuery{LedgerQuery: month, By: "group"}); err != nil {
+		return facts, err
+	}
+	if facts.Users, err = s.Report(api.ReportQuery{LedgerQuery: month, By: "user"}); err != nil {
+		return facts, err
+	}
+	if facts.Loans, err = s.Loans(month); err != nil {
+		return facts, err
+	}
+	if facts.Pledges, err = s.Pledges(api.LedgerQuery{Until: month.Until, Group: month.Group}); err != nil {
+		return facts, err
+	}
+	if facts.Gaps, err = s.gaps(api.GapQuery{From: month.From, Until: month.Until}); err != nil {
+		return facts, err
+	}
+	facts.Awards, err = s.Awards(month.Group)
+	return facts, err
 }
 
 func (s *Service) queueStatements(notices []notice.Notice, since time.Time) error {

@@ -17,7 +17,7 @@ func TestARunTravelsWhole(t *testing.T) {
 		Job: pool.GlobalJobID{Schedd: "ap1", Cluster: 1}, User: "carl", Group: "cms", Tier: "short", Node: "bes1", Owner: "bes",
 		NodeSize: pool.Resources{CPUs: 8}, Submit: hour(1), Start: hour(4), End: hour(5), Size: pool.Resources{CPUs: 2},
 		Hosts: []history.Host{{Node: "bes1", Slots: 2}}, Limit: time.Hour, Again: true, Outcome: history.Held, Code: 3,
-		Source: history.Epoch, NeverRan: true, Before: hour(2), Previous: hour(3),
+		Source: history.Epoch, NeverRan: true, Before: hour(2), Previous: hour(3), Score: 14_215, CPUTime: new(int64(7)), Checkpoint: hour(4), Preemptible: true,
 	}
 	for field, value := range reflect.ValueOf(sent).Fields() {
 		if value.IsZero() {

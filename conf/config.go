@@ -18,6 +18,8 @@ type Config struct {
 	Tiers []Tier `toml:"tiers"`
 	// Classes are the kinds of node. A node is in the first class that suits it.
 	Classes []Class `toml:"classes"`
+	// Scores are the speeds of the nodes. A node has the first score that names it.
+	Scores []Score `toml:"scores"`
 	// Groups are the experiments, by name.
 	Groups     map[string]*Group `toml:"groups"`
 	Recall     Recall            `toml:"recall"`
@@ -88,6 +90,10 @@ type Group struct {
 	Limits map[string]Duration `toml:"limits"`
 	// FormerNames keeps the history, settings and queued jobs of a renamed group. No other group can take such a name.
 	FormerNames []string `toml:"former_names"`
+	// VO is the virtual organisation under which the group's work is reported to APEL. Without one it is left out.
+	VO string `toml:"vo"`
+	// Pledges are what the site has promised the group, for periods that do not overlap.
+	Pledges []Pledge `toml:"pledges"`
 	// Retired ends new submissions and keeps the history. A retired group owns no nodes.
 	Retired bool `toml:"retired"`
 }

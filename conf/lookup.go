@@ -20,12 +20,13 @@ type index struct {
 	owners  []string            // for each pattern of nodes
 	labels  map[string]string   // the group of each label, in lower case
 	classes []*hostlist.Matcher // nil for a class that names no nodes
+	scores  []*hostlist.Matcher
 	zone    *time.Location
 }
 
 // newIndex leaves out what does not compile: the checks report that.
 func newIndex(c *Config) *index {
-	x := &index{zone: time.Local, labels: map[string]string{}, classes: make([]*hostlist.Matcher, len(c.Classes))}
+	x := &index{zone: time.Local, labels: map[string]string{}, classes: make([]*hostlist.Matcher, len(c.Classes)), scores: scoreMatchers(c.Scores)}
 	var patterns []string
 	for _, name := range c.GroupNames() {
 		for _, pattern := range c.Groups[name].Nodes {

@@ -25,10 +25,11 @@ type payer struct{ user, group string }
 // item is a run. It is small and holds no pointer, for files of millions.
 type item struct {
 	job
-	start, end, before uint32
-	payer, units       uint32
-	source             uint8
-	gpu                bool
+	cpuTime             int64
+	start, end, before  uint32
+	payer, units, cores uint32
+	source              uint8
+	gpu, measured       bool
 }
 
 type job struct{ schedd, cluster, proc, queued uint32 }
@@ -70,11 +71,13 @@ func (s *Sheet) Add(run *history.Run) {
 		s.items = slices.Grow(s.items, len(s.items)/4+1000)
 	}
 	claim, price := run.Claim(), s.shares.Price(run.Slot()).Times(run.Slots())
+	cpuTime, measured := run.CPUSeconds()
 	s.added++
 	s.items = append(s.items, item{
 		job:   job{s.schedds.of(run.Job.Schedd), run.Job.Cluster, run.Job.Proc, run.Job.Queued},
 		start: uint32(claim.Start), end: uint32(claim.End), before: uint32(claim.Before), source: uint8(slices.Index(sources, run.Source)),
 		payer: s.payers.of(payer{run.User, run.Group}), units: uint32(price.Units), gpu: price.Unit == pool.GPU,
+		cores: uint32(run.Size.CPUs), cpuTime: cpuTime, measured: measured,
 	})
 }
 
@@ -120,9 +123,11 @@ func (s *Sheet) Repeats() int {
 type Line struct {
 	Job         pool.GlobalJobID
 	User, Group string
-	Runs        int
+	// Unmeasured counts the runs whose CPU time is not known.
+	Runs, Unmeasured int
 	// CPU and GPU are billed seconds.
 	CPU, GPU int64
+	Use
 }
 
 // Lines adds up the bills by "job", "user" or "group", in order.
@@ -170,10 +175,17 @@ func (s *Sheet) line(by string, it *item) Line {
 
 func (l *Line) add(it *item) {
 	l.Runs++
-	if bill := int64(it.units) * int64(it.end-it.start); it.gpu {
+	seconds := int64(it.end - it.start)
+	if bill := int64(it.units) * seconds; it.gpu {
 		l.GPU += bill
 	} else {
 		l.CPU += bill
+	}
+	held := int64(it.cores) * seconds
+	if l.Cores += held; it.measured {
+		l.MeasuredCores, l.CPUTime = l.MeasuredCores+held, l.CPUTime+it.cpuTime
+	} else {
+		l.Unmeasured++
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 
 func TestOverlappingFilesCountOnceInEitherOrder(t *testing.T) {
 	// By its epoch records, the pool ran 3, 5, 5, 2, 4 and 9 s on one CPU, and 5 and 12 s with memory for two.
-	want := []Line{{Group: "cms", Runs: 8, CPU: 28 + 2*17}}
+	// They slept, and the node of the run of 9 s died.
+	want := []Line{{Group: "cms", Runs: 8, Unmeasured: 1, CPU: 28 + 2*17, Use: Use{Cores: 45, MeasuredCores: 36}}}
 	for _, files := range [][]string{{"epochs-25", "history-25", "epochs-25"}, {"history-25.json.gz", "history-25", "epochs-25"}} {
 		sheet := NewSheet(pool.Ares())
 		for _, file := range files {
@@ -68,6 +69,7 @@ func TestASheetKeepsTheRunsThatNoOtherCovers(t *testing.T) {
 			}
 			if !covered {
 				want.Runs, want.CPU = want.Runs+1, want.CPU+run.Seconds()
+				want.Unmeasured, want.Cores = want.Runs, want.CPU
 			}
 		}
 		if got := slices.Collect(sheet.Lines("group")); got[0] != want {

@@ -13,7 +13,7 @@ import (
 
 // Book is the ledger within one transaction. Its first error sticks, and fails the transaction.
 type Book struct {
-	runs, running, totals, days, ids, texts          *store.Bucket
+	runs, running, totals, ended, days, ids, texts   *store.Bucket
 	estimates, priorStarts, falseStarts, firstEpochs *store.Bucket
 
 	zone *time.Location
@@ -38,7 +38,7 @@ func Read(tx *store.Tx, zone *time.Location, read func(*Book) error) error {
 	b := &Book{
 		runs: tx.Bucket("ledger-runs"), running: tx.Bucket("ledger-running"), totals: tx.Bucket("ledger-totals"),
 		days: tx.Bucket("ledger-days"), ids: tx.Bucket("ledger-ids"), texts: tx.Bucket("ledger-names"),
-		estimates:   tx.Bucket("ledger-estimates"),
+		estimates: tx.Bucket("ledger-estimates"), ended: tx.Bucket("ledger-ended"),
 		priorStarts: tx.Bucket("ledger-doubts"), falseStarts: tx.Bucket("ledger-false-starts"), firstEpochs: tx.Bucket("ledger-first-epochs"),
 		zone: zone, nameOf: map[string]Name{"": 0}, textOf: map[Name]string{0: ""}, calendar: map[Date]*Day{}, changes: map[rowKey]*Totals{},
 	}

@@ -44,6 +44,8 @@ type Day struct {
 	Start, End int64
 	// Sealed says that the day's runs are pruned, and its totals final.
 	Sealed bool
+	// keptEnded is false for a day that was sealed before pruned runs were added to their months.
+	keptEnded bool
 	// The day's runs are of jobs queued between these two times, which is what the entries are sorted by.
 	firstQueued, lastQueued uint32
 	changed                 int64
@@ -57,7 +59,7 @@ func (b *Book) decodeDay(key []byte, n numbers) *Day {
 	}
 	return &Day{
 		Date: Date(word(key, 0)), Start: n.next(), End: n.next(), Sealed: n.next() != 0,
-		firstQueued: uint32(n.next()), lastQueued: uint32(n.next()), changed: n.next(), stored: true,
+		firstQueued: uint32(n.next()), lastQueued: uint32(n.next()), changed: n.next(), keptEnded: n.next() != 0, stored: true,
 	}
 }
 
@@ -128,7 +130,7 @@ func (b *Book) saveDays() {
 	for _, day := range b.calendar {
 		if day.dirty {
 			key := words(uint32(day.Date))
-			b.fail(b.days.Put(key, pack(day.Start, day.End, bit(day.Sealed), int64(day.firstQueued), int64(day.lastQueued), day.changed)))
+			b.fail(b.days.Put(key, pack(day.Start, day.End, bit(day.Sealed), int64(day.firstQueued), int64(day.lastQueued), day.changed, bit(day.keptEnded))))
 		}
 	}
 }

@@ -31,6 +31,10 @@ type Entry struct {
 	Limit  int64
 	Code   int
 	Again  bool
+	// Measured says that the run's CPU time is known.
+	Measured bool
+	// Lost is how many of its last seconds were lost work.
+	Lost int64
 	// further marks one of Others, as ByNode yields it.
 	further bool
 }
@@ -48,7 +52,8 @@ var sources = [...]history.Source{history.Epoch, history.JobHistory, history.Sna
 func (e *Entry) encode() (key, value []byte) {
 	value = pack(int64(slices.Index(sources[:], e.Source)), e.End-e.Start, e.Before, e.Start-e.Submit,
 		int64(e.User), int64(e.Group), int64(e.Tier), int64(e.Node), int64(e.Owner), int64(e.Class), int64(e.Outcome),
-		int64(e.Size.CPUs), int64(e.Size.MemoryMB), int64(e.Size.GPUs), int64(e.Units), e.Limit, int64(e.Code), bit(e.Again))
+		int64(e.Size.CPUs), int64(e.Size.MemoryMB), int64(e.Size.GPUs), int64(e.Units), e.Limit, int64(e.Code), bit(e.Again),
+		bit(e.Measured), e.CPUTime, int64(e.Score), e.Lost)
 	return e.Key(), append(value, e.Others...)
 }
 
@@ -68,6 +73,7 @@ func (b *Book) decodeEntry(key []byte, n numbers, e *Entry) bool {
 	}
 	e.Size, e.Units = pool.Resources{CPUs: n.int(), MemoryMB: n.int(), GPUs: n.int()}, n.int()
 	e.Limit, e.Code, e.Again = n.next(), n.int(), n.next() != 0
+	e.Measured, e.CPUTime, e.Score, e.Lost = n.next() != 0, n.next(), pool.Score(n.next()), n.next()
 	e.Others = Parts(n)
 	return true
 }
@@ -80,6 +86,7 @@ const (
 	Added    Verdict = iota
 	Replaced         // it took the place of a poorer account of the same time
 	Repeated         // the ledger knew it
+	Filled           // the ledger knew it, but not its CPU time or its score
 	Sealed           // all its days are sealed
 	Trimmed          // it was added, but for its part on sealed days
 )
@@ -91,8 +98,10 @@ func (b *Book) Add(e Entry) Verdict {
 		return Sealed
 	}
 	others := b.overlapping(&e)
-	if covered(others, &e) {
-		return Repeated
+	for i := range others {
+		if others[i].Covers(e.Claim) {
+			return b.fill(others, &e)
+		}
 	}
 	verdict := Added
 	if sealed > 0 {
@@ -107,6 +116,9 @@ func (b *Book) Add(e Entry) Verdict {
 		if old.Size == e.Size && old.Node == e.Node {
 			e.Units, e.Class = old.Units, old.Class
 		}
+		if e.keepScoresOf(old); e.sameRun(old) {
+			e.fillFrom(old)
+		}
 		b.remove(old)
 		verdict = Replaced
 	}
@@ -115,13 +127,31 @@ func (b *Book) Add(e Entry) Verdict {
 	return verdict
 }
 
-func covered(others []Entry, e *Entry) bool {
-	for i := range others {
-		if others[i].Covers(e.Claim) {
-			return true
+// sameRun reports whether two entries of a job are records of one run, or the same sum of its runs.
+func (e *Entry) sameRun(other *Entry) bool {
+	return e.Claim == other.Claim || e.Start == other.Start && !e.Source.Estimated() && !other.Source.Estimated()
+}
+
+// fill completes the stored account of a run from a needless one. Its bill stays.
+func (b *Book) fill(stored []Entry, e *Entry) Verdict {
+	for i := range stored {
+		old, filled := &stored[i], stored[i]
+		if !old.sameRun(e) {
+			continue
+		}
+		if filled.fillFrom(e); filled != *old {
+			b.amend(old, &filled)
+			return Filled
 		}
 	}
-	return false
+	return Repeated
+}
+
+// amend replaces an entry by another of the same key and source.
+func (b *Book) amend(old, e *Entry) {
+	b.post(old, -1)
+	b.put(e)
+	b.post(e, 1)
 }
 
 func (b *Book) remove(e *Entry) {

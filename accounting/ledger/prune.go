@@ -7,7 +7,7 @@ func (b *Book) Seal(endedBy, unchangedSince int64) (sealed int) {
 	for stored := range b.storedDays(0, b.dayAt(max(endedBy, 0)).Date) {
 		if !stored.Sealed && stored.End <= endedBy && stored.changed <= unchangedSince {
 			day := b.day(stored.Date)
-			day.Sealed, day.dirty = true, true
+			day.Sealed, day.keptEnded, day.dirty = true, true, true
 			b.forgetStarts(day)
 			sealed++
 		}
@@ -39,6 +39,7 @@ func (b *Book) Sweep(after []byte, limit int) (deleted int, next []byte) {
 			break
 		}
 	}
+	b.keepEnded(doomed)
 	for i := range doomed {
 		b.delete(&doomed[i])
 	}

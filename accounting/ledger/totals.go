@@ -1,156 +1,148 @@
 package ledger
 
 import (
-	"bytes"
 	"math/bits"
 	"slices"
 )
 
-// View is one way in which the runs are added up.
-type View uint8
-
-// The views. Each row has a name, and a group: that of the jobs, or the owner of the nodes.
-const (
-	ByGroup       View = iota // no name, the jobs' group
-	ByUser                    // the jobs' group
-	ByTier                    // the jobs' group
-	ByOwner                   // no name, the nodes' owner
-	ByNode                    // the nodes' owner
-	ByTierOnOwner             // the nodes' owner
-	ByBorrower                // the jobs' group as the name, the nodes' owner
-	viewCount
-)
-
-// OfJobs reports whether the view's group is that of the jobs.
-func (v View) OfJobs() bool { return v < ByOwner }
-
-// Use says whose node a job ran on.
-type Use uint8
-
-// The uses.
-const (
-	Own Use = iota
-	Guest
-	Unowned // the node had no owner, or is not known
-)
-
-// Row is what a total is a total of.
-type Row struct {
-	Name, Group, Class Name
-	Use                Use
-	GPU                bool
-}
-
-func (e *Entry) row(view View) Row {
-	row := Row{Group: e.Owner, Class: e.Class, Use: Guest, GPU: e.Size.GPUs > 0}
-	if view.OfJobs() {
-		row.Group = e.Group
-	}
-	switch e.Owner {
-	case 0:
-		row.Use = Unowned
-	case e.Group:
-		row.Use = Own
-	}
-	switch view {
-	case ByUser:
-		row.Name = e.User
-	case ByTier, ByTierOnOwner:
-		row.Name = e.Tier
-	case ByNode:
-		row.Name = e.Node
-	case ByBorrower:
-		row.Name = e.Group
-	}
-	return row
-}
-
-type rowKey struct {
-	Row
-	date    Date
-	view    View
-	monthly bool
-}
-
-const rowKeyLength = 20
-
-// encode puts a view's rows together, and within them a day's.
-func (k rowKey) encode() []byte {
-	return words(uint32(bit(k.monthly))<<31|uint32(k.view)<<24|uint32(k.date), uint32(k.Name), uint32(k.Group), uint32(k.Class),
-		uint32(k.Use)<<1|uint32(bit(k.GPU)))
-}
-
-func decodeRowKey(key []byte) rowKey {
-	head, tail := word(key, 0), word(key, 4)
-	return rowKey{
-		Row{Name(word(key, 1)), Name(word(key, 2)), Name(word(key, 3)), Use(tail >> 1), tail&1 != 0},
-		Date(head & 0xffffff), View(head >> 24 & 0x7f), head>>31 != 0,
-	}
-}
-
-// Totals is a sum over runs.
+// Totals is a sum over runs. What an earlier release did not record is zero in it, which reads as unknown.
 type Totals struct {
-	// Runs counts those that began in the period.
-	Runs int64
-	// Billed is in seconds of the row's unit, and Estimated is a part of it. Cores is in core-seconds.
-	Billed, Estimated, Cores int64
+	// Runs counts those that began in the period, and MeasuredRuns those of them whose CPU time is known.
+	Runs, MeasuredRuns int64
+	// Billed is in seconds of the row's unit, and Estimated is a part of it. Unbilled is the lost work in that unit.
+	Billed, Estimated, Unbilled int64
+	// Held is all that the runs held, and Lost the part of it that was lost work.
+	Held, Lost Held
+	// CPUTime is the seconds of CPU that were used during MeasuredCores core-seconds.
+	CPUTime, MeasuredCores int64
 	// Waited is the seconds that the jobs in Waits waited for their first start. Only views OfJobs have them.
 	Waited int64
 	Waits  Histogram
 }
 
+// Held is some time on cores.
+type Held struct {
+	// Cores is in core-seconds. ScoredCores is the part of it that has a score, and Scored that part times its pool.Score.
+	Cores, ScoredCores, Scored int64
+}
+
+// Plus returns the sum of h and o.
+func (h Held) Plus(o Held) Held {
+	return Held{h.Cores + o.Cores, h.ScoredCores + o.ScoredCores, h.Scored + o.Scored}
+}
+
+// Minus returns h less o.
+func (h Held) Minus(o Held) Held {
+	return Held{h.Cores - o.Cores, h.ScoredCores - o.ScoredCores, h.Scored - o.Scored}
+}
+
+// HeldFor returns what the part holds in some seconds.
+func (p *Part) HeldFor(seconds int64) Held {
+	cores := seconds * int64(p.Size.CPUs)
+	return Held{cores, cores * bit(p.Score > 0), cores * int64(p.Score)}
+}
+
+// Kept is what the runs held, without their lost work.
+func (t *Totals) Kept() Held { return t.Held.Minus(t.Lost) }
+
+// Totals returns those of one whole part of a run, as ByNode yields it.
+func (e *Entry) Totals() (t Totals) {
+	t.add(e, ByNode, e.Start, e.End, 1)
+	return t
+}
+
 // add counts the part of a run that lies in a period, or takes it out again if sign is -1.
 func (t *Totals) add(e *Entry, view View, from, until, sign int64) {
-	seconds := sign * (min(e.End, until) - max(e.Start, from))
-	t.Billed += seconds * int64(e.Units)
-	t.Cores += seconds * int64(e.Size.CPUs)
+	start, end := max(e.Start, from), min(e.End, until)
+	lost := max(0, end-max(start, e.End-e.Lost))
+	held, billed := e.HeldFor(sign*(end-start)), sign*(end-start-lost)*int64(e.Units)
+	t.Billed += billed
+	t.Held = t.Held.Plus(held)
 	if e.Source.Estimated() {
-		t.Estimated += seconds * int64(e.Units)
+		t.Estimated += billed
+	}
+	if lost > 0 {
+		t.Unbilled += sign * lost * int64(e.Units)
+		t.Lost = t.Lost.Plus(e.HeldFor(sign * lost))
+	}
+	if e.Measured {
+		t.CPUTime += sign * (e.cpuTimeBy(end) - e.cpuTimeBy(start))
+		t.MeasuredCores += held.Cores
 	}
 	if e.Start < from || e.further {
 		return
 	}
 	t.Runs += sign
+	t.MeasuredRuns += sign * bit(e.Measured)
 	if view.OfJobs() && !e.Again {
 		t.Waited += sign * (e.Start - e.Submit)
 		t.Waits.add(step(e.Start-e.Submit), sign)
 	}
 }
 
+// cpuTimeBy spreads the CPU time evenly over the run, so that its periods add up to the whole exactly.
+func (e *Entry) cpuTimeBy(t int64) int64 {
+	if t <= e.Start {
+		return 0
+	}
+	return share(e.CPUTime, t-e.Start, e.End-e.Start)
+}
+
+// The first of the sums are stored before the histogram, and the rest after it. A new one goes last.
+const firstSums, allSums = 5, 14
+
+func (t *Totals) sums() [allSums]*int64 {
+	return [...]*int64{
+		&t.Runs, &t.Billed, &t.Estimated, &t.Held.Cores, &t.Waited,
+		&t.MeasuredRuns, &t.CPUTime, &t.MeasuredCores, &t.Held.ScoredCores, &t.Held.Scored,
+		&t.Unbilled, &t.Lost.Cores, &t.Lost.ScoredCores, &t.Lost.Scored,
+	}
+}
+
 // Add adds other totals.
 func (t *Totals) Add(other *Totals) {
-	t.Runs += other.Runs
-	t.Billed += other.Billed
-	t.Estimated += other.Estimated
-	t.Cores += other.Cores
-	t.Waited += other.Waited
+	theirs := other.sums()
+	for i, sum := range t.sums() {
+		*sum += *theirs[i]
+	}
 	for step, count := range slices.Backward(other.Waits) {
 		t.Waits.add(step, count)
 	}
 }
 
 func (t *Totals) addStored(n numbers) {
-	t.Runs += n.next()
-	t.Billed += n.next()
-	t.Estimated += n.next()
-	t.Cores += n.next()
-	t.Waited += n.next()
+	sums := t.sums()
+	for _, sum := range sums[:firstSums] {
+		*sum += n.next()
+	}
 	for steps := n.next(); steps > 0 && len(n) > 0; steps-- {
 		t.Waits.add(int(uint8(n.next())), n.next())
 	}
+	for i := firstSums; i < allSums && len(n) > 0; i++ {
+		*sums[i] += n.next()
+	}
 }
 
-// encode returns nil for totals of nothing, so that equal books are stored alike.
+// encode leaves out the zeros at the end. It returns nil for totals of nothing, so that equal books are stored alike.
 func (t *Totals) encode() []byte {
-	const countAt = 5
-	fields := append(make([]int64, 0, 64), t.Runs, t.Billed, t.Estimated, t.Cores, t.Waited, 0)
+	sums, fields := t.sums(), make([]int64, 0, 96)
+	for _, sum := range sums[:firstSums] {
+		fields = append(fields, *sum)
+	}
+	fields = append(fields, 0)
 	for step, count := range slices.Backward(t.Waits) {
 		if count != 0 {
 			fields = append(fields, int64(step), count)
-			fields[countAt]++
+			fields[firstSums]++
 		}
 	}
-	if !slices.ContainsFunc(fields, func(n int64) bool { return n != 0 }) {
+	for _, sum := range sums[firstSums:] {
+		fields = append(fields, *sum)
+	}
+	for len(fields) > 0 && fields[len(fields)-1] == 0 {
+		fields = fields[:len(fields)-1]
+	}
+	if len(fields) == 0 {
 		return nil
 	}
 	return pack(fields...)
@@ -192,68 +184,4 @@ func (h Histogram) Percentile(percent int64) int64 {
 		}
 	}
 	return 0
-}
-
-// post adds a run to the totals of its days, or takes it out if sign is -1. Sealed days stay as they are.
-func (b *Book) post(e *Entry, sign int64) {
-	for part := range e.ByNode() {
-		b.postPart(part, sign)
-	}
-}
-
-func (b *Book) postPart(e *Entry, sign int64) {
-	for day := range b.daysOf(e.Start, e.End) {
-		if day.Sealed {
-			continue
-		}
-		day.firstQueued, day.lastQueued = min(day.firstQueued, e.Queued), max(day.lastQueued, e.Queued)
-		day.changed, day.dirty = b.now.Unix(), true
-		for view := range viewCount {
-			totalsAt(b.changes, rowKey{Row: e.row(view), date: day.Date, view: view}).add(e, view, day.Start, day.End, sign)
-		}
-	}
-}
-
-func totalsAt[K comparable](all map[K]*Totals, key K) *Totals {
-	t := all[key]
-	if t == nil {
-		t = new(Totals)
-		all[key] = t
-	}
-	return t
-}
-
-func (k rowKey) ofMonth() rowKey {
-	k.date, _ = k.date.month()
-	k.monthly = true
-	return k
-}
-
-func (b *Book) saveTotals() {
-	months := map[rowKey]*Totals{}
-	for key, change := range b.changes {
-		totalsAt(months, key.ofMonth()).Add(change)
-	}
-	type row struct {
-		key    []byte
-		change *Totals
-	}
-	rows := make([]row, 0, len(b.changes)+len(months))
-	for _, changes := range []map[rowKey]*Totals{b.changes, months} {
-		for key, change := range changes {
-			rows = append(rows, row{key.encode(), change})
-		}
-	}
-	// bbolt inserts into a page in time proportional to what follows the key.
-	slices.SortFunc(rows, func(a, b row) int { return bytes.Compare(a.key, b.key) })
-	for _, r := range rows {
-		if old := b.totals.Get(r.key); old != nil {
-			r.change.addStored(old)
-		}
-		if value := r.change.encode(); value != nil {
-			b.fail(b.totals.Put(r.key, value))
-		} else {
-			b.fail(b.totals.Delete(r.key))
-		}
-	}
 }

@@ -63,8 +63,8 @@ func (v *verifier) digest(row Row, t *Totals) (sum uint64) {
 	for _, count := range slices.Backward(t.Waits) {
 		sum = sum*odd + uint64(count)
 	}
-	for _, field := range [...]int64{t.Runs, t.Billed, t.Estimated, t.Cores, t.Waited} {
-		sum = sum*odd + uint64(field)
+	for _, field := range t.sums() {
+		sum = sum*odd + uint64(*field)
 	}
 	return sum * (maphash.Comparable(v.seed, row) | 1)
 }

@@ -4,99 +4,71 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"time"
 
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/table"
-	"groupshare/internal/format/when"
 	"groupshare/internal/notice"
 )
 
-// MonthBefore returns the last whole month before a time, in that time's zone.
-func MonthBefore(t time.Time) api.LedgerQuery {
-	year, month, _ := t.Date()
-	return api.LedgerQuery{From: when.StartOfDay(year, month-1, 1, t.Location()), Until: when.StartOfDay(year, month, 1, t.Location())}
+// WorthSending is false for a group that neither ran nor lent, and has no node, award or pledge.
+func WorthSending(s *api.Statement) bool {
+	t := &s.Whole.Total
+	return t.OfferedCoreHours != nil || len(s.Loans)+len(s.Awards)+len(pledgesOfMonth(s)) > 0 || t.CoreHours+t.AccruingCPUHours+t.AccruingGPUHours > 0
 }
 
-// Facts is what the statement of one group for one month is made of.
-type Facts struct {
-	// Whole is the report by group, and Users that by user.
-	Whole, Users api.Report
-	Loans        []api.Loan
-	Gaps         []api.Gap
-	// Awards has a sentence for each award that has not ended.
-	Awards []string
-}
-
-// WorthSending is false for a group that neither ran nor lent, and has neither a node nor an award.
-func (f *Facts) WorthSending() bool {
-	t := &f.Whole.Total
-	return t.OfferedCoreHours != nil || len(f.Loans)+len(f.Awards) > 0 || t.CPUHours+t.GPUHours+t.AccruingCPUHours+t.AccruingGPUHours > 0
-}
-
-// Compose writes the statement.
-func Compose(month api.LedgerQuery, f *Facts) (notice.Notice, error) {
-	title := fmt.Sprintf("Statement of %s for %s", month.Group, month.From.Format("January 2006"))
-	var body strings.Builder
-	fmt.Fprintf(&body, "%s\n\n", title)
-	summarise(&body, &f.Whole)
-	if len(f.Loans) > 0 {
-		body.WriteString("\n")
-		for _, l := range f.Loans {
-			if l.Lender == month.Group {
-				line(&body, "Lent to "+table.Printable(l.Borrower), l.CPUHours, l.GPUHours)
-			} else {
-				line(&body, "Borrowed from "+table.Printable(l.Lender), l.CPUHours, l.GPUHours)
-			}
-		}
+// Compose writes a statement as a mail, with its page and a spreadsheet of its users.
+func Compose(s *api.Statement) (notice.Notice, error) {
+	var page, sheet bytes.Buffer
+	if err := Page(s).Write(&page); err != nil {
+		return notice.Notice{}, err
 	}
-	if len(f.Gaps) > 0 {
-		fmt.Fprintf(&body, "\nRecords are missing for parts of the month, so some runs may be absent or estimated (gaps: %d).\n", len(f.Gaps))
-	}
-	if len(f.Awards) > 0 {
-		fmt.Fprintf(&body, "\nAs of today:\n%s\n", strings.Join(f.Awards, "\n"))
-	}
-	var sheet bytes.Buffer
-	err := WriteReport(&sheet, table.CSV, f.Users)
+	name := s.Group + s.Whole.From.Format("-2006-01")
+	err := WriteReport(&sheet, table.CSV, s.Users)
 	return notice.Notice{
-		Group: month.Group, Subject: title, Body: body.String(),
-		Attachment: &notice.Attachment{Name: month.Group + month.From.Format("-2006-01") + "-users.csv", Data: sheet.Bytes()},
+		Group: s.Group, Subject: title(s), Body: body(s),
+		Page: &notice.Attachment{Name: name + ".html", Data: page.Bytes()}, Attachment: &notice.Attachment{Name: name + "-users.csv", Data: sheet.Bytes()},
 	}, err
 }
 
-func summarise(body *strings.Builder, report *api.Report) {
-	t := &report.Total
-	line(body, "Used in all", t.CPUHours, t.GPUHours)
-	line(body, "Own use, of your own nodes", t.OwnCPUHours, t.OwnGPUHours)
-	line(body, "Lent: others' use of your nodes", t.LentCPUHours, t.LentGPUHours)
-	line(body, "Borrowed: your use of others' nodes", t.BorrowedCPUHours, t.BorrowedGPUHours)
-	line(body, "Net balance: lent less borrowed", t.NetCPUHours, t.NetGPUHours)
-	if t.EstimatedCPUHours+t.EstimatedGPUHours > 0 {
-		line(body, "Estimated, of what you used", t.EstimatedCPUHours, t.EstimatedGPUHours)
+func body(s *api.Statement) string {
+	t := &s.Whole.Total
+	var summary, users, awards []string
+	for _, p := range pledgesOfMonth(s) {
+		summary = append(summary, fmt.Sprintf("Of %s %s pledged, %s were available and %s were delivered (%s).",
+			number(&p.Pledged), UnitName(p.Unit), number(p.Available), number(p.Delivered), percent(p.DeliveredPercent)))
 	}
-	if t.AccruingCPUHours+t.AccruingGPUHours > 0 {
-		line(body, "Still accruing, and not counted above", t.AccruingCPUHours, t.AccruingGPUHours)
+	if t.EfficiencyPercent != nil {
+		summary = append(summary, fmt.Sprintf("The jobs held %.1f core-hours, at a CPU efficiency of %s.", t.CoreHours, percent(t.EfficiencyPercent)))
 	}
-	body.WriteString("\n")
-	if t.OfferedCoreHours != nil {
-		fmt.Fprintf(body, "You offered %.1f core-hours, of which %.1f went unused. Your nodes were %.1f%% busy.\n",
-			*t.OfferedCoreHours, *t.UnusedCoreHours, *t.UtilisationPercent)
+	for _, u := range leastEfficient(&s.Users) {
+		users = append(users, fmt.Sprintf("  %-20s %4s of %.1f core-hours", table.Printable(u.User), percent(u.EfficiencyPercent), u.CoreHours))
 	}
-	if t.MeanWaitHours != nil {
-		fmt.Fprintf(body, "Your jobs waited %.1f hours on average, and 95%% of them started within %.1f.\n", *t.MeanWaitHours, *t.P95WaitHours)
+	if len(users) > 0 {
+		users = append([]string{"The least efficient large users:"}, users...)
 	}
-	if report.Priced {
-		fmt.Fprintf(body, "What you lent is worth %.2f and took %.1f kWh; what you borrowed, %.2f and %.1f kWh.\n",
-			t.LentCost, t.LentKWh, t.BorrowedCost, t.BorrowedKWh)
+	if len(s.Awards) > 0 {
+		awards = append([]string{"As of today:"}, s.Awards...)
 	}
-	fmt.Fprintf(body, "Your group began %s. The attachment has each user's part.\n", prose.Count(int(t.Runs), "run"))
+	closing := fmt.Sprintf("The group began %s. The attached page can be printed or handed on, and the spreadsheet has each user's part.", prose.Count(int(t.Runs), "run"))
+	var paragraphs []string
+	for _, lines := range [][]string{
+		{title(s)}, summary, api.List(accounts(t), account.String), api.List(loans(s), account.String), remarks(&s.Whole), users, caveats(s), awards, {closing},
+	} {
+		if len(lines) > 0 {
+			paragraphs = append(paragraphs, strings.Join(lines, "\n")+"\n")
+		}
+	}
+	return strings.Join(paragraphs, "\n")
 }
 
-func line(body *strings.Builder, label string, cpuHours, gpuHours float64) {
-	fmt.Fprintf(body, "%-38s %12.1f CPU-hours", label, cpuHours)
-	if gpuHours != 0 {
-		fmt.Fprintf(body, ", %.1f GPU-hours", gpuHours)
+func (a account) String() string {
+	line := fmt.Sprintf("%-42s %12.1f CPU-hours", table.Printable(a.label), a.cpu)
+	if a.gpu != 0 {
+		line += fmt.Sprintf(", %.1f GPU-hours", a.gpu)
 	}
-	body.WriteString("\n")
+	if a.hepscore != nil && *a.hepscore != 0 {
+		line += fmt.Sprintf(", %.0f HEPscore23-hours", *a.hepscore)
+	}
+	return line
 }

@@ -18,9 +18,10 @@ import (
 // measureEvery spares the cycles a reading of months of the ledger: weights move over days.
 const measureEvery = time.Minute
 
-// Ledger is what the service needs of accounting. Days is as merit.Loans.
+// Ledger is what the service needs of accounting. Both methods are as merit.Loans.
 type Ledger interface {
 	Days(tx *store.Tx, q api.LedgerQuery, visit func(day time.Time, group string, lent, borrowed int64)) error
+	DaysByScore(tx *store.Tx, q api.LedgerQuery, visit func(day time.Time, group string, lent, borrowed int64)) error
 }
 
 // Cycles is what the service needs of the server's cycles.
@@ -67,7 +68,10 @@ func (s *Service) measure(tx *store.Tx, config *conf.Config, owned map[string]in
 	loans := func(from, until time.Time, visit func(time.Time, string, int64, int64)) error {
 		return s.Ledger.Days(tx, api.LedgerQuery{From: from, Until: until}, visit)
 	}
-	return merit.Measure(config, owned, awards, loans, now)
+	scored := func(from, until time.Time, visit func(time.Time, string, int64, int64)) error {
+		return s.Ledger.DaysByScore(tx, api.LedgerQuery{From: from, Until: until}, visit)
+	}
+	return merit.MeasureScored(config, owned, awards, loans, scored, now)
 }
 
 // progress measures the wanted awards afresh.

@@ -34,6 +34,12 @@ type GroupStanding struct {
 
 // Measure works out the use of some awards, and every group's weight. It is told how many cores each owns.
 func Measure(config *conf.Config, owned map[string]int, awards []Award, loans Loans, now time.Time) (*Standing, error) {
+	return MeasureScored(config, owned, awards, loans, nil, now)
+}
+
+// MeasureScored is Measure with the loans also weighted by their nodes' scores. If the site wants it, lending earns
+// by those. Awards are in core-years, so plain loans use them up.
+func MeasureScored(config *conf.Config, owned map[string]int, awards []Award, loans, scored Loans, now time.Time) (*Standing, error) {
 	from := now.Add(-rememberedHalfLives * config.Borrowing.HalfLife.Duration)
 	for _, a := range awards {
 		from = when.Earlier(from, a.From)
@@ -47,6 +53,11 @@ func Measure(config *conf.Config, owned map[string]int, awards []Award, loans Lo
 	for i, a := range awards {
 		s.Awards[i] = a.Progress(days[a.Group], now)
 		awardCores[a.Group] += s.Awards[i].Cores(now)
+	}
+	if scored != nil && config.Borrowing.ByScore() {
+		if days, err = daysOf(scored, from, now, config.Location()); err != nil {
+			return nil, err
+		}
 	}
 	merits := map[string]Merit{}
 	for group := range config.Groups {

@@ -88,6 +88,11 @@ type Run struct {
 	NeverRan bool             `json:"never_ran,omitzero"`
 	Before   time.Time        `json:"before,omitzero"`
 	Previous time.Time        `json:"previous,omitzero"`
+
+	Score       float64   `json:"score,omitzero" doc:"The HEPscore23 for each core that the node advertised"`
+	CPUSeconds  *int64    `json:"cpu_seconds,omitzero" doc:"The user and system CPU time of this run, if it is known"`
+	Checkpoint  time.Time `json:"checkpoint,omitzero" doc:"When the job last saved its work in this run"`
+	Preemptible bool      `json:"preemptible,omitzero"`
 }
 
 // RunHost is the part of a parallel job that was on one node.

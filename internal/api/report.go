@@ -53,6 +53,18 @@ type ReportRow struct {
 	EstimatedGPUHours float64 `json:"estimated_gpu_hours"`
 	AccruingGPUHours  float64 `json:"accruing_gpu_hours"`
 
+	// Lost work is a reclaimed run's time since its start or its last checkpoint. It is in no bill and no loan.
+	LostCPUHours      float64 `json:"lost_cpu_hours" doc:"Work that its jobs lost to reclaims; in no bill. For a node: work lost on it"`
+	LostGPUHours      float64 `json:"lost_gpu_hours"`
+	ReclaimedCPUHours float64 `json:"reclaimed_cpu_hours" doc:"Work that guests lost to reclaims on its nodes; not a part of lent"`
+	ReclaimedGPUHours float64 `json:"reclaimed_gpu_hours"`
+
+	Used
+	// These three are null if none of their hours has a score.
+	LentHEPscoreHours     *float64 `json:"lent_hepscore_hours" doc:"Core-hours lent times their scores, without lost work"`
+	BorrowedHEPscoreHours *float64 `json:"borrowed_hepscore_hours"`
+	NetHEPscoreHours      *float64 `json:"net_hepscore_hours"`
+
 	// These three are known by group and by day, for the time in which the server watched the pool.
 	OfferedCoreHours   *float64 `json:"offered_core_hours" doc:"Healthy cores that were open to guests"`
 	UnusedCoreHours    *float64 `json:"unused_core_hours" doc:"The part of offered_core_hours that stood idle"`
@@ -79,6 +91,11 @@ type Loan struct {
 	Runs     int64   `json:"runs"`
 	CPUHours float64 `json:"cpu_hours"`
 	GPUHours float64 `json:"gpu_hours"`
+
+	LostCPUHours float64 `json:"lost_cpu_hours" doc:"Work that the borrower lost to reclaims; not a part of cpu_hours"`
+	LostGPUHours float64 `json:"lost_gpu_hours"`
+	Used
+	LentHEPscoreHours *float64 `json:"lent_hepscore_hours" doc:"hepscore_hours without the lost work"`
 }
 
 // Entry is one run in the ledger, whole even where it reaches beyond the period asked for.
@@ -99,10 +116,14 @@ type Entry struct {
 	LimitSeconds int64 `json:"limit_seconds" doc:"Zero for no limit"`
 	Again        bool  `json:"again" doc:"The job had run before, or may have"`
 
-	Outcome   string `json:"outcome" doc:"completed, failed, evicted, removed, held, stopped (removed or held), lost or unknown"`
+	Outcome   string `json:"outcome" doc:"completed, failed, evicted, reclaimed, removed, held, stopped (removed or held), lost or unknown"`
 	Code      int    `json:"code" doc:"The exit code, minus the signal, or HTCondor's code for the hold or eviction"`
 	Estimated bool   `json:"estimated" doc:"No record closed the run"`
 
 	CPUHours float64 `json:"cpu_hours"`
 	GPUHours float64 `json:"gpu_hours"`
+
+	LostCPUHours float64 `json:"lost_cpu_hours" doc:"Its time since its start or last checkpoint, if it was reclaimed; not a part of cpu_hours"`
+	LostGPUHours float64 `json:"lost_gpu_hours"`
+	Used
 }

@@ -19,7 +19,7 @@ func isCarried(table string) bool {
 
 // holdsDecisions is false for the tables that only say what the pool did, or when tokens were used.
 func holdsDecisions(table string) bool {
-	return !strings.HasPrefix(table, "stats-") && table != "token-use"
+	return !strings.HasPrefix(table, "stats-") && table != "token-use" && !strings.HasPrefix(table, "evictions")
 }
 
 // droppedInDoubt are the mark that lets the server steer, and the sign-ins: one that had ended must not come back.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/accounting/billing"
+	"groupshare/accounting/statement"
 	"groupshare/internal/format/table"
 	"groupshare/internal/pool"
 )
@@ -16,6 +17,8 @@ func (a *app) billCommand() *cobra.Command {
 		Use: "bill FILE...", Short: "Price history files, with no server and no config", Args: cobra.MinimumNArgs(1),
 		Long: `Bills each run by its dominant resource: in GPU-hours if it had a GPU, and otherwise in CPU-hours.
 A job's group is its GsGroup, else its accounting group. A run that is in several files counts once.
+CORE_HOURS is cores held times wall time, and the efficiency is the CPU time over that, of the runs for which it is
+known. The files do not say which runs were reclaimed, so unlike the ledger this bills their lost work too.
 
 ` + historyFilesHelp,
 		Example: "  groupshare bill $(condor_config_val HISTORY)*\n  condor_history -long alice | groupshare bill --by job -",
@@ -56,10 +59,18 @@ type billRow struct {
 	Runs     int               `json:"runs"`
 	CPUHours float64           `json:"cpu_hours"`
 	GPUHours float64           `json:"gpu_hours"`
+
+	CoreHours          float64  `json:"core_hours"`
+	CPUTimeHours       *float64 `json:"cpu_time_hours"`
+	EfficiencyPercent  *float64 `json:"efficiency_percent"`
+	RunsWithoutCPUTime int      `json:"runs_without_cpu_time"`
 }
 
 func newBillRow(by string, line *billing.Line) billRow {
-	row := billRow{Runs: line.Runs, CPUHours: billing.Hours(line.CPU), GPUHours: billing.Hours(line.GPU)}
+	row := billRow{
+		Runs: line.Runs, CPUHours: billing.Hours(line.CPU), GPUHours: billing.Hours(line.GPU),
+		CoreHours: billing.Hours(line.Cores), CPUTimeHours: line.CPUTimeHours(), EfficiencyPercent: line.EfficiencyPercent(), RunsWithoutCPUTime: line.Unmeasured,
+	}
 	switch by {
 	case "job":
 		row.Job, row.User, row.Group = &line.Job, &line.User, &line.Group
@@ -87,5 +98,9 @@ func (a *app) printBills(format table.Format, by string, lines iter.Seq[billing.
 	return table.Stream(a.stdout, format, rows, append(keys,
 		table.Col("runs", func(r billRow) any { return r.Runs }),
 		table.Col("cpu_hours", func(r billRow) any { return r.CPUHours }),
-		table.Col("gpu_hours", func(r billRow) any { return r.GPUHours }))...)
+		table.Col("gpu_hours", func(r billRow) any { return r.GPUHours }),
+		table.Col("core_hours", func(r billRow) any { return r.CoreHours }),
+		table.Col("cpu_time_hours", func(r billRow) any { return statement.Cell(r.CPUTimeHours) }),
+		table.Col("efficiency_percent", func(r billRow) any { return statement.Cell(r.EfficiencyPercent) }),
+		table.Col("runs_without_cpu_time", func(r billRow) any { return r.RunsWithoutCPUTime }))...)
 }

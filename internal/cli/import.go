@@ -18,7 +18,8 @@ func (a *app) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "import FILE...", Short: "Load older history into the ledger", Args: cobra.MinimumNArgs(1),
 		Long: `A run that the ledger has already counts once, so an import can be repeated. A record that does not
-name its node's owner gets the node's present one.
+name its node's owner or score gets the node's present one. A run that the ledger has without a CPU time or a score
+gets them, keeps its bill, and counts as replaced.
 
 ` + historyFilesHelp,
 		Example: "  groupshare import /var/lib/condor/spool/{epoch_history,history}*",

@@ -16,7 +16,11 @@ func (a *app) reportCommand() *cobra.Command {
 		Long: `Hours are billed hours of runs that have ended, each counted for its part within the period.
 OWN is a group's use of its own nodes, LENT is others' use of them, BORROWED is its use of others' nodes, and NET is
 lent less borrowed. ACCRUING is of jobs that still run. OFFERED is the core-hours that were open to guests, UNUSED the
-part that stood idle, and BUSY the utilisation of the group's nodes. WAIT is from submission to the first start.`,
+part that stood idle, and BUSY the utilisation of the group's nodes. WAIT is from submission to the first start.
+
+Further tables follow as far as the period has their figures. CORE_HOURS is cores held times wall time, and EFFICIENCY
+the CPU time over that, without the runs that NO_CPU_TIME counts. HEPSCORE_HOURS is core-hours times the nodes' scores.
+LOST is the work that a group's jobs lost to reclaims, and RECLAIMED what guests lost on its nodes. Neither is billed.`,
 		Example: "  groupshare report\n  groupshare report --by user --group bes --from 2027-01-01 --until 2027-04-01 --format csv",
 	}
 	by := cmd.Flags().String("by", "group", "add up by group, user, tier, node or day")
@@ -38,7 +42,7 @@ part that stood idle, and BUSY the utilisation of the group's nodes. WAIT is fro
 		}
 		return a.noteAwards(cmd, q.Group)
 	}
-	cmd.AddCommand(a.matrixCommand(), a.runsCommand(), a.gapsCommand(), a.downtimeCommand())
+	cmd.AddCommand(a.matrixCommand(), a.runsCommand(), a.gapsCommand(), a.downtimeCommand(), a.pledgesCommand(), a.statementCommand(), a.apelCommand(), a.scoresCommand())
 	return cmd
 }
 
@@ -120,7 +124,7 @@ func (a *app) runsCommand() *cobra.Command {
 
 func (a *app) printRuns(format table.Format, runs table.Rows[api.Entry]) error {
 	type entry = api.Entry
-	return table.Stream(a.stdout, format, runs,
+	columns := []table.Column[entry]{
 		table.Col("job", func(e entry) any { return e.Job }),
 		table.Col("user", func(e entry) any { return e.User }),
 		table.Col("group", func(e entry) any { return e.Group }),
@@ -135,7 +139,14 @@ func (a *app) printRuns(format table.Format, runs table.Rows[api.Entry]) error {
 		table.Col("outcome", func(e entry) any { return e.Outcome }),
 		table.Col("estimated", func(e entry) any { return e.Estimated }),
 		table.Col("cpu_hours", func(e entry) any { return e.CPUHours }),
-		table.Col("gpu_hours", func(e entry) any { return e.GPUHours }))
+		table.Col("gpu_hours", func(e entry) any { return e.GPUHours }),
+	}
+	if format == table.Text {
+		return table.Stream(a.stdout, format, runs, append(columns, table.Col("efficiency_%", func(e entry) any { return statement.Cell(e.EfficiencyPercent) }))...)
+	}
+	return table.Stream(a.stdout, format, runs, append(append(columns, statement.UseColumns(func(e entry) api.Used { return e.Used })...),
+		table.Col("lost_cpu_hours", func(e entry) any { return e.LostCPUHours }),
+		table.Col("lost_gpu_hours", func(e entry) any { return e.LostGPUHours }))...)
 }
 
 func (a *app) gapsCommand() *cobra.Command {

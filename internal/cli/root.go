@@ -30,7 +30,7 @@ func (a *app) rootCommand() *cobra.Command {
 	section("The pool", a.statusCommand(), a.nodesCommand(), a.auditCommand(), a.nodeCommand(), a.hookCommand())
 	section("Signing in", a.loginCommand(), a.logoutCommand())
 	section("Lending", a.lendingCommands()...)
-	section("Accounting", a.reportCommand(), a.billCommand(), a.importCommand(), a.pruneCommand(), a.backupCommand(), a.restoreCommand(), a.verifyCommand())
+	section("Accounting", a.reportCommand(), a.billCommand(), a.importCommand(), a.rescoreCommand(), a.pruneCommand(), a.backupCommand(), a.restoreCommand(), a.verifyCommand())
 	section("Planning", a.simulateCommand(), a.allocateCommand(), a.awardsCommand(), a.weightsCommand(), a.purchaseCommand())
 	section("Running the service", a.serveCommand(), a.agentCommand(), a.initCommand(), a.checkConfigCommand(), a.condorConfigCommand(), a.doctorCommand(),
 		a.tokenCommand(), a.hostsCommand(), a.confirmStoreCommand(), a.confirmConfigCommand(), a.confirmOwnerCommand(), a.compactCommand(), a.extendCommand(), a.versionCommand())

@@ -138,7 +138,7 @@ func (r *row) resources() pool.Resources {
 
 func headColumns() []column {
 	return slices.Concat(columns("Machine", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs", "PartitionableSlot", "Draining", mayRefuse),
-		[]column{{expr: "Start", raw: true}}, columns("LastHeardFrom", "OpSysAndVer", "TotalCpus", isOlder), directiveColumns())
+		[]column{{expr: "Start", raw: true}}, columns("LastHeardFrom", "OpSysAndVer", "TotalCpus", isOlder, "GsScore"), directiveColumns())
 }
 
 func (s nodeSet) addHead(r *row) {
@@ -152,7 +152,7 @@ func (s nodeSet) addHead(r *row) {
 	}
 	n.willing, n.start = !r.flag() || n.willing, r.literal()
 	if heard := r.time(); !heard.Before(n.Heard) {
-		n.Heard, n.System, n.machineCPUs, n.Older = heard, r.name(), r.int(), r.flag()
+		n.Heard, n.System, n.machineCPUs, n.Older, n.Score = heard, r.name(), r.int(), r.flag(), r.score()
 		r.directive(&n.Advertised)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"groupshare/internal/pool"
 )
 
 // maxRow bounds the memory that one ad can take.
@@ -144,6 +146,11 @@ func (r *row) int() int { return int(r.number()) }
 func (r *row) signed() int {
 	n, _ := strconv.Atoi(string(r.bytes()))
 	return n
+}
+
+func (r *row) score() pool.Score {
+	perCore, _ := strconv.ParseFloat(r.name(), 64) // anything else is no score
+	return pool.ScoreOf(perCore)
 }
 
 func (r *row) duration() time.Duration { return time.Duration(r.number()) * time.Second }

@@ -165,10 +165,15 @@ func (m *mailTransport) compose(d Delivery, c content) (*mail.Msg, error) {
 	if err := message.From(m.from); err != nil {
 		return nil, err
 	}
-	if err := message.To(d.To); err != nil || c.Attachment == nil {
-		return message, err
+	for _, file := range []*Attachment{c.Page, c.Attachment} {
+		if file == nil {
+			continue
+		}
+		if err := message.AttachReader(file.Name, bytes.NewReader(file.Data)); err != nil {
+			return nil, err
+		}
 	}
-	return message, message.AttachReader(c.Attachment.Name, bytes.NewReader(c.Attachment.Data))
+	return message, message.To(d.To)
 }
 
 func (m *mailTransport) close() {

@@ -26,7 +26,8 @@ type Notice struct {
 
 	Subject string `json:"subject"`
 	Body    string `json:"body"`
-	// Attachment goes with the mail only.
+	// Page and Attachment go with the mail only. The page is the notice at length, for a browser.
+	Page       *Attachment `json:"page,omitempty"`
 	Attachment *Attachment `json:"attachment,omitempty"`
 	// Expires, if set, is when a notice that is still undelivered has become useless and is dropped.
 	Expires time.Time `json:"-"`
@@ -86,7 +87,7 @@ func queueFor(tx *store.Tx, to string, now time.Time, n Notice) error {
 		return err
 	}
 	if to == Webhook {
-		n.Attachment = nil
+		n.Page, n.Attachment = nil, nil
 	}
 	if err := contents.Put(tx, store.IDKey(id), content{n, rand.Text() + "@groupshare", n.To != ""}); err != nil {
 		return err

@@ -42,6 +42,8 @@ type Node struct {
 
 	// System is the operating system and its major version, as in "AlmaLinux9".
 	System string `json:"system,omitempty"`
+	// Score is the one that the node advertises, which the config may overrule.
+	Score Score `json:"score,omitempty"`
 
 	Total Resources `json:"total"`
 	Free  Resources `json:"free"`

@@ -73,7 +73,7 @@ func admittedTo(route *api.Route, anonymous bool) []string {
 		return andUsers
 	case is(`^(POST|PUT) /hooks/`):
 		return []string{"admin", "monitor"}
-	case is(`^GET /(audit|agents|ledger/collectors)$`):
+	case is(`^GET /(audit|agents|ledger/(collectors|statement|apel))$`):
 		return everyone[:4]
 	case is(`^GET /(tokens|hosts|backup|notices|ledger/verify)`):
 		return everyone[:1]

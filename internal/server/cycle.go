@@ -132,6 +132,11 @@ func (s *Server) plan(c *cycle) error {
 		if c.inDoubt {
 			return nil
 		}
+		for i := 0; i < len(c.Snapshot.Nodes) && !c.Observe; i++ {
+			if err := s.accounting.NoteEvictions(tx, &c.Snapshot.Nodes[i], &c.Result.Nodes[i].Directive, c.Now); err != nil {
+				return err
+			}
+		}
 		if err := planState.Put(tx, s.state); err != nil {
 			return err
 		}

@@ -57,6 +57,7 @@ type Facts struct {
 	Agents     []api.AgentInfo
 	Collectors []api.Collector
 	Gaps       []api.Gap
+	Scores     []api.NodeScore
 	ServerErr  error
 }
 
@@ -80,6 +81,7 @@ func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, ser
 	ask(ctx, f, server, api.ListAgents, api.None{}, &f.Agents)
 	ask(ctx, f, server, api.ListCollectors, api.None{}, &f.Collectors)
 	ask(ctx, f, server, api.ListGaps, api.GapQuery{From: f.Now.Add(-recentGaps)}, &f.Gaps)
+	ask(ctx, f, server, api.ListScores, api.None{}, &f.Scores)
 	f.Nodes = nodes.Nodes
 	if attribute := config.Site.OwnerAttribute; attribute != "" && f.PoolErr == nil {
 		f.askForLabels(ctx, tools, attribute)
@@ -153,6 +155,7 @@ func Check(f *Facts) []Finding {
 		{"epoch-history", pool && server, (*exam).epochHistory},
 		{"clocks", server, (*exam).clocks},
 		{"store", server, (*exam).store},
+		{"scores", server, (*exam).scores},
 		{"quotas", f.NegotiatorErr == nil, (*exam).quotas},
 		{"preemption", pool && f.NegotiatorErr == nil, (*exam).preemption},
 		{"groups", true, (*exam).groups},

@@ -73,6 +73,13 @@ const (
 	exitCode
 	exitBySignal
 	exitSignal
+	gsPreemptible
+	lastCheckpoint
+	nodeScore
+	userCPU
+	systemCPU
+	allUserCPU
+	allSystemCPU
 	attrCount
 )
 
@@ -96,6 +103,9 @@ var attrNames = [attrCount]string{
 	disconnectedDate: "JobDisconnectedDate", completions: "NumJobCompletions",
 	vacateTime: "LastVacateTime", vacateCode: "VacateReasonCode", holdCode: "HoldReasonCode",
 	exitCode: "ExitCode", exitBySignal: "ExitBySignal", exitSignal: "ExitSignal",
+	gsPreemptible: "GsPreemptible", lastCheckpoint: "JobLastCheckpointTime",
+	nodeScore: "MachineAttrGsScore0", userCPU: "RemoteUserCpu", systemCPU: "RemoteSysCpu",
+	allUserCPU: "CumulativeRemoteUserCpu", allSystemCPU: "CumulativeRemoteSysCpu",
 }
 
 // nameIndex finds an attribute by its name, in any case. Most lines of an ad are of no use to us,

@@ -117,6 +117,9 @@ func (a *ad) addRuns(record *Record, source Source) Fault {
 	run.Start, run.End = utc(span.start), utc(span.end)
 	run.Submit = utc(min(cmp.Or(a.positive(qDate), int64(run.Job.Queued), span.start), span.start))
 	run.Outcome, run.Code = a.outcome(source, span.start)
+	if saved := a.positive(lastCheckpoint); saved > span.start {
+		run.Checkpoint = utc(min(saved, span.end))
+	}
 	if source == Epoch {
 		run.Previous = a.previous(span.start)
 	}
@@ -128,9 +131,9 @@ func (a *ad) addRuns(record *Record, source Source) Fault {
 	if !a.size(&run) {
 		return BadSize
 	}
-	if span.earlier > 0 {
-		record.Runs = append(record.Runs, a.earlierRuns(run, span))
-		run.Again = true
+	run.Again = run.Again || span.earlier > 0
+	if cpuTime := a.measure(&run); span.earlier > 0 {
+		record.Runs = append(record.Runs, a.earlierRuns(run, span, cpuTime))
 	}
 	if span.ran {
 		record.Runs = append(record.Runs, run)
@@ -146,12 +149,12 @@ func (a *ad) lastRanItself() bool {
 }
 
 // earlierRuns makes one run, on no known node, of the time that the job ran before its last start.
-func (a *ad) earlierRuns(last Run, s span) Run {
+func (a *ad) earlierRuns(last Run, s span, cpuTime *int64) Run {
 	start := min(cmp.Or(a.positive(firstStart), s.start), s.start-s.earlier)
 	sum := Run{
 		Job: last.Job, User: last.User, Group: last.Group, Tier: last.Tier, Size: last.Size, Limit: last.Limit,
 		Submit: utc(min(last.Submit.Unix(), start)), Start: utc(start), End: utc(start + s.earlier),
-		Outcome: Unknown, Source: Summed, Before: last.Start,
+		Outcome: Unknown, Source: Summed, Before: last.Start, CPUTime: cpuTime,
 	}
 	if last.Hosts != nil {
 		sum.Hosts = []Host{{Slots: last.Slots()}}
@@ -165,7 +168,8 @@ func (a *ad) describe(source Source) Run {
 		Job: a.jobID(), Source: source, Again: a.positive(jobStarts) > 1,
 		User: a.name(a.unquoted(owner)), Tier: a.name(a.unquoted(gsTier)), Owner: a.name(a.unquoted(nodeOwner)),
 		Limit:    time.Duration(min(a.positive(gsWalltime, batchRuntime, maxRuntime), LongestRun)) * time.Second,
-		NodeSize: resources(a.positive(nodeCPUs), a.positive(nodeMemory), a.positive(nodeGPUs)),
+		NodeSize: resources(a.positive(nodeCPUs), a.positive(nodeMemory), a.positive(nodeGPUs)), Score: a.score(),
+		Preemptible: a.flag(gsPreemptible),
 	}
 	if run.User == "" {
 		name, _, _ := bytes.Cut(a.unquoted(user), []byte("@"))

@@ -73,7 +73,7 @@ func TestEveryFieldOfARun(t *testing.T) {
 		Job: pool.GlobalJobID{Schedd: "ap25", Cluster: 1, Proc: 1, Queued: 1798179461}, User: "alice", Group: "cms", Tier: "short", Node: "node1", Owner: "bes",
 		NodeSize: pool.Resources{CPUs: 4, MemoryMB: 16000}, Size: pool.Resources{CPUs: 1, MemoryMB: 4096},
 		Submit: utc(1798179461), Start: utc(1798179469), End: utc(1798179481), Again: true, Outcome: Completed, Source: Epoch,
-		Previous: utc(1798179462),
+		Previous: utc(1798179462), CPUTime: new(int64(0)),
 	}
 	if diff := cmp.Diff(want, runs[4]); diff != "" {
 		t.Error(diff)

@@ -18,9 +18,10 @@ type Run struct {
 	Tier  string
 	// Node is in lower case.
 	Node string
-	// Owner and NodeSize are what the node advertised when the run began, where the record has them.
+	// Owner, NodeSize and Score are what the node advertised when the run began, where the record has them.
 	Owner    string
 	NodeSize pool.Resources
+	Score    pool.Score
 
 	Submit time.Time
 	Start  time.Time
@@ -33,6 +34,12 @@ type Run struct {
 	Limit time.Duration
 	// Again says that the job had run before.
 	Again bool
+	// CPUTime is the seconds of user and system time that the record states for this run alone, or nil. See CPUSeconds.
+	CPUTime *int64
+	// Checkpoint is when the job last saved its work, if it did so in this run.
+	Checkpoint time.Time
+	// Preemptible says that the job accepted eviction.
+	Preemptible bool
 
 	Outcome Outcome
 	// Code is the exit code, or minus the signal, of a job that ended by itself, and otherwise HTCondor's
@@ -70,6 +77,14 @@ func (r *Run) Slot() pool.Resources {
 // Seconds is the length of the run.
 func (r *Run) Seconds() int64 { return r.End.Unix() - r.Start.Unix() }
 
+// LostSeconds is the work that a reclaim threw away: the time since the run's start or its last checkpoint.
+func (r *Run) LostSeconds() int64 {
+	if r.Outcome != Reclaimed {
+		return 0
+	}
+	return min(max(r.End.Unix()-r.Checkpoint.Unix(), 0), r.Seconds())
+}
+
 // Outcome is how a run ended.
 type Outcome string
 
@@ -78,6 +93,7 @@ const (
 	Completed Outcome = "completed" // exited with 0
 	Failed    Outcome = "failed"    // exited otherwise, or died of a signal
 	Evicted   Outcome = "evicted"
+	Reclaimed Outcome = "reclaimed" // evicted for its node's owner, which no record says: the ledger does
 	Removed   Outcome = "removed"
 	Held      Outcome = "held"
 	Stopped   Outcome = "stopped" // removed, held or evicted: the record does not say which

@@ -22,26 +22,36 @@ type accountingPage struct {
 	*visit
 	pager
 	Report api.Report
-	// Unit is CPU or GPU. The two kinds of hour are never added, so the page shows one.
+	// Unit is one of the three below. Their hours are never added, so the page shows one.
 	Unit    string
 	Rows    []bookRow
 	Total   bookRow
 	Matrix  matrix
 	Gaps    []api.Gap
-	HasGPUs bool
+	Pledges []statement.Series
+	// Units are those that the period has.
+	Units []string
 }
 
-// bookRow is a row of a report, in one unit.
+const inCPUs, inGPUs, inHEPscore = "CPU", "GPU", "HEPscore23"
+
+// bookRow is a row of a report, in one unit. What is not known is NaN.
 type bookRow struct {
 	*api.ReportRow
-	Used, Own, Lent, Borrowed, Net, Accruing float64
+	Used, Own, Lent, Borrowed, Net, Accruing, Lost float64
 }
 
-func newBookRow(r *api.ReportRow, gpu bool) bookRow {
-	if gpu {
-		return bookRow{r, r.GPUHours, r.OwnGPUHours, r.LentGPUHours, r.BorrowedGPUHours, r.NetGPUHours, r.AccruingGPUHours}
+func newBookRow(r *api.ReportRow, unit string) bookRow {
+	switch unit {
+	case inGPUs:
+		return bookRow{r, r.GPUHours, r.OwnGPUHours, r.LentGPUHours, r.BorrowedGPUHours, r.NetGPUHours, r.AccruingGPUHours, r.LostGPUHours}
+	case inHEPscore:
+		return bookRow{
+			ReportRow: r, Used: toFloat(r.HEPscoreHours),
+			Lent: toFloat(r.LentHEPscoreHours), Borrowed: toFloat(r.BorrowedHEPscoreHours), Net: toFloat(r.NetHEPscoreHours),
+		}
 	}
-	return bookRow{r, r.CPUHours, r.OwnCPUHours, r.LentCPUHours, r.BorrowedCPUHours, r.NetCPUHours, r.AccruingCPUHours}
+	return bookRow{r, r.CPUHours, r.OwnCPUHours, r.LentCPUHours, r.BorrowedCPUHours, r.NetCPUHours, r.AccruingCPUHours, r.LostCPUHours}
 }
 
 // reportQuery reads the period. A date in "to" is its last day, as people mean it; a time is its end.
@@ -57,24 +67,33 @@ func showAccounting(v *visit) error {
 	if err := v.open("accounting", "Accounting"); err != nil {
 		return err
 	}
-	f, gpu := &form{visit: v}, v.Param("unit") == "gpu"
+	f := &form{visit: v}
 	query, offset := f.reportQuery(), f.count("offset")
-	page := &accountingPage{visit: v, Unit: map[bool]string{false: "CPU", true: "GPU"}[gpu]}
-	query.Unit = strings.ToLower(page.Unit)
+	page := &accountingPage{visit: v, Unit: cmp.Or(map[string]string{"gpu": inGPUs, "hepscore23": inHEPscore}[v.Param("unit")], inCPUs)}
+	if page.Billed() {
+		query.Unit = strings.ToLower(page.Unit)
+	}
 	page.Report = submit(f, api.GetReport, query)
 	totals := page.Report
 	if query.By == "node" { // nodes neither borrow nor wait
 		query.By = "group"
 		totals = submit(f, api.GetReport, query)
 	}
-	page.Matrix = newMatrix(submit(f, api.ListLoans, query.LedgerQuery), gpu)
+	page.Matrix = newMatrix(submit(f, api.ListLoans, query.LedgerQuery), page.Unit)
+	page.Pledges = statement.PledgeSeries(submit(f, api.ListPledges, api.LedgerQuery{Until: page.Report.Until, Group: query.Group}))
 	page.Gaps = submit(f, api.ListGaps, api.GapQuery{From: page.Report.From, Until: page.Report.Until})
 	if f.err != nil {
 		return f.err
 	}
-	page.Total, page.HasGPUs = newBookRow(&totals.Total, gpu), gpu || totals.AnyGPU || page.Report.AnyGPU
+	page.Total, page.Units = newBookRow(&totals.Total, page.Unit), []string{inCPUs}
+	if page.Unit == inGPUs || totals.AnyGPU || page.Report.AnyGPU {
+		page.Units = append(page.Units, inGPUs)
+	}
+	if page.Unit == inHEPscore || page.UsesScores() || toFloat(totals.Total.HEPscoreHours) > 0 {
+		page.Units = append(page.Units, inHEPscore)
+	}
 	for i := range page.Report.Rows {
-		page.Rows = append(page.Rows, newBookRow(&page.Report.Rows[i], gpu))
+		page.Rows = append(page.Rows, newBookRow(&page.Report.Rows[i], page.Unit))
 	}
 	if page.Report.By != "day" {
 		slices.SortStableFunc(page.Rows, func(a, b bookRow) int { return cmp.Compare(b.Used, a.Used) })
@@ -138,6 +157,15 @@ func (p *accountingPage) Lent() float64 {
 	}
 	return 0
 }
+
+// Billed reports whether the page's unit is one of the bill's.
+func (p *accountingPage) Billed() bool { return p.Unit != inHEPscore }
+
+// UnitParam is how a query names a unit.
+func (*accountingPage) UnitParam(unit string) string { return strings.ToLower(unit) }
+
+// UsesScores reports whether the site has scores, or needs them.
+func (p *accountingPage) UsesScores() bool { return p.config.UsesScores() }
 
 // Kinds lists what a report can add up by.
 func (*accountingPage) Kinds() []string { return []string{"group", "user", "tier", "node", "day"} }

@@ -27,6 +27,8 @@ var actions = withSettings(map[string]action{
 	"confirm-config": {do: confirmConfig},
 	"confirm-owner":  {do: confirmOwner},
 	"confirm-store":  {do: confirmStore},
+	// This rests on nothing that its page shows.
+	"rescore": {do: rescore},
 	// These tell the API when they were drawn, since their nodes may be typed later.
 	"order":   {do: orderNodes},
 	"lift":    {do: liftOrder},

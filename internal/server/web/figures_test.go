@@ -67,7 +67,7 @@ func TestTheMatrixShowsEveryHour(t *testing.T) {
 			loans = append(loans, api.Loan{Lender: fmt.Sprint("g", n%23), Borrower: fmt.Sprint("g", n%17), CPUHours: 1, GPUHours: float64(n % 5)})
 			want += float64(n % 5)
 		}
-		m := newMatrix(loans, true)
+		m := newMatrix(loans, inGPUs)
 		for _, row := range m.Lenders {
 			for i, cell := range row.Cells {
 				if got += cell.Hours; cell.Borrower != m.Borrowers[i] || cell.Shade > shades {

@@ -33,7 +33,7 @@ func brief(n float64) string {
 
 // headline writes a number that must fit a card on a phone.
 func headline(n float64) string {
-	if n < 1e6 {
+	if n < 1e6 || math.IsNaN(n) {
 		return number(n)
 	}
 	return brief(n)
@@ -62,7 +62,7 @@ func count(n any, noun string) string {
 func percent(part, whole any) string {
 	share := 100 * toFloat(part) / toFloat(whole)
 	switch {
-	case toFloat(whole) == 0:
+	case toFloat(whole) == 0 || math.IsNaN(share):
 		return "–"
 	case share > 0 && share < 1:
 		return "<1%"

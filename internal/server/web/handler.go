@@ -73,6 +73,7 @@ func New(options Options) *Handler {
 		"GET /nodes/{node}":     showNode,
 		"GET /accounting":       showAccounting,
 		"GET /accounting.csv":   downloadAccounting,
+		"GET /statement":        showStatement,
 		"GET /audit":            showAudit,
 		"GET /live":             awaitChange,
 		"POST /do/{action}":     act,

@@ -41,10 +41,13 @@ type matrixCell struct {
 	Shade    int
 }
 
-func newMatrix(loans []api.Loan, gpu bool) matrix {
+func newMatrix(loans []api.Loan, unit string) matrix {
 	hoursOf := func(loan *api.Loan) float64 {
-		if gpu {
+		switch unit {
+		case inGPUs:
 			return loan.GPUHours
+		case inHEPscore:
+			return *cmp.Or(loan.LentHEPscoreHours, new(0.0))
 		}
 		return loan.CPUHours
 	}
