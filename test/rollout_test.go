@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"groupshare/internal/api"
 	"groupshare/internal/cli/doctor"
@@ -28,7 +29,7 @@ func TestTheWayInAndOut(t *testing.T) {
 
 	t.Log("init drafts the config, and the controller observes")
 	check(t, s.WriteConfig(s.admin("init"), []string{"site"}))
-	check(t, s.WriteConfig("groups.bes.owners = ['bes@example.org']\ngroups.cms.owners = ['cms@example.org']"))
+	check(t, s.WriteConfig("groups.bes = {owners = ['bes@example.org'], guarantee = 1}\ngroups.cms = {owners = ['cms@example.org'], guarantee = 1}"))
 	check(t, s.StartController(t.Context(), "--observe"))
 	var planned []string
 	for _, node := range ask(s, api.ListNodes, api.NodeQuery{}).Nodes {
@@ -36,7 +37,7 @@ func TestTheWayInAndOut(t *testing.T) {
 	}
 	slices.Sort(planned)
 	check(t, differs([]string{"bes reserved", "bes shared", "cms reserved", "cms shared"}, planned))
-	s.awaitDoctor("warning condor-config manager", "warning condor-config ap1", "warning condor-config bes[1-2],cms[1-2]", "warning groups")
+	s.awaitDoctor("warning condor-config manager", "warning condor-config ap1", "warning condor-config bes[1-2],cms[1-2]")
 
 	t.Log("one group: everyone else goes on as before")
 	check(t, s.WriteConfig("", []string{"groups", "cms"}))
@@ -46,7 +47,7 @@ func TestTheWayInAndOut(t *testing.T) {
 	s.reconfigAll()
 	s.restartSchedd()
 	check(t, errors.Join(s.AwaitDirectives(t.Context()), s.AwaitAccessPoints(t.Context())))
-	s.awaitDoctor("warning nodes cms[1-2]", "warning groups")
+	s.awaitDoctor("warning nodes cms[1-2]")
 	enrolled := s.submit("ann", all.jobs(1))
 	outsider := s.submit("carl", all.jobs(1, "accounting_group = cms", on("cms1")))
 	s.awaitRunning(map[string]int{"none on cms1": 2, "bes on bes1": 1})
@@ -54,7 +55,6 @@ func TestTheWayInAndOut(t *testing.T) {
 	t.Log("all groups, enforcing")
 	check(t, s.Reload(t.Context(), `
 site.enforce = true
-jobs.at_limit = "hold"
 groups.cms = {owners = ["cms@example.org"], members = ["carl"], nodes = ["cms[1-2]"], guarantee = ["cms1"], ratio = 50}`))
 	s.await("doctor to find the old config", func() error {
 		return differs(true, slices.Contains(s.doctor(), "fault condor-config bes[1-2],cms[1-2]"))
@@ -98,19 +98,69 @@ groups.cms = {owners = ["cms@example.org"], members = ["carl"], nodes = ["cms[1-
 	})
 }
 
-func TestDoctorFindsASitesOwnQuotasAndRank(t *testing.T) {
+func TestDoctorFindsWhatInASitesPolicyStopsLending(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, lab.SiteSpec{Site: "server.obey_within = '1d'" + twoGroups, Spec: lab.Spec{
 		Nodes: []lab.Node{
 			{Name: "bes1", Config: `RANK = TARGET.AcctGroup =?= "bes"`}, {Name: "cms1"},
 			{Name: "bes2", Config: "SLOT_TYPE_1_START = TARGET.Wanted =?= true\nRANK = MY.Memory + TotalCpus"},
-			{Name: "bes3", Config: `RANK = Scheduler =?= "DedicatedScheduler@ap1"`},
+			{Name: "bes3", Config: `RANK = Scheduler =?= "DedicatedScheduler@ap1"
+START = TARGET.RequestCpus >= 4 && TARGET.Banned =!= true
+PREEMPT = TARGET.Owner != "ann" && time() - JobStart > 3600`},
+			{Name: "wn1", Config: `Experiment = "CMS"
+STARTD_ATTRS = $(STARTD_ATTRS) Experiment
+START = TARGET.Owner == "carl" || TARGET.Invited =?= true`},
 		},
 		Config: map[lab.Role]string{lab.Manager: "GROUP_NAMES = bes\nGROUP_QUOTA_bes = 4"},
 	}})
+	check(t, s.WriteConfig("site.owner_attribute = 'Experiment'\ngroups.cms = {node_labels = ['cms'], guarantee = 0, ratio = 100}"))
 	check(t, s.Host("cms1").Configure("95-site", "START = true\nGROUPSHARE_CLIENT_CONFIG = /nonexistent"))
 	check(t, errors.Join(s.Install(t.Context(), lab.Manager, lab.Access, lab.Execute), s.Pool.Start(t.Context()), s.StartController(t.Context())))
-	s.awaitDoctor("fault condor-config cms1", "fault agents cms1", "warning quotas", "warning quotas", "warning preemption bes3", "fault preemption bes1", "warning groups")
+	s.awaitDoctor("fault condor-config cms1", "fault agents cms1", "warning lending bes2", "fault lending wn1", "warning quotas",
+		"fault preemption bes1", "fault preemption bes3", "warning preemption bes3", "warning groups")
+	said, _ := s.Groupshare(t.Context(), "doctor") // it has faults
+	for _, want := range []string{`START on cms's cpu nodes refuses guests, so they lend nothing: TARGET.Owner == "carl" ||`, "On wn1 it is in ", "wn1/config.d/10-site, line 4", "bes1/config.d/10-site, line 2"} {
+		if !strings.Contains(said, want) {
+			t.Errorf("doctor does not say %q:\n%s", want, said)
+		}
+	}
+
+	t.Log("the cores that refuse guests are not shown as lent, until a guest comes that they admit")
+	awaitShared := func(cores int) {
+		s.await("cms's shared cores", func() error { return differs(cores, ask(s, api.GetStatus, api.None{}).Groups[1].Shared) })
+	}
+	s.awaitStatusSays("cms cannot lend wn1, whose own START refuses guests")
+	awaitShared(4)
+	check(t, s.AwaitAccessPoints(t.Context()))
+	s.submit("ann", s.newGate().jobs(1, "GsWalltime = 600", "+Invited = true", `requirements = Machine == "wn1"`))
+	s.awaitRunning(map[string]int{"bes on wn1": 1})
+	s.awaitCyclesFor(3 * time.Second)
+	awaitShared(8)
+
+	t.Log("a real job shows what the nodes' ads cannot")
+	for user, want := range map[string]string{"carl": "was given requirements by the access point", "zed": "zed is in no group"} {
+		s.await("doctor --submit to say that "+want, func() error {
+			cmd := s.UserCommand(t.Context(), user, "groupshare", "doctor", "--submit")
+			cmd.Env = append(cmd.Env, "GROUPSHARE_CONFIG=/nonexistent", `_CONDOR_APPEND_REQUIREMENTS=TARGET.Experiment =?= "CMS"`)
+			if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), want) {
+				return errors.New(string(out))
+			}
+			return nil
+		})
+	}
+	s.await("its job to be removed", func() error {
+		left, err := s.Jobs(t.Context(), `Owner == "carl"`, "ClusterId")
+		return errors.Join(err, differs(nil, left))
+	})
+
+	t.Log("a START that changes is noticed, and so is a label")
+	check(t, s.Host("wn1").Configure("20-site", "Experiment = \"spare\""))
+	check(t, s.Host("bes3").Configure("20-site", `START = TARGET.AcctGroup == "bes"`))
+	s.reconfigAll()
+	s.awaitStatusSays("bes cannot lend bes3")
+	s.awaitStatusSays("wn1: the new label spare would change the owner from cms to nobody")
+	s.admin("confirm-owner", "spare", "wn1")
+	check(t, differs("", ask(s, api.GetNode, api.NodeName{Node: "wn1"}).Owner))
 }
 
 func (s site) reconfigAll() {
@@ -125,6 +175,11 @@ func (s site) restartSchedd() {
 	before := s.Host("ap1").PIDs("condor_schedd")
 	_, err := s.Run(s.t.Context(), lab.Admin, "condor_restart", "-fast", "-daemon", "schedd")
 	check(s.t, err)
+	s.awaitScheddAfter(before)
+}
+
+func (s site) awaitScheddAfter(before []int) {
+	s.t.Helper()
 	s.await("a new schedd", func() error {
 		now := s.Host("ap1").PIDs("condor_schedd")
 		_, err := s.Jobs(s.t.Context(), "false", "ProcId")

@@ -3,6 +3,7 @@ package draft
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,10 +16,14 @@ import (
 
 // Survey is what was found in the pool.
 type Survey struct {
-	Nodes      []pool.Node
-	Submitters []htcondor.Submitter
+	Nodes []pool.Node
+	Rules []Rule
+	// Words holds the nodes' attributes that could name a group, by attribute and node.
+	Words map[string]map[string]string
+	// Jobs counts the queued and the recent ones.
+	Jobs map[htcondor.Submitter]int
 	// QuotaGroups is the site's own GROUP_NAMES.
-	QuotaGroups []string
+	QuotaGroups []htcondor.QuotaGroup
 }
 
 // site is the draft, before it is text.
@@ -28,11 +33,22 @@ type site struct {
 	Unowned   []string
 	Ungrouped []string
 	Classes   []class
+	// Attribute is that by which the nodes name their owner, if they do.
+	Attribute string
+	Rules     []Rule
+
+	groups map[string]*group
+	// firstGroup holds, for each user who has any, the group with the first name.
+	firstGroup map[string]string
 }
 
 type group struct {
-	Name                     string
-	Members, Accounts, Nodes []string
+	Name                             string
+	Members, Accounts, Nodes, Labels []string
+	// WhyNodes and WhyMembers list them by what the guess rests on.
+	WhyNodes, WhyMembers map[string][]string
+	Cores                int
+	Quota                string
 }
 
 type class struct {
@@ -56,69 +72,84 @@ func groupName(account string) string {
 	return name[:min(len(name), 32)]
 }
 
-// series returns the letters that begin a node's name, as "bws" for "bws001.example.org".
-func series(node string) string {
-	name := hostlist.Short(node)
-	if i := strings.IndexAny(name, "0123456789"); i >= 0 {
-		name = name[:i]
-	}
-	return groupName(strings.TrimRight(name, "-_"))
-}
-
 func newSite(survey Survey) *site {
-	s := &site{Classes: classesOf(survey.Nodes)}
-	groups := map[string]*group{}
-	named := func(name string) *group {
-		if groups[name] == nil {
-			groups[name] = &group{Name: name}
-		}
-		return groups[name]
-	}
-	// A dotted subgroup belongs to the group at the top of its tree.
-	owning := func(account string) *group {
-		top, _, _ := strings.Cut(account, ".")
-		if groupName(top) == "" || !safeAccount.MatchString(top) {
-			return nil
-		}
-		g := named(groupName(top))
-		if !strings.EqualFold(top, g.Name) {
-			g.Accounts = append(g.Accounts, strings.ToLower(top))
-		}
-		return g
-	}
-	for _, account := range survey.QuotaGroups {
-		owning(account)
-	}
-	grouped := map[string]bool{}
-	for _, submitter := range survey.Submitters {
-		if g := owning(submitter.AccountingGroup); g != nil && safeUser.MatchString(submitter.User) {
-			g.Members, grouped[submitter.User] = append(g.Members, submitter.User), true
+	s := &site{Classes: classesOf(survey.Nodes), Rules: survey.Rules, groups: map[string]*group{}, firstGroup: map[string]string{}}
+	for _, quota := range survey.QuotaGroups {
+		if g := s.owning(quota.Name); g != nil && !strings.Contains(quota.Name, ".") {
+			g.Quota = quota.Quota
 		}
 	}
-	for _, submitter := range survey.Submitters {
-		if !grouped[submitter.User] {
-			s.Ungrouped = append(s.Ungrouped, submitter.User)
+	for job := range survey.Jobs {
+		if g := s.owning(job.AccountingGroup); g != nil {
+			s.join(g, job.User, "they submit under its accounting group")
 		}
 	}
-
-	// With no accounting groups to go by, each series of node names is taken for a group.
-	known := slices.Sorted(maps.Keys(groups))
-	nameable := nameableNodes(survey.Nodes)
-	for _, node := range survey.Nodes {
-		if owner := cmp.Or(groupName(node.Advertised.Owner), guessOwner(node.Name, known)); owner != "" && nameable[node.Name] {
-			named(owner).Nodes = append(named(owner).Nodes, node.Name)
-		} else {
-			s.Unowned = append(s.Unowned, node.Name)
+	owners := s.guessOwners(survey)
+	s.addNodes(survey.Nodes, owners)
+	s.guessMembers(owners, survey)
+	for job := range survey.Jobs {
+		if s.groupOf(job.User) == "" {
+			s.Ungrouped = append(s.Ungrouped, job.User)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		g := groups[name]
-		g.Accounts = slices.DeleteFunc(g.Accounts, func(account string) bool { return groups[account] != nil }) // a name means its group
-		g.Members, g.Accounts, g.Nodes = sortedSet(g.Members), sortedSet(g.Accounts), patterns(g.Nodes)
+	for _, name := range slices.Sorted(maps.Keys(s.groups)) {
+		g := s.groups[name]
+		g.Accounts = slices.DeleteFunc(g.Accounts, func(account string) bool { return s.groups[strings.ToLower(account)] != nil }) // a name means its group
+		g.Accounts = slices.CompactFunc(slices.SortedFunc(slices.Values(g.Accounts), byLowerCase), strings.EqualFold)
+		g.Members, g.Labels, g.Nodes = sortedSet(g.Members), sortedSet(g.Labels), patterns(g.Nodes)
 		s.Groups = append(s.Groups, g)
 	}
 	s.Ungrouped, s.Unowned = sortedSet(s.Ungrouped), patterns(s.Unowned)
 	return s
+}
+
+func byLowerCase(a, b string) int {
+	return cmp.Or(cmp.Compare(strings.ToLower(a), strings.ToLower(b)), cmp.Compare(a, b))
+}
+
+func (s *site) named(name string) *group {
+	if s.groups[name] == nil {
+		s.groups[name] = &group{Name: name, WhyNodes: map[string][]string{}, WhyMembers: map[string][]string{}}
+	}
+	return s.groups[name]
+}
+
+// owning returns the group of an accounting group, or nil. A dotted subgroup belongs to the group at the top of its tree.
+func (s *site) owning(account string) *group {
+	top, _, _ := strings.Cut(account, ".")
+	if groupName(top) == "" || !safeAccount.MatchString(top) {
+		return nil
+	}
+	g := s.named(groupName(top))
+	if !slices.Contains(g.Accounts, top) {
+		g.Accounts = append(g.Accounts, top)
+	}
+	return g
+}
+
+func (s *site) join(g *group, user, why string) {
+	if safeUser.MatchString(user) && !slices.Contains(g.Members, user) {
+		g.Members, g.WhyMembers[why] = append(g.Members, user), append(g.WhyMembers[why], user)
+		s.firstGroup[user] = min(cmp.Or(s.firstGroup[user], g.Name), g.Name)
+	}
+}
+
+func (s *site) groupOf(user string) string { return s.firstGroup[user] }
+
+func (s *site) addNodes(nodes []pool.Node, owners guesses) {
+	nameable := nameableNodes(nodes)
+	for _, node := range nodes {
+		if owners.owner(node.Name) == "" || !nameable[node.Name] {
+			s.Unowned = append(s.Unowned, node.Name)
+			continue
+		}
+		best := owners[node.Name][0]
+		g, why := s.named(best.group), best.why
+		if rival := slices.IndexFunc(owners[node.Name], func(other guess) bool { return other.group != best.group }); rival >= 0 {
+			why += fmt.Sprintf(". CHECK: they could be %s's, since %s", owners[node.Name][rival].group, owners[node.Name][rival].why)
+		}
+		g.Nodes, g.WhyNodes[why], g.Cores = append(g.Nodes, node.Name), append(g.WhyNodes[why], node.Name), g.Cores+node.Total.CPUs
+	}
 }
 
 // nameableNodes finds the nodes whose name, in a config, stands for them and no other.
@@ -135,20 +166,6 @@ func nameableNodes(nodes []pool.Node) map[string]bool {
 		nameable[name] = slices.Equal(names, []string{name}) && !hostlist.IsGlob(name) && namesakes[name] < 2
 	}
 	return nameable
-}
-
-// guessOwner returns the group with the longest name that begins the node's.
-func guessOwner(node string, groups []string) string {
-	if len(groups) == 0 {
-		return series(node)
-	}
-	owner := ""
-	for _, name := range groups {
-		if strings.HasPrefix(node, name) && len(name) > len(owner) {
-			owner = name
-		}
-	}
-	return owner
 }
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

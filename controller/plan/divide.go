@@ -88,7 +88,7 @@ func (s *site) lastRank(n *node) int64 {
 	if g := &n.owner.group.config.Guarantee; g.Count > 0 || len(g.Nodes) > 0 {
 		size = 0 // any other guarantee lies on as few nodes as it fits
 	}
-	return flags(s.impaired(n), !n.named)<<48 - int64(size)<<16 - int64(place)
+	return flags(s.impaired(n), !n.named, !n.RefusesGuests)<<48 - int64(size)<<16 - int64(place)
 }
 
 // impaired reports whether a restriction keeps some of the owner's usual jobs off a node.
@@ -125,6 +125,9 @@ func (s *site) layOut(c *groupClass, row []*node, lately float64, all []parts) {
 	}
 	minimum, lent := c.healthy*least/100, c.healthy*max(least, ratio)/100
 	for _, n := range slices.Backward(row) {
+		if n.RefusesGuests {
+			continue
+		}
 		p, step := &all[n.index], n.step()
 		p.minimum = min(p.kept, minimum/step*step)
 		p.lent = min(p.kept, lent/step*step) - p.minimum
@@ -159,9 +162,9 @@ func (s *site) followOwner(c *groupClass, row []*node, all []parts) (idleSince i
 	// pairs yields each node that the owner uses beyond its reserved cores, with a like one that could take its place.
 	pairs := func(uses, spare func(*node) bool, better func(used, other *node) bool) iter.Seq2[*parts, *parts] {
 		return func(yield func(*parts, *parts) bool) {
-			others := slices.DeleteFunc(slices.Clone(row), func(n *node) bool { return n.named || n.restriction != nil || !spare(n) })
+			others := slices.DeleteFunc(slices.Clone(row), func(n *node) bool { return n.named || n.restriction != nil || n.RefusesGuests || !spare(n) })
 			for _, n := range slices.Backward(row) {
-				if len(others) == 0 || !uses(n) || n.restriction != nil || n.was.Recalled > 0 {
+				if len(others) == 0 || !uses(n) || n.restriction != nil || n.RefusesGuests || n.was.Recalled > 0 {
 					continue
 				}
 				at := slices.IndexFunc(others, func(other *node) bool {

@@ -237,3 +237,13 @@ func TestUsage(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestNodesThatRefuseGuestsBearTheGuaranteeAndLendNothing(t *testing.T) {
+	s := newSite(t, "guarantee = 1").with("bes[1-4]")
+	s.Config.Site.MinimumShare = 25
+	s.Terms["bes"] = Terms{Ratio: 75, Filler: true}
+	s.plan().expectCores("g4 l4 l4 m4")
+	s.Nodes[2].RefusesGuests, s.Nodes[3].RefusesGuests = true, true
+	s.plan().expectCores("l4 m4 g4 k4")
+	s.expectAdmits(job("juno", "veryshort", 1), "y y n n")
+}

@@ -43,7 +43,8 @@ func offer(s *site, all []parts, h home) []*Decision {
 const mostSamples = 32
 
 func (n *node) isLike(other *node) bool {
-	return n.Total == other.Total && n.Widest == other.Widest && n.WithoutGPU == other.WithoutGPU && n.Older == other.Older && n.named == other.named
+	return n.Total == other.Total && n.Widest == other.Widest && n.WithoutGPU == other.WithoutGPU && n.Older == other.Older && n.named == other.named &&
+		n.RefusesGuests == other.RefusesGuests
 }
 
 func (s *site) offerOn(n *node, p *parts, at *homeNode) *Decision {

@@ -50,6 +50,8 @@ func reasonFor(role Role, n *node, p *parts, at *homeNode, filler int) string {
 		return reasonForGuarantee(n, filler)
 	case role == Returned:
 		return "reserved for a planned return"
+	case role == Kept && n.RefusesGuests:
+		return "not lent, since the node's own START refuses guests"
 	case role == Kept:
 		return "beyond the ratio that its owner lends"
 	case role == MinimumShare:

@@ -153,7 +153,7 @@ func (r *recaller) offered(n *node) int { return r.parts[n.index].offered(n) }
 
 // offered counts the cores that guests may have unless they are recalled, but for the minimum share.
 func (p *parts) offered(n *node) int {
-	if n.owner.group.terms.Filler && !p.noFiller {
+	if n.owner.group.terms.Filler && !p.noFiller && !n.RefusesGuests {
 		return p.lent + p.guaranteed
 	}
 	return p.lent

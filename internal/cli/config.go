@@ -10,13 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"groupshare/conf"
-	"groupshare/conf/draft"
 	"groupshare/controller/members"
 	"groupshare/internal/api"
 	"groupshare/internal/format/prose"
 	"groupshare/internal/format/table"
 	"groupshare/internal/format/tomlfile"
-	"groupshare/internal/htcondor"
 )
 
 func (a *app) checkConfigCommand() *cobra.Command {
@@ -128,48 +126,4 @@ to site.enforce or to the htcondor section. Groups, members and limits need no n
 		return err
 	}
 	return cmd
-}
-
-func (a *app) initCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "init", Short: "Draft a config from a live pool", Args: cobra.NoArgs,
-		Long: `Prints a config with the pool's nodes, their classes, its accounting groups, and the users who have jobs in
-a queue or its recent history. It only reads. Owners of nodes are guessed from the nodes' names.`,
-		Example: "  groupshare init > /etc/groupshare/groupshare.toml",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			survey, err := a.survey(cmd.Context(), &htcondor.Tools{})
-			if err != nil {
-				return err
-			}
-			return draft.Write(a.stdout, survey)
-		},
-	}
-}
-
-// survey needs the collector. What a schedd or the negotiator does not tell is left out, with a warning.
-func (a *app) survey(ctx context.Context, tools *htcondor.Tools) (survey draft.Survey, err error) {
-	collector, err := tools.Collector(ctx)
-	if err != nil {
-		return survey, err
-	}
-	if survey.Nodes, err = tools.Nodes(ctx); err != nil {
-		return survey, err
-	} else if len(survey.Nodes) == 0 {
-		return survey, errors.New("the collector lists no nodes")
-	}
-	for _, schedd := range collector.Schedds {
-		submitters, err := tools.Submitters(ctx, schedd)
-		if err != nil {
-			a.notef("warning: users of %s may be missing: %v", schedd.Name, err)
-		}
-		survey.Submitters = append(survey.Submitters, submitters...)
-	}
-	negotiation, err := tools.Negotiation(ctx)
-	if err != nil {
-		a.notef("warning: the quota tree is missing: %v", err)
-	}
-	for _, group := range negotiation.Groups {
-		survey.QuotaGroups = append(survey.QuotaGroups, group.Name)
-	}
-	return survey, nil
 }

@@ -66,7 +66,7 @@ func (a *app) serve(ctx context.Context, configPath string, observe bool, log hc
 	tools := &htcondor.Tools{Log: log.Named("htcondor"), Timeout: longestQuery}
 	s, err := server.New(server.Options{
 		Config: config, Store: db, Members: members.Resolve, Log: log, Now: a.now, Observe: observe,
-		Pool: tools, Labels: tools.Labels,
+		Pool: tools, Labels: tools.Labels, Admit: tools.Admit,
 	})
 	if err != nil {
 		return err

@@ -1,7 +1,9 @@
 package htcondor
 
 import (
+	"bytes"
 	"context"
+	"regexp"
 	"strings"
 )
 
@@ -15,3 +17,28 @@ func (t *Tools) Labels(ctx context.Context, attribute string) (map[string]string
 	})
 	return labels, err
 }
+
+// Words reads, by attribute and then by node, every value that is a single word of text.
+func (t *Tools) Words(ctx context.Context) (map[string]map[string]string, error) {
+	c := status("-long", "-constraint", headSlot)
+	out, err := t.Run(ctx, nil, c.tool, c.args...)
+	words := map[string]map[string]string{}
+	for text := range bytes.SplitSeq(out, []byte("\n\n")) {
+		node := ""
+		values := map[string]string{}
+		for _, found := range wordAttribute.FindAllSubmatch(text, -1) {
+			if values[string(found[1])] = string(found[2]); string(found[1]) == "Machine" {
+				node = strings.ToLower(string(found[2]))
+			}
+		}
+		for attribute, value := range values {
+			if words[attribute] == nil {
+				words[attribute] = map[string]string{}
+			}
+			words[attribute][node] = value
+		}
+	}
+	return words, err
+}
+
+var wordAttribute = regexp.MustCompile(`(?m)^(\w+) = "([\w.-]+)"$`)

@@ -41,6 +41,7 @@ func (t *Tools) Nodes(ctx context.Context) ([]pool.Node, error) {
 	}
 	nodes := joinSlots(heads, workers)
 	t.matcher.meet(nodes)
+	t.starts.Store(heads.startsDigest())
 	t.lastNodes.Store(&nodes)
 	return nodes, nil
 }

@@ -47,8 +47,9 @@ type slotTraits struct {
 type slotKinds struct {
 	names []string
 	// ads and nodes are indexed by the ads' GsKind.
-	ads   []string
-	nodes [][]int
+	ads     []string
+	nodes   [][]int
+	samples []slotTraits
 }
 
 // slotsFor returns a table of this era that has what the jobs need. The caller holds matcher.judging.
@@ -90,6 +91,11 @@ func (s *slotTable) wanted() map[string]bool {
 
 // involved returns the attributes, of either side, that a match with the job may look at.
 func (s *slotTable) involved(job ad) map[string]bool {
+	return s.reach(job, "requirements", "start", "withinresourcelimits")
+}
+
+// reach returns some attributes, and those of either side that they may look at.
+func (s *slotTable) reach(job ad, roots ...string) map[string]bool {
 	names := map[string]bool{}
 	var visit func(string)
 	visit = func(name string) {
@@ -106,7 +112,7 @@ func (s *slotTable) involved(job ad) map[string]bool {
 			}
 		}
 	}
-	for _, name := range []string{"requirements", "start", "withinresourcelimits"} {
+	for _, name := range roots {
 		visit(name)
 	}
 	return names
@@ -239,7 +245,7 @@ func (s *slotTable) groupBy(names []string) *slotKinds {
 		kind, seen := kindOf[string(text)]
 		if !seen {
 			kind, kindOf[string(text)] = len(kinds.nodes), len(kinds.nodes)
-			kinds.nodes = append(kinds.nodes, nil)
+			kinds.nodes, kinds.samples = append(kinds.nodes, nil), append(kinds.samples, slot)
 			kinds.ads = append(kinds.ads, s.adOf(slot, names, kind))
 		}
 		kinds.nodes[kind] = append(kinds.nodes[kind], slot.node)

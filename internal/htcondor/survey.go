@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -105,6 +104,8 @@ type QuotaGroup struct {
 	Name string
 	// Capped says that the group never gets more than its quota.
 	Capped bool
+	// Quota is its GROUP_QUOTA, in cores, if it has one.
+	Quota string
 }
 
 // Negotiation asks the running negotiator.
@@ -122,7 +123,7 @@ func (t *Tools) Negotiation(ctx context.Context) (n Negotiation, err error) {
 	surplus, regroup := setting("GROUP_ACCEPT_SURPLUS"), setting("GROUP_AUTOREGROUP")
 	for _, name := range strings.Fields(strings.ReplaceAll(setting("GROUP_NAMES"), ",", " ")) {
 		n.Groups = append(n.Groups, QuotaGroup{
-			Name:   name,
+			Name: name, Quota: setting("GROUP_QUOTA_" + name),
 			Capped: !isTrue(cmp.Or(setting("GROUP_ACCEPT_SURPLUS_"+name), surplus)) && !isTrue(cmp.Or(setting("GROUP_AUTOREGROUP_"+name), regroup)),
 		})
 	}
@@ -147,25 +148,24 @@ func (t *Tools) setting(ctx context.Context, name string, daemon ...string) (str
 
 func isTrue(value string) bool { return strings.EqualFold(value, "true") }
 
-// Submitter is a user, with an accounting group that it has submitted under, or none.
-type Submitter struct{ User, AccountingGroup string }
+// Submitter is a user, with an accounting group that it has submitted under, or none, and the node that those jobs ran on, or none.
+type Submitter struct{ User, AccountingGroup, Node string }
 
 // recentJobs is how far back Submitters looks in a schedd's history.
 const recentJobs = "10000"
 
-// Submitters lists who has jobs in a schedd's queue or its recent history.
-// An error may come with a part of the answer.
-func (t *Tools) Submitters(ctx context.Context, schedd Schedd) ([]Submitter, error) {
-	seen := map[Submitter]bool{}
-	cols := columns("Owner", "AcctGroup", "AccountingGroup")
+// CountJobs adds the jobs in a schedd's queue and its recent history to seen. After an error it may have added some.
+func (t *Tools) CountJobs(ctx context.Context, schedd Schedd, seen map[Submitter]int) error {
+	cols := columns("Owner", "AcctGroup", "AccountingGroup", "RemoteHost ?: LastRemoteHost")
 	visit := func(r *row) {
 		s := Submitter{User: r.name(), AccountingGroup: r.name()}
 		if account := r.name(); s.AccountingGroup == "" {
 			s.AccountingGroup = account[:max(0, strings.LastIndexByte(account, '.'))]
 		}
-		seen[s] = true
+		slot := r.name()
+		s.Node = strings.ToLower(slot[strings.LastIndexByte(slot, '@')+1:])
+		seen[s]++
 	}
 	history := call{tool: "condor_history", args: append(schedd.args(), "-limit", recentJobs)}
-	err := errors.Join(t.query(ctx, queue(schedd), cols, visit), t.query(ctx, history, cols, visit))
-	return slices.Collect(maps.Keys(seen)), err
+	return errors.Join(t.query(ctx, queue(schedd), cols, visit), t.query(ctx, history, cols, visit))
 }

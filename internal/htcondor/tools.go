@@ -43,6 +43,9 @@ type Tools struct {
 
 	matcher   matcher
 	lastNodes atomic.Pointer[[]pool.Node]
+
+	starts        atomic.Uint64
+	lastAdmission atomic.Pointer[admissionMemory]
 }
 
 // Error is a tool's failure.

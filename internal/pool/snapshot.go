@@ -64,6 +64,8 @@ type Node struct {
 
 	// Advertised is the directive that the node shows in the collector: zero if none.
 	Advertised Directive `json:"advertised,omitzero"`
+	// RefusesGuests says that the site's own START keeps them out, so that the node has nothing to lend.
+	RefusesGuests bool `json:"-"`
 	// Trouble is empty for a healthy node.
 	Trouble Trouble `json:"trouble,omitempty"`
 	// Heard is when the collector last heard from the node.

@@ -102,6 +102,7 @@ func (s *Server) begin(reading *roster.Reading, previous *cycle) *cycle {
 		reading: reading, sources: slices.Concat(reading.Sources, s.members.Sources()),
 	}
 	s.fail(c, "cannot store the schedds' hosts", s.hosts.SeeSchedds(reading.Listed, reading.Collector().LastGood))
+	s.admission.Mark(c.Snapshot, now)
 	restrictions, due, err := s.recovery.Cycle(recovery.Reading{Config: config, Snapshot: c.Snapshot, Seen: reading.Collector().LastGood, Observe: s.observe}, now)
 	if err != nil {
 		s.fail(c, "cannot store the cordons", fmt.Errorf("cordons: %w", err))

@@ -40,6 +40,12 @@ func (s *Server) previewConfig(ctx context.Context, _ api.Caller, in api.ConfigT
 // describeNodes plans by a policy, and says what becomes of each node. No cycle may run meanwhile.
 func (s *Server) describeNodes(policy *plan.Policy) map[string]string {
 	snapshot := s.roster.Snapshot(policy.Config)
+	last := s.cycles.Last().Snapshot
+	for i := range snapshot.Nodes {
+		if at, found := last.Find(snapshot.Nodes[i].Name); found {
+			snapshot.Nodes[i].RefusesGuests = last.Nodes[at].RefusesGuests
+		}
+	}
 	result := plan.Plan(snapshot, policy, s.state, s.now())
 	described := map[string]string{}
 	for i := range snapshot.Nodes {

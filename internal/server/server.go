@@ -15,6 +15,7 @@ import (
 
 	"groupshare/accounting"
 	"groupshare/conf"
+	"groupshare/controller/admission"
 	"groupshare/controller/awards"
 	"groupshare/controller/groups"
 	"groupshare/controller/lending"
@@ -24,6 +25,7 @@ import (
 	"groupshare/controller/roster"
 	"groupshare/internal/api"
 	"groupshare/internal/backup"
+	"groupshare/internal/htcondor"
 	"groupshare/internal/notice"
 	"groupshare/internal/server/agents"
 	"groupshare/internal/server/auth"
@@ -38,6 +40,8 @@ type Options struct {
 	Pool   roster.Pool
 	// Members resolves each group's users. On an error it returns the groups that did resolve.
 	Members func(context.Context, *conf.Config) (map[string][]string, error)
+	// Admit tries made-up jobs against the nodes' own START.
+	Admit func(context.Context, []htcondor.Probe) (*htcondor.Admission, error)
 	// Labels reads an attribute of every node.
 	Labels func(ctx context.Context, attribute string) (map[string]string, error)
 	// Getent looks up the accounts that owners name. Nil runs the program of that name.
@@ -67,6 +71,7 @@ type Server struct {
 	groups     *groups.Service
 	watcher    *roster.Watcher
 	roster     *roster.Roster
+	admission  *admission.Service
 	members    *members.Service
 	lending    *lending.Service
 	awards     *awards.Service
@@ -111,6 +116,7 @@ func (s *Server) connect(o Options) (err error) {
 	if s.roster, err = roster.Open(s.store, s.agents, s.cycles); err != nil {
 		return err
 	}
+	s.admission = &admission.Service{Admit: o.Admit, Log: s.log.Named("pool")}
 	known := recovery.Reading{Config: s.config(), Snapshot: s.roster.Snapshot(s.config())}
 	if s.recovery, err = recovery.Open(recovery.Options{Store: s.store, Now: s.now, Log: s.log, Cycles: s.cycles}, known); err != nil {
 		return err
@@ -167,7 +173,12 @@ func (s *Server) Run(ctx context.Context) {
 func (s *Server) readPool(ctx context.Context) (due time.Time) {
 	config := s.config()
 	due = config.Next(config.Server.Schedule, s.now())
-	s.groups.ReadLabels(ctx)
+	// These come first, so that no node is planned for without them. A silent collector is not waited for thrice.
+	if last := s.watcher.Latest(); last == nil || !last.Collector().Stale {
+		s.groups.ReadLabels(ctx)
+		users, _ := s.members.Users(config) // until all are known, made-up ones serve
+		s.admission.Refresh(ctx, s.config(), users)
+	}
 	s.watcher.Read(ctx, &config.Server)
 	s.cycles.Wake()
 	return due

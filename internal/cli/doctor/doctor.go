@@ -48,6 +48,9 @@ type Facts struct {
 	Negotiation   htcondor.Negotiation
 	NegotiatorErr error
 
+	Likes    []Like
+	LikesErr error
+
 	// WithoutVOs holds the access points whose jobs get no VO. It is asked only if a rule needs one.
 	WithoutVOs []string
 	VOsErr     error
@@ -85,6 +88,9 @@ func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, ser
 	f.Nodes = nodes.Nodes
 	if attribute := config.Site.OwnerAttribute; attribute != "" && f.PoolErr == nil {
 		f.askForLabels(ctx, tools, attribute)
+	}
+	if f.PoolErr == nil {
+		f.LikesErr = f.askForLikes(ctx, tools)
 	}
 	return f
 }
@@ -152,6 +158,7 @@ func Check(f *Facts) []Finding {
 		{"condor-config", pool, (*exam).condorConfig},
 		{"agents", pool && server, (*exam).agents},
 		{"nodes", pool, (*exam).nodes},
+		{"lending", pool, (*exam).lending},
 		{"epoch-history", pool && server, (*exam).epochHistory},
 		{"clocks", server, (*exam).clocks},
 		{"store", server, (*exam).store},

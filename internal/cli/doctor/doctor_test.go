@@ -27,6 +27,7 @@ func healthy(t *testing.T) *Facts {
 	}
 	f.Agents = []api.AgentInfo{{Kind: "access", Host: "ap", Connected: true}, {Kind: "node", Host: "bes1", Connected: true}, {Kind: "node", Host: "bes2", Connected: true}}
 	f.Collectors = []api.Collector{{Host: "ap", File: "epochs"}}
+	f.Likes = []Like{{Group: "bes", Class: "cpu", Nodes: []string{"bes1"}}, {Group: "bes", Class: "gpu", Nodes: []string{"bes2"}}}
 	f.Status.Backups.Due = time.Unix(0, 0)
 	return f
 }
@@ -67,10 +68,17 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		"warning quotas": func(f *Facts) {
 			f.Negotiation.Groups = []htcondor.QuotaGroup{{Name: "bes", Capped: true}, {Name: "bes.short"}}
 		},
-		"fault preemption bes1": func(f *Facts) { f.Installations[2].Rank = `AcctGroup == "bes"` },
-		"warning groups":        func(f *Facts) { f.Config.Groups["bes"].UnixGroups = []string{"bes"} },
-		"warning store":         func(f *Facts) { f.Status.Backups = api.Backups{} },
-		"fault store":           func(f *Facts) { f.Status.Backups.Due = f.Now.Add(-2 * time.Hour) },
+		"fault preemption bes1":   func(f *Facts) { f.Likes[0].Rank = `AcctGroup == "bes"` },
+		"fault preemption bes2":   func(f *Facts) { f.Likes[1].Preempt = `AcctGroup != "bes"` },
+		"warning preemption bes2": func(f *Facts) { f.Likes[1].Unasked = errors.New("refused") },
+		"fault lending bes1":      func(f *Facts) { f.Likes[0].Guests = `Owner == "ann"` },
+		"fault lending bes2":      func(f *Facts) { f.Likes[1].Owner = `Owner == "carl"` },
+		"warning lending bes1":    func(f *Facts) { f.Likes[0].Guests, f.Status.Observe = `Owner == "ann"`, true },
+		"warning lending bes2":    func(f *Facts) { f.Likes[1].Unsure = "HasToken" },
+		"fault lending":           func(f *Facts) { f.LikesErr = errors.New("refused") },
+		"warning groups":          func(f *Facts) { f.Config.Groups["bes"].UnixGroups = []string{"bes"} },
+		"warning store":           func(f *Facts) { f.Status.Backups = api.Backups{} },
+		"fault store":             func(f *Facts) { f.Status.Backups.Due = f.Now.Add(-2 * time.Hour) },
 		"fault store; fault store; fault store": func(f *Facts) {
 			f.Status.Backups.Error, f.Status.StoreInDoubt, f.Status.HeldConfig = "no room", true, &api.HeldConfig{}
 		},

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -26,25 +25,16 @@ func (e *exam) quotas() {
 }
 
 func (e *exam) preemption() {
+	e.evictions()
 	if !e.Negotiation.ConsidersPreemption {
 		return
 	}
 	if rule := e.Negotiation.Preemption; rule != "" {
 		e.find(Warning, "Set PREEMPTION_REQUIREMENTS = false, unless you want that.", "the negotiator evicts jobs, guests included, when %s", rule)
 	}
-	var example string
-	ranked := e.hosts("execute", func(i htcondor.Installation) bool {
-		if i.Rank == "" || i.Dedicated {
-			return false
-		}
-		example = cmp.Or(example, i.Rank)
-		return true
-	})
 	e.findOn(e.hosts("execute", func(i htcondor.Installation) bool { return i.Dedicated }), Warning,
 		"HTCondor needs that RANK for parallel jobs. If they must evict nobody, let START admit only the dedicated scheduler there.",
 		"a parallel job may evict other jobs, guests included")
-	e.findOn(ranked, Fault, "Remove RANK there, or set NEGOTIATOR_CONSIDER_PREEMPTION = false. Recall gives owners their nodes back with no job killed.",
-		"RANK evicts a guest for a job that it prefers (%s)", example)
 }
 
 func (e *exam) groups() {
