@@ -67,7 +67,7 @@ func (l *Ledger) NoteEvictions(tx *store.Tx, node *pool.Node, next *pool.Directi
 // noteAbsence is for a server that starts, and had last seen jobs running at a time.
 func (l *Ledger) noteAbsence(tx *store.Tx, seen time.Time) error {
 	lease := l.config().Recall.Lease.Duration
-	if lapsed := seen.Add(lease / 4); lapsed.Before(l.now()) {
+	if lapsed := seen.Add(lease/2 - leavingSkew*time.Second); lapsed.Before(l.now()) {
 		return absences.Put(tx, store.IDKey(uint64(seen.Unix())), eviction{From: lapsed.Unix(), Until: min(l.now().Unix(), seen.Add(lease).Unix()) + leavingTime})
 	}
 	return nil

@@ -149,7 +149,7 @@ func (r *row) signed() int {
 }
 
 func (r *row) score() pool.Score {
-	perCore, _ := strconv.ParseFloat(r.name(), 64) // anything else is no score
+	perCore, _ := strconv.ParseFloat(string(bytes.Trim(r.bytes(), `"`)), 64) // anything else is no score
 	return pool.ScoreOf(perCore)
 }
 

@@ -28,6 +28,7 @@ func healthy(t *testing.T) *Facts {
 	f.Agents = []api.AgentInfo{{Kind: "access", Host: "ap", Connected: true}, {Kind: "node", Host: "bes1", Connected: true}, {Kind: "node", Host: "bes2", Connected: true}}
 	f.Collectors = []api.Collector{{Host: "ap", File: "epochs"}}
 	f.Likes = []Like{{Group: "bes", Class: "cpu", Nodes: []string{"bes1"}}, {Group: "bes", Class: "gpu", Nodes: []string{"bes2"}}}
+	f.Scores = []api.NodeScore{{Node: "bes1"}, {Node: "bes2"}}
 	f.Status.Backups.Due = time.Unix(0, 0)
 	return f
 }
@@ -82,11 +83,14 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		"fault store; fault store; fault store": func(f *Facts) {
 			f.Status.Backups.Error, f.Status.StoreInDoubt, f.Status.HeldConfig = "no room", true, &api.HeldConfig{}
 		},
+		"warning scores bes2": func(f *Facts) {
+			f.Config.Accounting.APELSite, f.Scores = "SITE", []api.NodeScore{{Node: "bes1", PerCore: new(14.2)}, {Node: "bes2"}}
+		},
 		"warning job-rules ap": func(f *Facts) { f.WithoutVOs = []string{"ap"} },
 		"warning job-rules":    func(f *Facts) { f.VOsErr = errors.New("refused") },
 		"warning preemption":   func(f *Facts) { f.Negotiation.Preemption = "RemoteUserPrio > 2 * SubmitterUserPrio" },
 
-		"fault sources; warning agents; warning epoch-history; warning clocks; warning store": func(f *Facts) { f.ServerErr = errors.New("refused") },
+		"fault sources; warning agents; warning epoch-history; warning clocks; warning store; warning scores": func(f *Facts) { f.ServerErr = errors.New("refused") },
 	} {
 		f := healthy(t)
 		spoil(f)

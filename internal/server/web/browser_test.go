@@ -64,6 +64,23 @@ func checkLayout(t *testing.T, b *browser.Browser, name string) {
 	}
 }
 
+func TestPledgesInABrowser(t *testing.T) {
+	s := startSite(t, tinyModel(), 0, pledgedSite)
+	s.importPledged()
+	b := browser.Start(t)
+	b.SignIn(s.url, s.token("admin", api.Admin, ""))
+	b.Open(s.url + "/accounting?from=2025-03-01&to=2025-08-31&unit=hepscore23&group=lhcb")
+	checkLayout(t, b, "pledges")
+	b.Eval(`document.querySelector("#statement [name=month]").value = "2025-03"`)
+	b.Click("#statement button")
+	b.AwaitText("h1", "Statement of lhcb for March 2025")
+	b.Await(`getComputedStyle(document.querySelector(".headlines")).display === "grid"`) // its own styles are let in
+	checkLayout(t, b, "statement")
+	if errors := b.ConsoleErrors(); len(errors) > 0 {
+		t.Errorf("the console says: %q", errors)
+	}
+}
+
 func TestInABrowser(t *testing.T) {
 	models, days := map[string][]modelGroup{"site": siteModel()}, 4
 	if *screenshots != "" {
