@@ -53,8 +53,12 @@ func (l *Ledger) Pledges(q api.LedgerQuery) ([]api.PledgeRow, error) {
 		if err := stats.Days(r.tx, q.From, q.Until, func(day stats.Period) error { return r.addAvailable(book, day) }); err != nil {
 			return err
 		}
+		began, anyRun := r.Began()
 		for _, group := range r.config.GroupNames() {
-			rows = append(rows, api.List(book[group], func(p *pledged) api.PledgeRow { return p.row(group) })...)
+			for _, p := range book[group] {
+				// Of a month before the books began, nothing is known.
+				rows = append(rows, p.row(group, p.delivered.Cores > 0 || p.watched > 0 || anyRun && began < p.until.Unix()))
+			}
 		}
 		return nil
 	})
@@ -104,7 +108,7 @@ func (r *reader) addAvailable(book pledgeBook, day stats.Period) error {
 	return err
 }
 
-func (p *pledged) row(group string) api.PledgeRow {
+func (p *pledged) row(group string, known bool) api.PledgeRow {
 	span := hours(p.until.Unix() - p.from.Unix())
 	row := api.PledgeRow{
 		Group: group, Month: p.from.Format(when.MonthLayout), From: p.from, Until: p.until,
@@ -114,7 +118,9 @@ func (p *pledged) row(group string) api.PledgeRow {
 		row.Unit, row.Pledged, row.DeliveredHours = api.InHEPscore, p.HEPscore, scoredHours(p.delivered)
 		row.UnscoredCoreHours = hours(p.delivered.Cores - p.delivered.ScoredCores)
 	}
-	row.PledgedHours = row.Pledged * span
+	if row.PledgedHours = row.Pledged * span; !known {
+		row.DeliveredHours = nil
+	}
 	if p.watched > 0 {
 		row.Available = new(hundredths(p.available / float64(p.watched)))
 	}

@@ -165,7 +165,7 @@ func TestPledgesByMonth(t *testing.T) {
 	}, b.now))
 
 	want := []api.PledgeRow{
-		{Month: "2026-01", From: at("01-01 00:00"), Until: at("02-01 00:00"), Pledged: 8, PledgedHours: 8 * 744, Delivered: new(0.0), DeliveredPercent: new(0.0), DeliveredHours: new(0.0)},
+		{Month: "2026-01", From: at("01-01 00:00"), Until: at("02-01 00:00"), Pledged: 8, PledgedHours: 8 * 744}, // before the first run
 		{Month: "2026-02", From: at("02-01 00:00"), Until: at("03-01 00:00"), Pledged: 8, PledgedHours: 8 * 672, Available: new(9.0), Delivered: new(2.0), DeliveredPercent: new(25.0), DeliveredHours: new(1344.0)},
 		// In 108 hours: a day on 4 cores of 20, and 6 hours so far on 4 of 10. The healthy nodes' mean score is 20.
 		{Month: "2026-03", From: at("03-11 00:00"), Until: b.now, Pledged: 100, PledgedHours: 10800, Available: new(160.0), Delivered: new(20.0), DeliveredPercent: new(20.0), DeliveredHours: new(2160.0), UnscoredCoreHours: 4},

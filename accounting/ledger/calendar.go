@@ -126,6 +126,14 @@ func (b *Book) storedDays(first, last Date) iter.Seq[*Day] {
 	}
 }
 
+// Began returns the start of the first day that has had a run, if any has.
+func (b *Book) Began() (start int64, known bool) {
+	for day := range b.storedDays(0, lastDate) {
+		return day.Start, true
+	}
+	return 0, false
+}
+
 func (b *Book) saveDays() {
 	for _, day := range b.calendar {
 		if day.dirty {

@@ -48,7 +48,7 @@ func remarks(report *api.Report) (sentences []string) {
 			*t.OfferedCoreHours, *t.UnusedCoreHours, *t.UtilisationPercent))
 	}
 	if t.MeanWaitHours != nil {
-		sentences = append(sentences, fmt.Sprintf("Its jobs waited %.1f hours on average, and 95%% of them started within %.1f.", *t.MeanWaitHours, *t.P95WaitHours))
+		sentences = append(sentences, fmt.Sprintf("The group's jobs waited %.1f hours on average, and 95%% of them started within %.1f.", *t.MeanWaitHours, *t.P95WaitHours))
 	}
 	if report.Priced {
 		sentences = append(sentences, fmt.Sprintf("What it lent is worth %.2f and took %.1f kWh; what it borrowed, %.2f and %.1f kWh.",
