@@ -31,6 +31,7 @@ func (s *site) findHeldBack() map[pool.Job]HeldBackState {
 			held[state.Job] = state
 		}
 	}
+	var untaken []OfferState
 	for _, offer := range s.last.Offers {
 		if !s.wasSeen(offer) {
 			continue
@@ -41,9 +42,37 @@ func (s *site) findHeldBack() map[pool.Job]HeldBackState {
 		} else {
 			pause := min(longest, max(2*offerTime, 2*held[kind].Pause))
 			held[kind] = HeldBackState{Job: kind, Until: s.now + pause, Pause: pause}
+			untaken = append(untaken, offer)
 		}
 	}
+	s.holdBackLike(untaken, held, min(longest, 2*offerTime))
 	return held
+}
+
+// holdBackLike gives the first pause to the jobs that would only leave the same cores idle in their turn. Those are
+// the user's others, since a ceiling holds for them all, and the group's that could have had the cores as well.
+func (s *site) holdBackLike(untaken []OfferState, held map[pool.Job]HeldBackState, pause int64) {
+	for _, offer := range untaken {
+		first := s.kindOf(offer.Job)
+		g := s.byName[first.Group]
+		at, _ := s.snapshot.Find(offer.Node)
+		// A concurrency limit says nothing of the user's other jobs.
+		capped := !slices.ContainsFunc(s.snapshot.Waiting, func(w pool.Waiting) bool { return w.Unsure && s.kindOf(w.Job) == first })
+		for i := range s.snapshot.Waiting {
+			w := &s.snapshot.Waiting[i]
+			kind, n := s.kindOf(w.Job), &s.snapshot.Nodes[at]
+			if g == nil || kind.Group != first.Group || held[kind].Until > s.now {
+				continue
+			}
+			like := kind
+			like.User, like.Size = first.User, first.Size
+			peer := like == first && first.Size.Covers(w.Size) && w.CanRunOn(n) && w.Since.Unix() <= offer.Since &&
+				g.terms.Priorities[kind.User] == g.terms.Priorities[first.User]
+			if peer || capped && kind.User == first.User {
+				held[kind] = HeldBackState{Job: kind, Until: s.now + pause, Pause: held[kind].Pause}
+			}
+		}
+	}
 }
 
 // wasSeen reports whether the negotiator has had its chance to start jobs on an offer.

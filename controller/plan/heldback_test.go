@@ -3,6 +3,8 @@ package plan
 import (
 	"testing"
 	"time"
+
+	"groupshare/internal/pool"
 )
 
 // negotiated lets time pass until a negotiation has had its chance, and plans.
@@ -28,6 +30,34 @@ func TestNoCoreIdlesForJobsThatACeilingHoldsBack(t *testing.T) {
 	s.negotiated().expectStarts(other, "3")
 	s.after(3*time.Minute).plan().expectAdmits(capped, "y")
 	s.expectStarts(capped, "3")
+}
+
+func TestCoresIdleOnlyOnceForAllThatACeilingOrAQuotaHoldsBack(t *testing.T) {
+	of := func(user, tier string) pool.Job {
+		j := job("bes", tier, 1)
+		j.User = user
+		return j
+	}
+	for name, c := range map[string]struct {
+		second pool.Job
+		unsure bool
+		starts string
+	}{
+		"the user's other tier":     {of("ann", "short"), false, "4"},
+		"a peer under one quota":    {of("cy", "veryshort"), false, "4"},
+		"a user who had no chance":  {of("cy", "short"), false, "0"},
+		"after a concurrency limit": {of("ann", "short"), true, "0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, "guarantee = 1").with("bes1")
+			s.queue(of("ann", "veryshort"), 100)
+			s.queue(c.second, 100)
+			s.queue(of("bo", "long"), 100)
+			s.Waiting[0].Unsure = c.unsure
+			s.plan().expectStarts(of("bo", "long"), "0")
+			s.negotiated().expectStarts(of("bo", "long"), c.starts)
+		})
+	}
 }
 
 func TestJobsThatLeaveANodeEmptyAreNoDemand(t *testing.T) {
