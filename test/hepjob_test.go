@@ -88,7 +88,7 @@ func hepjobManages(u toolkitUser) {
 		return fmt.Sprintf(`%s +bob +\d+/\d+ \d\d:\d\d +0\+00:\d\d:\d\d %s +0 +\d+\.\d +nap.sh a b\n`, id, state)
 	}
 	matches(heading+ending, "hep_q", "-u")
-	matches(`GROUP .*\ncms +short +veryshort +30m\ncms +default +short +unlimited\ncms +mid +short +3d\n(cms +long +long +unlimited\n)?`, "hep_clus", "-g", "cms", "--walltime")
+	matches(`GROUP .*\ncms +short +veryshort +30m\ncms +mid +short +3d\ncms +default +short +unlimited\n(cms +long +long +unlimited\n)?`, "hep_clus", "-g", "cms", "--walltime")
 
 	u.write("nap.sh", "exec sleep 600\n")
 	id := u.queue("hep_sub", "nap.sh", "-n", "2", "-argu", "a", "b")

@@ -62,8 +62,8 @@ type Eviction struct {
 	ByPolicy bool
 }
 
-// A run that PREEMPT ended has VacateReasonCode 1011.
-const evictedByPolicy = "LastJobStatus == 2 && LastVacateTime >= JobCurrentStartDate && member((VacateReasonCode ?: 0), {0, 1011})"
+// A run that PREEMPT ended has VacateReasonCode 1011; on HTCondor 23 it has 1005, 0 or none.
+const evictedByPolicy = "LastJobStatus == 2 && LastVacateTime >= JobCurrentStartDate && member((VacateReasonCode ?: 0), {0, 1005, 1011})"
 
 // Circumstances reads more about one job.
 func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Circumstances, error) {
@@ -75,7 +75,7 @@ func (t *Tools) Circumstances(ctx context.Context, schedd Schedd, id JobID) (Cir
 	cols := columns("HoldReasonCode", "HoldReasonSubCode", "HoldReason", wantsSlot, "MemoryUsage", "RequestDisk / 1024", "DiskUsage / 1024",
 		"DAGManJobId", "LastRejMatchReason", "NumShadowStarts", "ifThenElse(LastVacateTime >= JobCurrentStartDate, VacateReason, undefined)",
 		"LastJobStatus == 5 && (CurrentHosts > 0 || LastVacateTime >= EnteredCurrentStatus)", "DeferralTime",
-		"ifThenElse("+evictedByPolicy+", MachineAttrGsOwner0, undefined)", "MachineAttrMachine0", "int(LastRemoteWallClockTime)", "VacateReasonCode > 0", "GsRefusal")
+		"ifThenElse("+evictedByPolicy+", MachineAttrGsOwner0, undefined)", "MachineAttrMachine0", "int(LastRemoteWallClockTime)", "VacateReasonCode =?= 1011", "GsRefusal")
 	err = t.query(ctx, queue(schedd, "-constraint", id.constraint()), cols, func(r *row) {
 		c = Circumstances{
 			Cause: causeOf(r.int(), r.int(), r.text()), WantsSlot: r.flag(), MemoryUsedMB: r.int(), DiskMB: r.int(), DiskUsedMB: r.int(), DAG: r.int(),
