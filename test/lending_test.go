@@ -148,7 +148,7 @@ func lendingApproval(s lendingSite) {
 	if text, err := io.ReadAll(page.Body); err != nil || page.StatusCode != http.StatusOK || !strings.Contains(string(text), "yes2") {
 		s.t.Errorf("the link's page: %s, %v\n%s", page.Status, err, text)
 	}
-	s.says(true, id+` +yes +open +0 +50 (?s).*also lends 1\snode\s\(yes2\)`)(s.owner("yes")("proposals"))
+	s.says(true, id+` +yes +open +0 +50 (?s).*lends\s1\smore\score\s\(on\syes2\)`)(s.owner("yes")("proposals"))
 	// Guests have started elsewhere by now, so the negotiator has passed this node over.
 	s.keptFromGuests("yes2")
 

@@ -118,13 +118,13 @@ func (l *readerLab) readsNodes(began time.Time) {
 	}
 	nodes := readerAwait(l, "the nodes", []pool.Node{
 		{
-			Name: "gpu1", Heard: began, Total: size(4, 16000, 2), Widest: size(4, 16000, 2), Free: size(0, 15872, 0), Runs: run("ann", "bes", size(4, 128, 2)),
+			Name: "gpu1", Heard: began, Older: true, Total: size(4, 16000, 2), Widest: size(4, 16000, 2), Free: size(0, 15872, 0), Runs: run("ann", "bes", size(4, 128, 2)),
 			Advertised: pool.Directive{Owner: "bes", Mode: pool.Shared, GuestWalltime: 600, Guests: "cms,juno", GuestsNeedGPU: true, RoomFor: size(3, 0, 0)},
 		},
 		{Name: "old1", Heard: began, Static: true, Total: size(2, 8000, 0), Widest: size(1, 4000, 0), Free: size(1, 4000, 0), Runs: run("bob", "cms", size(1, 4000, 0))},
 		{Name: "shut1", Heard: began, Total: size(2, 8000, 0), Widest: size(2, 8000, 0), Free: size(2, 8000, 0), Trouble: pool.RefusesWork},
 		{Name: "shut2", Heard: began, Static: true, Total: size(2, 8000, 0), Widest: size(1, 4000, 0), Free: size(2, 8000, 0), Trouble: pool.RefusesWork},
-		{Name: "two1", Heard: began, Total: size(6, 20000, 0), Widest: size(4, 12000, 0), Free: size(6, 20000, 0), Trouble: pool.Drained},
+		{Name: "two1", Heard: began, Indivisible: true, Total: size(6, 20000, 0), Widest: size(4, 12000, 0), Free: size(6, 20000, 0), Trouble: pool.Drained},
 	}, l.tools.Nodes, cmpopts.IgnoreFields(pool.Run{}, "ID"), cmpopts.IgnoreFields(pool.Node{}, "System"), readerSince(began))
 	if id := nodes[0].Runs[0].ID; !strings.HasPrefix(id, "ap1@lab#1.0#") {
 		l.t.Errorf("the run's ID is %q", id)
@@ -147,21 +147,42 @@ func (l *readerLab) readsDemand(began time.Time) {
 	} {
 		l.must(l.Host("ap2").Submit(l.t.Context(), "cy", fmt.Sprintf("+GsGroup = %s\n+GsWalltime = 60\n%s\nqueue 2", htcondor.Quote(c.group), c.asks)))
 		w := pool.Waiting{Count: 2, Since: began, Matches: map[string]bool{}}
-		w.Job = pool.Job{Group: c.group, Limit: time.Minute, Size: pool.Resources{CPUs: 1, MemoryMB: 128, GPUs: strings.Count(c.group, "gpu")}}
+		w.Job = pool.Job{User: "cy", Group: c.group, Limit: time.Minute, Size: pool.Resources{CPUs: 1, MemoryMB: 128, GPUs: strings.Count(c.group, "gpu")}}
 		for _, node := range strings.Fields(c.nodes) {
 			w.Matches[node] = true
 		}
 		want = append(want, w)
 	}
 	// Another cluster of the same kind joins the first batch. The rest is no demand.
-	l.must(l.Host("ap2").Submit(l.t.Context(), "di", "+GsGroup = \"plain\"\n+GsWalltime = 60\nqueue"))
+	l.must(l.Host("ap2").Submit(l.t.Context(), "cy", "+GsGroup = \"plain\"\n+GsWalltime = 60\nqueue"))
 	want[0].Count++
 	for _, kind := range []string{"hold = true", "universe = local\nrequirements = false", "universe = scheduler\nrequirements = false"} {
 		l.must(l.Host("ap2").Submit(l.t.Context(), "cy", "+GsGroup = \"plain\"\n"+kind+"\nqueue"))
 	}
-	readerAwait(l, "the demand", want, func(ctx context.Context) ([]pool.Waiting, error) {
+	// These may not start even on free cores.
+	for _, c := range []struct {
+		user, asks string
+		count      int
+	}{
+		{"di", "universe = parallel\nmachine_count = 4\nqueue", 4},
+		{"ed", "concurrency_limits = licence\nqueue 2", 2},
+		{"flo", "max_idle = 2\nqueue 1000", 1000},
+	} {
+		l.must(l.Host("ap2").Submit(l.t.Context(), c.user, "+GsGroup = \"plain\"\n+GsWalltime = 60\n"+c.asks))
+		w := want[0]
+		w.User, w.Count, w.Unsure = c.user, c.count, true
+		want = append(want, w)
+	}
+	waiting := func(ctx context.Context) ([]pool.Waiting, error) {
 		return l.tools.Waiting(ctx, htcondor.Schedd{Name: "ap2@lab"})
-	}, readerSince(began))
+	}
+	readerAwait(l, "the demand", want, waiting, readerSince(began))
+
+	// The wait gives up before a verdict would have grown old.
+	l.must("", l.Host("old1").Configure("20-open", "START = GsAdmits"))
+	l.must("", l.Host("old1").Reconfig())
+	want[1].Matches["old1"] = true
+	readerAwait(l, "the demand after a change of START", want, waiting, readerSince(began))
 }
 
 func (l *readerLab) quotes() {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,6 +45,7 @@ func TestSoak(t *testing.T) {
 	s.site = startSite(t, lab.SiteSpec{Site: twoGroups, Spec: lab.Spec{
 		Nodes: twoGroupNodes(), Config: map[lab.Role]string{lab.Access: "JOB_DEFAULT_LEASE_DURATION = 20"},
 	}})
+	s.admin("terms", "bes", "--preemptible", "on")
 	s.queue("carl", 6)
 	s.await("a first guest", func() error { return differs(true, ask(s.site, api.GetStatus, api.None{}).Groups[0].Lent > 0) })
 	faults := []func(){s.restartCollector, s.restartAccessPoint, s.restartNode, s.hangQuery, s.fillDisk, s.moveClock}
@@ -74,6 +76,7 @@ func (s *soak) keepBusy() {
 func (s *soak) queue(user string, seconds int) {
 	s.submit(user, fmt.Sprintf(`executable = /bin/sh
 arguments = "-c 'sleep %d && echo $(Cluster).$(Process) >>%s'"
++GsPreemptible = $(Process) >= 3
 queue 6`, seconds, s.finishLog()))
 	s.submitted += 6
 }
@@ -189,18 +192,19 @@ func completedAsRun(entries []api.Entry, finishes map[string]int) error {
 func (s *soak) checkBooks() {
 	var finished [][]string
 	s.await("every job to finish", func() (err error) {
-		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0")
+		finished, err = s.History(s.t.Context(), "JobStatus == 4", "GlobalJobId", "GsGroup", "MachineAttrGsOwner0", "MachineAttrGsMode0", "GsPreemptible")
 		return errors.Join(err, differs(s.submitted, len(finished)))
 	})
 	logged, err := os.ReadFile(s.finishLog())
 	check(s.t, err)
-	byID, finishes := map[string]int{}, map[string]int{}
+	byID, finishes, preemptibleGuests := map[string]int{}, map[string]int{}, map[string]bool{}
 	for id := range strings.FieldsSeq(string(logged)) {
 		byID[id]++
 	}
 	for _, job := range finished {
-		finishes[job[0]] = byID[strings.Split(job[0], "#")[1]]
-		if job[1] != job[2] {
+		id := strings.Split(job[0], "#")[1]
+		finishes[job[0]], preemptibleGuests[id] = byID[id], job[1] == "cms" && job[4] == "true"
+		if job[1] != job[2] && !preemptibleGuests[id] {
 			check(s.t, differs("shared", job[3]))
 		}
 	}
@@ -214,10 +218,30 @@ func (s *soak) checkBooks() {
 	s.admin("verify")
 
 	for _, host := range s.Hosts[2:] {
-		log, err := os.ReadFile(filepath.Join(host.Dir, "log", "StartLog"))
-		check(s.t, err)
-		if strings.Contains(string(log), "PREEMPT is TRUE") {
-			s.t.Errorf("the policy stopped a job on %s", host.Name)
+		stopped := s.stoppedOn(host)
+		s.t.Logf("%s evicted %d jobs", host.Name, len(stopped))
+		for _, id := range stopped {
+			if !preemptibleGuests[id] || host.Name == "cms1" {
+				s.t.Errorf("the policy stopped job %q on %s, where it was no preemptible guest", id, host.Name)
+			}
 		}
 	}
+}
+
+var slotEvent = regexp.MustCompile(`(slot[\d_]+)\S*: (?:Remote job ID is ([\d.]+)|State change: PREEMPT is TRUE)`)
+
+// stoppedOn lists the jobs that a node's policy has stopped.
+func (s *soak) stoppedOn(host *lab.Host) (jobs []string) {
+	rotated, _ := os.ReadFile(filepath.Join(host.Dir, "log", "StartLog.old")) // only a long soak has one
+	log, err := os.ReadFile(filepath.Join(host.Dir, "log", "StartLog"))
+	check(s.t, err)
+	running := map[string]string{}
+	for _, event := range slotEvent.FindAllStringSubmatch(string(rotated)+string(log), -1) {
+		if slot, job := event[1], event[2]; job != "" {
+			running[slot] = job
+		} else {
+			jobs = append(jobs, running[slot])
+		}
+	}
+	return jobs
 }

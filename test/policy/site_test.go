@@ -162,19 +162,25 @@ func (s *site) direct(node string, d pool.Directive) {
 func (s *site) directAll(directives map[string]pool.Directive) {
 	s.t.Helper()
 	for node, d := range directives {
-		s.await("the relay on "+node, func() error {
-			pipe, err := os.OpenFile(filepath.Join(agentDir(s.Host(node)), "pipe"), os.O_WRONLY, 0)
-			if err != nil {
-				return err
-			}
-			_, err = pipe.WriteString(htcondor.CronLines(d))
-			return errors.Join(err, pipe.Close())
-		})
+		s.publishOn(node, htcondor.CronLines(d))
 	}
 	for node, d := range directives {
 		shown := strings.NewReplacer(" = ", " =?= ", "\n- update:true\n", "", "\n", " && ").Replace(htcondor.CronLines(d))
 		s.awaitSlots(node, shown)
 	}
+}
+
+// publishOn prints lines as a node's agent.
+func (s *site) publishOn(node, lines string) {
+	s.t.Helper()
+	s.await("the relay on "+node, func() error {
+		pipe, err := os.OpenFile(filepath.Join(agentDir(s.Host(node)), "pipe"), os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		_, err = pipe.WriteString(lines)
+		return errors.Join(err, pipe.Close())
+	})
 }
 
 // awaitSlots waits until a condition is true of all the node's slots.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,12 +86,28 @@ func TestANodeHoldsGuestsToTheirPart(t *testing.T) {
 	})
 	side := sideBySide(s)
 	defer side.wait()
-	side.run("cores, memory and the minimum share", testCaps)
+	side.run("an older agent, and then cores, memory and the minimum share", func(s *site) {
+		testOlderAgent(s)
+		testCaps(s)
+	})
 	side.run("GPUs, and an earmark", testGPUsAndEarmark)
 	side.run("static slots", testStaticSlots)
 	side.run("reused claims", testReusedClaims)
 	side.run("a GPU node's other slot, and undeclared guests", testCPUSlot)
 	side.run("preemptible guests", testEvictions)
+}
+
+func testOlderAgent(s *site) {
+	older, _, _ := strings.Cut(htcondor.CronLines(shared("bes")), "GsLentCpus")
+	s.publishOn("part1", older+"- update:true\n")
+	s.awaitSlots("part1", `GsMode =?= "shared"`)
+	node := s.node("part1")
+	equal(s.t, shared("bes"), node.Advertised)
+	equal(s.t, true, node.Older)
+	guest, long := s.submit("bob", "GsTier = short", "request_cpus = 5", on("part1")), s.submit("alice", "GsTier = long", on("part1"))
+	s.awaitPlaces(guest, "part1")
+	s.awaitRejected(long)
+	s.remove(guest + " || " + long)
 }
 
 func testCaps(s *site) {
