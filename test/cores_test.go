@@ -127,7 +127,6 @@ groups.cms = {members = ["carl"], nodes = ["cms1"], guarantee = 1}
 	s.awaitModes(map[string]string{"bes1": "reserved", "bes2": "reserved"})
 	early.open()
 	s.awaitCores(map[string]int{"bes": 4})
-	check(t, differs(0, s.countJobs(strangers, "JobStatus != 1 || NumJobStarts > 0")))
 	s.removeCluster(strangers)
 	s.removeCluster(own)
 

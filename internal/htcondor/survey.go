@@ -21,6 +21,8 @@ type Installation struct {
 	Overridden bool
 	// Unguarded says that one of a node's slots admits jobs without our clause.
 	Unguarded bool
+	// Older says that a node's agent or config is of the release that lent whole nodes only.
+	Older bool
 	// Rank is a node's RANK, if that can prefer one job to another. Dedicated says that it prefers only those of
 	// the dedicated scheduler, as HTCondor requires of a node for parallel jobs.
 	Rank      string
@@ -37,7 +39,7 @@ func (t *Tools) Installations(ctx context.Context) ([]Installation, error) {
 	for _, daemon := range []struct{ role, kind, stamp string }{
 		{"manager", "-negotiator", "GsConfigManager"}, {"access", "-schedd", "GsConfigAccess"}, {"execute", "-slots", "GsConfigExecute"},
 	} {
-		cols := append(columns("toLower(Machine)", "Name", "MyAddress", daemon.stamp, "Draining", "unresolved(Rank)"),
+		cols := append(columns("toLower(Machine)", "Name", "MyAddress", daemon.stamp, isOlder, "Draining", "unresolved(Rank)"),
 			column{"Rank", true}, column{"Start", true}, column{"Requirements", true}, column{"WithinResourceLimits", true})
 		err := t.query(ctx, status(daemon.kind, "-constraint", "DynamicSlot =!= true"), cols, func(r *row) {
 			seen := Installation{Role: daemon.role, Host: r.text(), Name: r.text(), address: r.text(), Stamp: r.name()}
@@ -47,6 +49,7 @@ func (t *Tools) Installations(ctx context.Context) ([]Installation, error) {
 			if daemon.role != "execute" {
 				return
 			}
+			i.Older = r.flag()
 			draining := r.flag()
 			i.noteRank(r.name(), r.literal())
 			if start := r.literal(); i.Stamp != "" && !draining && !strings.Contains(start, ourClause) {

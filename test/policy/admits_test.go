@@ -130,15 +130,13 @@ func (s *site) policyOf(name string) string {
 	expression, err := s.Host("n1").Run(s.t.Context(), lab.Admin, "condor_config_val", name)
 	must(s.t, err)
 	expression = strings.NewReplacer("time()", strconv.Itoa(moment), "TARGET.", "Job").Replace(strings.TrimSpace(expression))
-	helpers := regexp.MustCompile(`(MY\.|\b)(GsOwnsJob|GsGuestLimit|GsGuestsHold|GsUnlimitedHold|GsRunsGuest)\b`)
-	known := map[string]string{}
-	return helpers.ReplaceAllStringFunc(expression, func(name string) string {
-		if known[name] == "" {
-			known[name] = "(" + s.policyOf(strings.TrimPrefix(name, "MY.")) + ")"
-		}
-		return known[name]
+	return helper.ReplaceAllStringFunc(expression, func(use string) string {
+		names := helper.FindStringSubmatch(use)
+		return "(" + s.policyOf(names[1]+names[2]) + ")"
 	})
 }
+
+var helper = regexp.MustCompile(`eval\(.*?"(Gs\w+)"\)|(?:MY\.|\b)(GsOwnsJob|GsGuestLimit|GsRunsGuest)\b`)
 
 // evaluate has one call of a tool evaluate expressions in many ads.
 func (s *site) evaluate(ads []string, expressions ...string) [][]string {
@@ -173,7 +171,7 @@ func TestJudgeAgreesWithHTCondor(t *testing.T) {
 	kinds := []string{"GsAsGuestCpus", "GsAsGuestMemory", "GsAsGuestGPUs", "GsAsOpen", "GsAsUnlimited"}
 	expressions := make([]string, len(kinds))
 	for i, kind := range kinds {
-		expressions[i] = strings.ReplaceAll(s.policyOf(kind), "MY.GsAsGuest", "MY.")
+		expressions[i] = s.policyOf(kind)
 	}
 	counts := s.evaluate(children, expressions...)
 	for _, m := range matches {

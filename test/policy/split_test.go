@@ -216,7 +216,7 @@ func testCPUSlot(s *site) {
 	s.awaitRejected(guests)
 	waiting, err := (&htcondor.Tools{Env: s.Env(lab.Admin)}).Waiting(s.t.Context(), htcondor.Schedd{})
 	must(s.t, err)
-	equal(s.t, true, slices.ContainsFunc(waiting, func(w pool.Waiting) bool { return w.Homebound() && w.Matches["two1"] }))
+	equal(s.t, true, slices.ContainsFunc(waiting, func(w pool.Waiting) bool { return w.Homebound() && !w.Preemptible }))
 	d.Homeless = "juno"
 	s.direct("two1", d)
 	s.awaitRuns("two1", 1, func(again pool.Run) bool { return again.Start.After(run.Start) })

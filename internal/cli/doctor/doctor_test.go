@@ -59,6 +59,7 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		"warning agents bes1":      func(f *Facts) { f.Agents[1].Version = "0.9" },
 		"fault agents ap":          func(f *Facts) { f.Agents[0].Problem = "denied" },
 		"warning nodes bes2":       func(f *Facts) { f.Installations = f.Installations[:3] },
+		"warning nodes bes1":       func(f *Facts) { f.Installations[2].Older = true },
 		"warning nodes wn1": func(f *Facts) {
 			f.Installations = append(f.Installations, htcondor.Installation{Role: "execute", Host: "wn1"})
 		},

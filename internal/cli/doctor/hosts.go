@@ -156,6 +156,9 @@ func (e *exam) nodes() {
 			disobedient = append(disobedient, node.Name)
 		}
 	}
+	e.findOn(e.hosts("execute", func(i htcondor.Installation) bool { return i.Older }), Warning,
+		"Install this release there, and its execute config. Until then they take no undeclared guests, and no preemptible ones on reserved cores.",
+		"these nodes can only be lent whole, since their agent or config is older")
 	e.findOn(disobedient, Fault, "Mend their config and their agents. Until then they count for no guarantee.", "these nodes do not follow their directives")
 }
 
