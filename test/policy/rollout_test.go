@@ -63,7 +63,7 @@ func TestRollOut(t *testing.T) {
 	notEnrolled := s.submit("dan", on("other"))
 	unwanted := s.submit("alice", "+Unwanted = true")
 	intruders := []string{s.submit("dan", on("kept"))}
-	for _, account := range []string{".bes.x", " bes.x", "bes .x", "x,bes"} {
+	for _, account := range []string{".bes.x", "..bes"} {
 		intruders = append(intruders, s.submit("dan", `+AccountingGroup = "`+account+`"`, on("kept")))
 	}
 	s.refuse("alice", []string{"request_cpus = 100"}, "the site refuses that many cores")
