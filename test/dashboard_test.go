@@ -107,8 +107,26 @@ func TestDashboardOnTheDemo(t *testing.T) {
 	t.Log("the pool's map follows a change that is made elsewhere")
 	open("")
 	awaitShared(2)
-	d.shell("groupshare ratio juno 34")
+	d.shell("groupshare ratio juno 50")
 	awaitShared(1)
+	b.AwaitText(`#map a[href*="nodes/juno"]:has(.split)`, "2 shared")
+	if got := d.shell("groupshare nodes --group juno --format csv | sed '1d; s/.*,//' | sort"); got != "0\n2\n4" {
+		t.Errorf("the shared cores of juno's nodes are %q", got)
+	}
+
+	t.Log("an owner's commands")
+	for line, want := range map[string]string{
+		"terms juno --partners bes,cms --longest-guest 12h --format csv": `false,1h,"bes,cms",12h`,
+		"ratio juno 0 --class gpu":                                       "gpu=0",
+		"member juno juno-prod --priority high --format csv":             "juno,juno-prod,config,,true,high,0,",
+		"member juno root --add 2>&1 || true":                            "root is a system account",
+		"member juno no-such-user --add 2>&1 || true":                    `there is no user "no-such-user"`,
+		"reserve juno --from +9d --until +10d --cores 3 --format json":   `"cores": 3`,
+	} {
+		if got := d.shell("GROUPSHARE_TOKEN=$JUNO_OWNER_TOKEN groupshare " + line); !strings.Contains(got, want) {
+			t.Errorf("%s says %q, and not %q", line, got, want)
+		}
+	}
 
 	t.Log("markup in a cordon's reason stays text")
 	const markup = `<img src=x onerror="document.title='run'"><b id="injected">&amp;</b>`

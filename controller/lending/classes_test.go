@@ -59,6 +59,17 @@ func TestAClassKeepsTheRatioThatItWasGiven(t *testing.T) {
 	refused(s, Book.ResetRatio, ann, api.ClassReset{Group: "bes", Class: "fpga"}, http.StatusNotFound, "the classes are gpu, cpu")
 }
 
+func TestARatioOfAClassThatIsGoneIsReported(t *testing.T) {
+	s := newMixedSite(t)
+	do(s, Book.SetRatio, ann, ratioOf("gpu", 0))
+	s.configure("[site]", "classes = [{name = 'accel', min_gpus = 1}, {name = 'cpu'}]\n[site]")
+	s.pass(0)
+	s.equal(1, len(Warnings(s.Cycle)))
+	do(s, Book.ResetRatio, ann, api.ClassReset{Group: "bes", Class: "gpu"})
+	s.pass(0)
+	s.equal(0, len(Warnings(s.Cycle)))
+}
+
 func TestAProposalIsForTheClassThatIsWanted(t *testing.T) {
 	s := newMixedSite(t)
 	s.queue("juno")

@@ -116,6 +116,6 @@ func TestOwnersAreToldOnceIfTheirRatioLendsMoreThanWholeNodesDid(t *testing.T) {
 			s.pass(time.Minute)
 			s.must(s.update(Book.tellOfSplitNodes))
 		}
-		s.equal([]int{want, want}, []int{len(s.told("")["ann@example.org"]), len(s.told("50% now lends 10 cores in place of 8")["bo@example.org"])})
+		s.equal([]int{want, want}, []int{len(s.told("")["ann@example.org"]), len(s.told("now lends 10 cores in place of 8")["bo@example.org"])})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"groupshare/controller"
 	"groupshare/controller/tuning"
 	"groupshare/internal/api"
 )
@@ -92,14 +93,30 @@ func describeOwnRatios(t api.Terms) (warnings []string) {
 	return warnings
 }
 
+// Warnings tells of ratios for classes that the config no longer has, since a renamed class would lend what its owners meant to keep.
+func Warnings(c *controller.Cycle) (warnings []api.Warning) {
+	for _, group := range c.Config.GroupNames() {
+		ratios := c.Terms[group].ClassRatios
+		for _, class := range slices.Sorted(maps.Keys(ratios)) {
+			if _, err := c.Config.FindClass(class); err != nil && !c.Config.Groups[group].Retired {
+				warnings = append(warnings, api.Warnf("", "%s has a ratio of %d%% for the class %s, which the config no longer has. Set it for the class that "+
+					"those nodes are in now, and then run `groupshare ratio %[1]s default --class %[3]s`", group, ratios[class], class))
+			}
+		}
+	}
+	return warnings
+}
+
 // ResetRatio lets a class follow the group's ratio again.
 func (b Book) ResetRatio(by api.Caller, in api.ClassReset) (api.Terms, error) {
 	return b.amend(Change{By: by, Group: in.Group, Action: "class-ratio", Why: in.Why}, func(t *terms) (string, error) {
+		old := t.Agreement
 		class, err := b.Config.FindClass(in.Class)
-		if err != nil {
+		if old.HasOwn(in.Class) {
+			class = in.Class // even if it has left the config
+		} else if err != nil {
 			return "", api.NotFoundf("%v", err)
 		}
-		old := t.Agreement
 		if !old.HasOwn(class) {
 			return "", nil
 		}

@@ -34,15 +34,14 @@ func (b Book) tellOfSplitNodes() error {
 		if split[group] <= whole[group] {
 			continue
 		}
-		ratio := b.Cycle.Terms[group].Ratio
-		detail := fmt.Sprintf("the ratio of %d%% now lends %s in place of %d", ratio, prose.Count(split[group], "core"), whole[group])
+		detail := fmt.Sprintf("with the ratio unchanged, it now lends %s in place of %d", prose.Count(split[group], "core"), whole[group])
 		if err := b.audit(Change{By: itself, Group: group, Action: "split-nodes", Detail: detail, Why: "a node can now be lent in part"}); err != nil {
 			return err
 		}
 		body := fmt.Sprintf("groupshare used to lend only whole nodes, so it rounded your guarantee up and your ratio down. It can now lend a part "+
 			"of a node. Your ratio stays at %d%% and your guarantee at %v, but with the site's minimum share of %d%% they now lend %s, where "+
 			"they lent %d. That holds for each node once it has been upgraded. Nothing is needed from you. To lend less:",
-			ratio, b.Config.Groups[group].Guarantee, b.Config.Site.MinimumShare, prose.Count(split[group], "core"), whole[group])
+			b.Cycle.Terms[group].Ratio, b.Config.Groups[group].Guarantee, b.Config.Site.MinimumShare, prose.Count(split[group], "core"), whole[group])
 		if err := b.tell(group, detail, prose.Wrap(body)+"\n\n    groupshare ratio "+group+" PERCENT\n"); err != nil {
 			return err
 		}

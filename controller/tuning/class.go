@@ -23,7 +23,7 @@ func (a Agreement) RatioOf(class string) int { return a.class(class).Ratio }
 // HasOwn reports whether a class has a ratio of its own.
 func (a Agreement) HasOwn(class string) bool {
 	c := a.class(class)
-	return c.ByHand || c.Ratio != a.Ratio
+	return c.ByHand || c.Ratio != a.Ratio || class != "" && class == a.UntilClass
 }
 
 // ClassRatios returns the classes' own ratios, as Plan takes them.

@@ -49,6 +49,18 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 	}
 }
 
+func TestOwnersOfFormat1AreToldOnceOfSplitNodes(t *testing.T) {
+	f, kept := openKeptStore(t, "testdata", 1)
+	// Half of three nodes was one node.
+	config := strings.Replace(kept.Config, "minimum_share = 0", "minimum_share = 50", 1)
+	for range 2 {
+		f.start(config, false)
+		f.step(0)
+	}
+	told := ask(f, api.ListAudit, api.AuditQuery{Search: "split-nodes"})
+	wantEqual(t, []string{"bes: with the ratio unchanged, it now lends 6 cores in place of 4"}, api.List(told, func(e api.AuditEvent) string { return e.Group + ": " + e.Detail }))
+}
+
 func openKeptStore(t *testing.T, dir string, format int) (*fixture, keptStore) {
 	f := newFixture(t, coreConfig)
 	var kept keptStore

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"groupshare/controller/lending"
 	"groupshare/controller/limits"
 	"groupshare/internal/api"
 	"groupshare/internal/backup"
@@ -15,7 +16,7 @@ import (
 // warnings adds, to those of a cycle's own steps, what each feature has to tell the admin.
 func (s *Server) warnings(c *cycle) []api.Warning {
 	all := slices.Concat(s.groups.ReloadWarnings(), s.roster.Warnings(c.Cycle, c.sources), c.warnings, s.accounting.Warnings(c.Now),
-		limits.Warnings(c.Cycle), s.backups.Warnings(), s.groups.EditWarnings(c.Now), s.groups.ClaimWarnings(), s.admission.Warnings(c.Cycle),
+		limits.Warnings(c.Cycle), lending.Warnings(c.Cycle), s.backups.Warnings(), s.groups.EditWarnings(c.Now), s.groups.ClaimWarnings(), s.admission.Warnings(c.Cycle),
 		s.notices.Warnings(), s.hosts.Warnings(c.Now))
 	if c.inDoubt {
 		planned := func(i int) pool.Directive { return c.Result.Nodes[i].Directive }
