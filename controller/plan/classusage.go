@@ -48,7 +48,7 @@ func lendersOf(s *site, class int) lenders {
 			if n.guestsNeedGPU() {
 				widest[0] = n.WithoutGPU
 			}
-			if n.usable() {
+			if n.usable() && !n.RefusesGuests {
 				all[widest] = append(all[widest], n)
 			}
 		}

@@ -29,6 +29,7 @@ type groupPage struct {
 	Guests, Users []runRow
 	MoreUsers     int
 	Members       *memberList
+	Reclaims      *reclaims
 	Awards        []api.AwardProgress
 	Weight        *api.GroupWeight
 	Starts        []startRow
@@ -56,7 +57,7 @@ func showGroup(v *visit) error {
 		page.Group = v.Status.Groups[i]
 	}
 	v.Title, page.Use = terms.Group, usage{page.Group.Usage}
-	for _, load := range []func() error{page.loadLending, page.loadWork, page.loadStarts, page.loadMembers, page.loadMerit} {
+	for _, load := range []func() error{page.loadLending, page.loadWork, page.loadStarts, page.loadMembers, page.loadReclaims, page.loadMerit} {
 		if err := load(); err != nil {
 			return err
 		}

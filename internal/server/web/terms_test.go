@@ -71,3 +71,18 @@ func TestMembersOnTheGroupsPage(t *testing.T) {
 	c.get("groups/juno?member=SOME").expect(http.StatusOK, "someone the config").lacks("added by ann")
 	c.get("groups/bes").expect(http.StatusOK, "someone the config").lacks("Add member")
 }
+
+func TestTheGroupsPageShowsWhatItsReclaimsCostOthers(t *testing.T) {
+	s := startSite(t, tinyModel(), 0, "")
+	c, start := s.signedIn(t, s.admin), time.Now().Add(-5*time.Hour)
+	guest := func(cluster uint32, outcome string, ran time.Duration) api.Run {
+		return api.Run{
+			Job: pool.GlobalJobID{Schedd: "ap1", Cluster: cluster, Queued: uint32(start.Unix())}, User: "someone", Group: "bes", Tier: "short",
+			Node: "juno003.example.org", Owner: "juno", Submit: start, Start: start, End: start.Add(ran),
+			Size: pool.Resources{CPUs: 4, MemoryMB: 2000}, Outcome: outcome, Source: "epoch", Preemptible: true,
+		}
+	}
+	ask(s, api.ImportRuns, api.Import{Runs: []api.Run{guest(1, "reclaimed", time.Hour), guest(2, "completed", 3*time.Hour)}})
+	c.get("groups/juno").expect(http.StatusOK, "4 CPU hours lost, 25% of what guests ran there", "CPU hours lost bes 4")
+	c.get("groups/bes").expect(http.StatusOK).lacks("reclaims cost")
+}
