@@ -32,8 +32,8 @@ func NewClient(settings ClientSettings) (*Client, error) {
 	transport := &http.Transport{
 		Proxy:       http.ProxyFromEnvironment,
 		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		// An agent makes a new client after each failure, and the old one must not keep its connection.
-		IdleConnTimeout:       2 * time.Second,
+		// A busy node may take seconds between two polls, and a handshake costs the server far more than a poll.
+		IdleConnTimeout:       30 * time.Second,
 		TLSHandshakeTimeout:   time.Minute,
 		ResponseHeaderTimeout: 10 * time.Minute,
 	}
@@ -72,6 +72,8 @@ func (c *Client) Do(ctx context.Context, route *Route, in, out any) error {
 		return fmt.Errorf("reading the answer of %s: %w", c.base, err)
 	}
 	if resp.StatusCode != http.StatusOK {
+		// An agent makes a new client after each failure, and the old one must not keep its connection.
+		c.http.CloseIdleConnections()
 		return c.refusal(req, resp, body)
 	}
 	if err := json.Unmarshal(body, out); err != nil {
