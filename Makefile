@@ -23,7 +23,7 @@ SLOW_UNITS = ./internal/server/web ./internal/store ./internal/cli ./internal/se
 # This begins a command that needs HTCondor.
 ON_25 = release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release
 
-.PHONY: build demo test test-all lint unit race bench soak docs dist check-dist clean
+.PHONY: build demo test test-all lint unit race upgrade-test bench soak docs dist check-dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/groupshare ./cmd/groupshare
@@ -45,6 +45,9 @@ lint:
 	golangci-lint run
 	shellcheck .ci/run $$(grep -rlE '^#!.*\b(ba)?sh$$' scripts packaging)
 	scripts/lint-js
+	scripts/install-puppet
+	puppet parser validate --certname=lint packaging/puppet
+	puppet-lint --fail-on-warnings packaging/puppet
 
 unit:
 	scripts/install-test-tools
@@ -55,6 +58,12 @@ race:
 	scripts/install-compiler
 	scripts/install-test-tools
 	$(ON_25) RAPID_SEED=1 CGO_ENABLED=1 go test -race -vet=off $(SLOW_UNITS) $(UNITS)
+
+# Upgrades a busy pool from the last release, host by host.
+RELEASE = a3bea89
+upgrade-test:
+	program=$$(scripts/build-release $(RELEASE)); export GROUPSHARE_TEST_RELEASE=$$program GROUPSHARE_TEST_RELEASE_COMMIT=$(RELEASE); \
+		$(ON_25) go test -tags upgrade -count=1 -timeout 30m -v -run '^TestUpgrade$$' ./test
 
 # BENCH picks benchmarks by name; docs/figures.md lists them.
 BENCH ?= .

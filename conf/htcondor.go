@@ -52,6 +52,12 @@ func (s *HTCondor) check(c *checker) {
 //go:embed condor/*.conf
 var condorTemplates embed.FS
 
+// stampEdition begins the stamp of each generated config. It changes when an upgrade must replace the roles' configs in a set order.
+const stampEdition = "2_"
+
+// IsEarlierStamp reports whether a daemon's stamp is from the config of an earlier release.
+func IsEarlierStamp(stamp string) bool { return stamp != "" && !strings.HasPrefix(stamp, stampEdition) }
+
 // CondorConfig returns the HTCondor config for a role: "manager", "access" or "execute".
 // It does not depend on the groups, their members or their limits, which travel in MapFiles.
 func (c *Config) CondorConfig(role string) (string, error) {
@@ -77,7 +83,7 @@ func (c *Config) CondorConfig(role string) (string, error) {
 		return "", err
 	}
 	fingerprint := sha256.Sum256([]byte(text.String()))
-	fmt.Fprintf(&text, "\n# By this, groupshare doctor tells whether the host has the present text.\n%[1]s = \"%[2]x\"\n%[3]s_ATTRS = $(%[3]s_ATTRS) %[1]s\n",
-		"GsConfig"+strings.ToUpper(role[:1])+role[1:], fingerprint[:6], daemon)
+	fmt.Fprintf(&text, "\n# By this, groupshare doctor tells whether the host has the present text.\n%[1]s = \"%[2]s\"\n%[3]s_ATTRS = $(%[3]s_ATTRS) %[1]s\n",
+		"GsConfig"+strings.ToUpper(role[:1])+role[1:], fmt.Sprintf("%s%x", stampEdition, fingerprint[:6]), daemon)
 	return text.String(), nil
 }

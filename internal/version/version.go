@@ -4,7 +4,7 @@ package version
 import "runtime/debug"
 
 // Release is the number of this release.
-const Release = "1.0.0"
+const Release = "1.1.0"
 
 // commit is set by the linker in `make build`, for builds that Go does not stamp itself.
 var commit string

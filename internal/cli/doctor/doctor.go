@@ -13,6 +13,7 @@ import (
 	"groupshare/internal/api"
 	"groupshare/internal/format/hostlist"
 	"groupshare/internal/htcondor"
+	"groupshare/internal/version"
 )
 
 // Level says how much a finding matters.
@@ -38,6 +39,8 @@ type Finding struct {
 type Facts struct {
 	Config *conf.Config
 	Now    time.Time
+	// Version is this program's.
+	Version string
 
 	Members    map[string][]string
 	MembersErr error
@@ -61,6 +64,7 @@ type Facts struct {
 	Collectors []api.Collector
 	Gaps       []api.Gap
 	Scores     []api.NodeScore
+	Hosts      []api.Host
 	ServerErr  error
 }
 
@@ -69,7 +73,7 @@ const recentGaps = 7 * 24 * time.Hour
 
 // Gather asks HTCondor and the server.
 func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, server api.Conn, now func() time.Time) *Facts {
-	f := &Facts{Config: config}
+	f := &Facts{Config: config, Version: version.String()}
 	f.Members, f.MembersErr = members.Resolve(ctx, config)
 	f.Installations, f.PoolErr = tools.Installations(ctx)
 	f.Negotiation, f.NegotiatorErr = tools.Negotiation(ctx)
@@ -86,6 +90,9 @@ func Gather(ctx context.Context, config *conf.Config, tools *htcondor.Tools, ser
 	ask(ctx, f, server, api.ListGaps, api.GapQuery{From: f.Now.Add(-recentGaps)}, &f.Gaps)
 	ask(ctx, f, server, api.ListScores, api.None{}, &f.Scores)
 	f.Nodes = nodes.Nodes
+	if f.ServerErr == nil {
+		f.Hosts, _ = api.ListHosts.Call(ctx, server, api.None{}) // only an admin may list them
+	}
 	if attribute := config.Site.OwnerAttribute; attribute != "" && f.PoolErr == nil {
 		f.askForLabels(ctx, tools, attribute)
 	}
@@ -179,5 +186,5 @@ func Check(f *Facts) []Finding {
 		}
 		all = append(all, e.findings...)
 	}
-	return all
+	return append(all, f.nextUpgradeStep()...)
 }

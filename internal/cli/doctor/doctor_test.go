@@ -53,10 +53,9 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		"":                         func(*Facts) {},
 		"fault condor-config bes2": func(f *Facts) { f.Installations[3].Stamp = "" },
 		"warning condor-config cm": func(f *Facts) { f.Installations[0].Stamp, f.Status.Observe = "", true },
-		"fault condor-config cm":   func(f *Facts) { f.Installations[0].Stamp = "older" },
+		"fault condor-config cm":   func(f *Facts) { f.Installations[0].Stamp = "2_other" },
 		"fault condor-config bes1": func(f *Facts) { f.Installations[2].Overridden = true },
 		"fault agents bes[1-2]":    func(f *Facts) { f.Agents[1].Connected, f.Agents = false, f.Agents[:2] },
-		"warning agents bes1":      func(f *Facts) { f.Agents[1].Version = "0.9" },
 		"fault agents ap":          func(f *Facts) { f.Agents[0].Problem = "denied" },
 		"warning nodes bes2":       func(f *Facts) { f.Installations = f.Installations[:3] },
 		"warning nodes bes1":       func(f *Facts) { f.Installations[2].Older = true },
@@ -92,6 +91,7 @@ func TestEachFaultIsFoundAlone(t *testing.T) {
 		"warning preemption":   func(f *Facts) { f.Negotiation.Preemption = "RemoteUserPrio > 2 * SubmitterUserPrio" },
 
 		"fault sources; warning agents; warning epoch-history; warning clocks; warning store; warning scores": func(f *Facts) { f.ServerErr = errors.New("refused") },
+		"warning agents bes1; warning upgrade bes1":                                                           func(f *Facts) { f.Agents[1].Version = "0.9" },
 	} {
 		f := healthy(t)
 		spoil(f)

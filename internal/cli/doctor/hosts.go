@@ -65,6 +65,10 @@ func (e *exam) sources() {
 
 var stampLine = regexp.MustCompile(`(?m)^GsConfig\w+ = "(\w+)"`)
 
+func installAdvice(role string) string {
+	return fmt.Sprintf("Put the output of `groupshare condor-config --role %s` into /etc/condor/config.d/99-groupshare-%[1]s.conf there, and run condor_reconfig.", role)
+}
+
 func (e *exam) condorConfig() {
 	for _, role := range []string{"manager", "access", "execute"} {
 		text, err := e.Config.CondorConfig(role)
@@ -73,7 +77,7 @@ func (e *exam) condorConfig() {
 			e.find(Fault, "Report this as a bug.", "cannot generate the %s config: %v", role, err)
 			continue
 		}
-		install := fmt.Sprintf("Put the output of `groupshare condor-config --role %s` into /etc/condor/config.d/99-groupshare-%[1]s.conf there, and run condor_reconfig.", role)
+		install := installAdvice(role)
 		e.findOn(e.hosts(role, func(i htcondor.Installation) bool { return i.Stamp == "" }), e.missing(), install, "the %s config is missing", role)
 		e.findOn(e.hosts(role, func(i htcondor.Installation) bool { return i.Stamp != "" && i.Stamp != stamp[1] }), Fault, install,
 			"the %s config is from other settings or another release", role)
@@ -87,13 +91,10 @@ func (e *exam) condorConfig() {
 func (e *exam) agents() {
 	for _, where := range [][2]string{{"access", "access"}, {"execute", "node"}} {
 		role, kind := where[0], where[1]
-		var connected, old []string
+		var connected []string
 		for _, agent := range e.Agents {
 			if agent.Kind == kind && agent.Connected {
 				connected = append(connected, agent.Host)
-				if agent.Version != e.Status.Version {
-					old = append(old, agent.Host)
-				}
 			}
 		}
 		heard := hostlist.NewIndex(connected)
@@ -103,7 +104,7 @@ func (e *exam) agents() {
 		})
 		e.findOn(silent, Fault, fmt.Sprintf("Check %s and the url and token in %s there. The agent's errors are in %s/%s.log. A schedd starts it only after a restart.",
 			e.Config.HTCondor.Binary, e.Config.HTCondor.ClientConfig, e.Config.HTCondor.AgentDir, kind), "the %s agent is silent", kind)
-		e.findOn(old, Warning, "Install the server's release there; the agent restarts by itself within a minute.",
+		e.findOn(e.oldAgents(kind), Warning, "Install the server's release there; the agent restarts by itself within a minute.",
 			"the %s agent is not at the server's version, %s", kind, e.Status.Version)
 	}
 	for _, agent := range e.Agents {
