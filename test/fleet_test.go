@@ -29,7 +29,8 @@ type fleet struct {
 	told  []time.Time
 }
 
-func startFleet(s site, size int) *fleet {
+// startFleet starts agents that join, or else send the shared token each time, as those of release a3bea89 do.
+func startFleet(s site, size int, join bool) *fleet {
 	f, token := &fleet{site: s, size: size}, s.token("fleet", api.Agent, "")
 	var running sync.WaitGroup
 	s.t.Cleanup(running.Wait)
@@ -38,6 +39,9 @@ func startFleet(s site, size int) *fleet {
 		o := agent.Options{
 			Host: credential.Host, Log: credential.Log, Now: time.Now,
 			Connect: func() (api.Conn, error) { return credential.Over(s.Connect(token)), nil },
+		}
+		if !join {
+			o.Connect = func() (api.Conn, error) { return s.Connect(token), nil }
 		}
 		running.Go(func() { _ = agent.Node(s.t.Context(), o, f) }) // f takes every write
 	}
@@ -83,6 +87,31 @@ func (f *fleet) awaitConnected() {
 		agents := slices.DeleteFunc(ask(f.site, api.ListAgents, api.None{}), func(a api.AgentInfo) bool { return !a.Connected || a.Host[0] != 'g' })
 		return differs(f.size, len(agents))
 	})
+}
+
+// BenchmarkAgentsJoin is the time until 10,000 agents that start at once all wait for news over TLS, and until they do
+// again after the controller was killed.
+func BenchmarkAgentsJoin(b *testing.B) {
+	for _, join := range []bool{false, true} {
+		b.Run(fmt.Sprint("join=", join), func(b *testing.B) {
+			s := startSite(b, lab.SiteSpec{TLS: true, Site: twoGroups + "\n[server]\nschedule = '@every 1h'", Spec: lab.Spec{Nodes: nodesNamed(1, "bes1")}})
+			report := func(what string, began time.Time, cpu time.Duration) {
+				b.ReportMetric(time.Since(began).Seconds(), "s-"+what)
+				b.ReportMetric((cpuTime(b, s.ControllerPID()) - cpu).Seconds(), "s-controller-cpu-"+what)
+			}
+			began, cpu := time.Now(), cpuTime(b, s.ControllerPID())
+			fleet := startFleet(s, 10_000, join)
+			fleet.awaitConnected()
+			report("first", began, cpu)
+
+			s.KillController()
+			began = time.Now()
+			check(b, s.StartController(b.Context()))
+			fleet.awaitConnected()
+			report("back", began, 0)
+			b.ReportMetric(0, "ns/op")
+		})
+	}
 }
 
 // BenchmarkAgentFootprint watches a real node's agent, over TLS, for two idle minutes.

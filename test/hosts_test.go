@@ -41,6 +41,7 @@ func wantHostsAndUsersKnown(s site) {
 	})
 	check(t, differs(false, strings.Contains(carl.run("groupshare", "report", "runs", "--from", "-1d"), "ap2@lab#")))
 	check(t, differs(true, strings.Contains(carl.run("groupshare", "nodes"), "cms1")))
+	check(t, differs(true, strings.Contains(ann.run("groupshare", "dashboard"), s.URL+"/signin/")))
 	ann.refused("ann on ap1 is known only as a user", "groupshare", "ratio", "bes", "0")
 
 	// The lab's users all have the agent's own account, which may name anybody. Only root can try another.

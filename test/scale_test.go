@@ -29,7 +29,7 @@ func BenchmarkScale(b *testing.B) {
 	for _, nodes := range []int{1000, 10_000} {
 		b.Run(fmt.Sprintf("nodes=%d", nodes), func(b *testing.B) {
 			s := startLargeSite(b, nodes)
-			fleet := startFleet(s, nodes)
+			fleet := startFleet(s, nodes, true)
 			s.measureCycle(b, nodes)
 			fleet.awaitConnected()
 

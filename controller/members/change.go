@@ -92,7 +92,7 @@ func (s *Service) remove(ctx context.Context, by api.Caller, in api.MemberRemova
 }
 
 func (s *Service) leave(ctx context.Context, by api.Caller, in api.TermsGroup) (api.Member, error) {
-	if err := checkIsUser(by); err != nil {
+	if err := by.CheckIsUser(); err != nil {
 		return api.Member{}, err
 	}
 	// Even an admin leaves as a user, and overrides nobody.

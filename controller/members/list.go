@@ -62,7 +62,7 @@ func (s *Service) list(_ context.Context, by api.Caller, in api.TermsGroup) ([]a
 }
 
 func (s *Service) memberships(_ context.Context, by api.Caller, _ api.None) (all []api.Member, err error) {
-	if err := checkIsUser(by); err != nil {
+	if err := by.CheckIsUser(); err != nil {
 		return nil, err
 	}
 	config := s.Config()
@@ -83,13 +83,6 @@ func (s *Service) memberships(_ context.Context, by api.Caller, _ api.None) (all
 		}
 	}
 	return all, nil
-}
-
-func checkIsUser(by api.Caller) error {
-	if by.User == "" {
-		return api.Invalidf("%s is not known as a user of the pool: ask from an access point without a token, or sign in as yourself", by.Name)
-	}
-	return nil
 }
 
 // show describes some users of a group.

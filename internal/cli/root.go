@@ -27,7 +27,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	section("Jobs", append(a.jobCommands(), a.groupsCommand(), a.leaveCommand())...)
-	section("The pool", a.statusCommand(), a.nodesCommand(), a.auditCommand(), a.nodeCommand(), a.hookCommand())
+	section("The pool", a.statusCommand(), a.nodesCommand(), a.dashboardCommand(), a.auditCommand(), a.nodeCommand(), a.hookCommand())
 	section("Signing in", a.loginCommand(), a.logoutCommand())
 	section("Lending", a.lendingCommands()...)
 	section("Accounting", a.reportCommand(), a.billCommand(), a.importCommand(), a.rescoreCommand(), a.pruneCommand(), a.backupCommand(), a.restoreCommand(), a.verifyCommand())

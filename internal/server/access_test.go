@@ -69,7 +69,7 @@ func admittedTo(route *api.Route, anonymous bool) []string {
 		return []string{"admin", "own node"}
 	case is(` /agent/`):
 		return []string{"admin", "own access"}
-	case is(`^GET /ledger/runs$|^GET /groups/.*/members$| /me/groups`):
+	case is(`^GET /ledger/runs$|^GET /groups/.*/members$| /me/`):
 		return andUsers
 	case is(`^(POST|PUT) /hooks/`):
 		return []string{"admin", "monitor"}

@@ -29,7 +29,7 @@ func (s *Server) addRoutes() {
 	})
 	api.Handle(s.mux, api.DeliverRuns, s.hosts.Screen(s.accounting.Deliver))
 	api.Handle(s.mux, api.ListAudit, s.listAudit)
-	narrowForUsers(s.mux)
+	s.addUsersRoutes()
 	api.Handle(s.mux, api.GetOpenAPI, func(context.Context, api.Caller, api.None) (map[string]any, error) {
 		return api.OpenAPI(s.mux.Routes(), version.Release), nil
 	})

@@ -1,10 +1,44 @@
 package server
 
 import (
+	"context"
 	"slices"
+	"strings"
 
 	"groupshare/internal/api"
+	"groupshare/internal/server/auth"
+	"groupshare/toolkit/explain"
 )
+
+// addUsersRoutes adds what is behind a user's own page. Call it after all other routes.
+func (s *Server) addUsersRoutes() {
+	api.Handle(s.mux, api.GetOwnJobs, s.ownJobs)
+	api.Handle(s.mux, api.MakeLink, s.makeLink)
+	narrowForUsers(s.mux)
+}
+
+func (s *Server) ownJobs(ctx context.Context, caller api.Caller, _ api.None) (api.OwnJobs, error) {
+	if err := caller.CheckIsUser(); err != nil {
+		return api.OwnJobs{}, err
+	}
+	if err := s.cycles.Await(ctx); err != nil {
+		return api.OwnJobs{}, err
+	}
+	c := s.cycles.Last()
+	return explain.OwnJobs(c.Snapshot, caller.User, c.Now), nil
+}
+
+// makeLink serves only a user who is vouched for at this moment. A session could otherwise renew itself for ever.
+func (s *Server) makeLink(_ context.Context, caller api.Caller, _ api.None) (api.SignInLink, error) {
+	if caller.Host == "" {
+		return api.SignInLink{}, api.Invalidf("%s can sign in on the dashboard itself; a link is for a user of an access point who has no token", caller.Name)
+	}
+	link, err := s.sessions.LinkForUser(caller.User)
+	if public := s.config().Server.PublicURL; public != "" {
+		link = strings.TrimRight(public, "/") + "/" + link
+	}
+	return api.SignInLink{URL: link, Expires: s.now().Add(auth.LinkLifetime).UTC()}, err
+}
 
 // narrowForUsers lists the answers that tell what single people run and use. A user gets only their own part.
 func narrowForUsers(mux *api.Mux) {

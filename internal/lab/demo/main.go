@@ -148,7 +148,8 @@ func (d *demo) welcome(ctx context.Context, envFile string) error {
     groupshare status
     cd $DEMO_WORK && groupshare submit --walltime 5m /bin/sleep 60
 
-  After "unset GROUPSHARE_TOKEN" you are only a user, for whom the access point vouches.
+  After "unset GROUPSHARE_TOKEN" you are only a user, for whom the access point vouches,
+  and "groupshare dashboard" prints a link to your own page.
 
   Ctrl-C stops everything.
 `, d.URL, d.AdminToken, owner.Secret, envFile)

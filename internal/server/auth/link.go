@@ -103,7 +103,7 @@ func (s *Sessions) BeginWithLink(link string) (secret, page string, err error) {
 }
 
 // UserPage is the page of the dashboard that a user begins on.
-const UserPage = ""
+const UserPage = "me"
 
 // LinkForUser returns the path, from the dashboard's top, of a one-time link that signs in a user who is vouched for.
 func (s *Sessions) LinkForUser(user string) (path string, err error) {

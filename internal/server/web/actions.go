@@ -27,8 +27,10 @@ var actions = withSettings(map[string]action{
 	"confirm-config": {do: confirmConfig},
 	"confirm-owner":  {do: confirmOwner},
 	"confirm-store":  {do: confirmStore},
-	// This rests on nothing that its page shows.
+	"leave":          {do: leaveGroup},
+	// These rest on nothing that their pages show.
 	"rescore": {do: rescore},
+	"hosts":   {do: orderHosts},
 	// These tell the API when they were drawn, since their nodes may be typed later.
 	"order":   {do: orderNodes},
 	"lift":    {do: liftOrder},

@@ -95,8 +95,12 @@ func TestInABrowser(t *testing.T) {
 				pages = append(pages, mailedLink(mail, "proposal", "decide"))
 			}
 			b := browser.Start(t)
+			b.Open(s.url + "/" + s.linkFor("wang"))
+			b.Click("#use-link")
+			b.AwaitText("h1", "Your jobs")
+			checkLayout(t, b, name+"-me")
 			b.SignIn(s.url, s.token("admin", api.Admin, ""))
-			for _, page := range pages {
+			for _, page := range append(pages, "hosts") {
 				b.Open(s.url + "/" + page)
 				checkLayout(t, b, name+"-"+regexp.MustCompile(`\W+[A-Z0-9]*`).ReplaceAllString(page, "-"))
 			}

@@ -75,6 +75,8 @@ func New(options Options) *Handler {
 		"GET /accounting.csv":   downloadAccounting,
 		"GET /statement":        showStatement,
 		"GET /audit":            showAudit,
+		"GET /hosts":            showHosts,
+		"GET /me":               showOwnPage,
 		"GET /live":             awaitChange,
 		"POST /do/{action}":     act,
 		"GET /signin":           showSignIn,

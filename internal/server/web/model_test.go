@@ -108,6 +108,7 @@ func (p *modelPool) load(told []api.Node, usage map[string]pool.Usage, now time.
 		guests = append(guests, slices.Repeat([]string{group}, u.Borrowed/jobCores)...)
 		if u.Waiting >= jobCores {
 			p.waiting = append(p.waiting, pool.Waiting{Job: job(group), Count: u.Waiting / jobCores, Since: now})
+			p.waiting[len(p.waiting)-1].User = "wang"
 		}
 	}
 	slices.Sort(guests)

@@ -91,7 +91,7 @@ func (s *site) run(now func() time.Time) (stop func()) {
 	s.server, err = server.New(server.Options{
 		Config: s.config, Store: s.store, Pool: s.pool, Log: hclog.New(&hclog.LoggerOptions{Output: s.t.Output(), Level: hclog.Warn}), Now: now,
 		Getent: func(_ context.Context, _ string, user ...string) (string, error) {
-			return map[string]string{"li": "li:x:1001"}[user[0]], nil
+			return map[string]string{"li": "li:x:1001", "wang": "wang:x:1002"}[user[0]], nil
 		},
 		Members: func(context.Context, *conf.Config) (map[string][]string, error) { return nil, nil },
 	})
