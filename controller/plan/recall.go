@@ -171,7 +171,11 @@ func (r *recaller) waitOn(eligible func(*node) bool, capacity func(*node) pool.R
 	for _, n := range ranked(r.group.nodes, func(n *node) bool { return n.usable() && eligible(n) }, rankOf) {
 		at, jobs, more := &r.home.nodes[n.index], 0, false
 		for _, b := range r.pending {
-			placed := r.promise(n, b, capacity(n).Minus(at.promised))
+			room := capacity(n).Minus(at.promised)
+			if room.CPUs <= 0 || at.promised.CPUs+at.stays >= n.Total.CPUs && at.promised.CPUs > 0 {
+				break
+			}
+			placed := r.promise(n, b, room)
 			jobs += placed
 			more = more || placed > 0 && r.unplaced[b.index] > 0
 		}

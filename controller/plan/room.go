@@ -35,7 +35,10 @@ func chooseRooms(s *site, all []parts, q queue) rooms {
 		r.debt[g.index], r.paused[g.index] = s.roomDebt(g, nodes)
 		spare, batches := max(1, nodes*s.settings.RoomShare/100), q.ofGroup[g.index]
 		for _, b := range oldestFirst(batches) {
-			if by := s.passedBy(b, batches, seconds(s.settings.RoomAfter)); spare > 0 && b.hosted && by != (passed{}) {
+			if spare == 0 || !b.hosted {
+				continue
+			}
+			if by := s.passedBy(b, batches, seconds(s.settings.RoomAfter)); by != (passed{}) {
 				spare -= r.make(s, room{batch: b, passed: by}, spare, g.nodes, func(n *node) bool { return s.canHost(n, b) },
 					func(n *node) int64 { return flags(all[n.index].minimum > 0) })
 			}

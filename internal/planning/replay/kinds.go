@@ -63,8 +63,7 @@ func (w *world) enrol() {
 	willing := w.willingUsers()
 	kinds := make([][2]int32, len(w.Model.kinds))
 	for i, k := range w.Model.kinds {
-		group := w.config.Groups[k.Group]
-		if w.Policy.planned() && k.silent && cmp.Or(group.DefaultTier, w.config.Jobs.DefaultTier) == "" {
+		if w.Policy.planned() && k.silent && w.config.Undeclared(k.Group) {
 			k.Undeclared, k.Limit, k.tier = true, 0, w.defaultTier(k.Group)
 			k.Tier = w.config.Tiers[k.tier].Name
 		}
