@@ -62,7 +62,11 @@ func TestDemo(t *testing.T) {
 		t.Errorf("submitting as cms: %s", out)
 	}
 	told(`[1-9]\d* of them borrowed`)
+	told(`cms\d is shared \(split: `)
+	told(`has started by its high priority`)
 	told(`is reserved \(recalled`)
+	told(`An owner has reclaimed its cores`)
+	told(`HEPscore23-hours`)
 	id := told(`Proposal (\d+) asks juno`)[1]
 	if out, err := visit(`GROUPSHARE_TOKEN=$JUNO_OWNER_TOKEN groupshare approve ` + id); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -94,6 +94,9 @@ func run(binary, dir string, peaks bool, out io.Writer) (err error) {
 		return err
 	}
 	spec := lab.SiteSpec{Binary: binary, Site: siteConfig}
+	if peaks {
+		spec.Site = peaksConfig()
+	}
 	for _, group := range groups {
 		for i := 1; i <= 3; i++ {
 			spec.Nodes = append(spec.Nodes, lab.Node{Name: fmt.Sprint(group, i)})

@@ -18,6 +18,8 @@ type told struct {
 	proposals map[uint64]api.ProposalState
 	summary   string
 	summaryAt time.Time
+	lost      float64
+	booksAt   time.Time
 }
 
 // narrate tells of each change that the API shows. A failed call is made good by the next.
@@ -33,19 +35,23 @@ func (d *demo) narrate(ctx context.Context) {
 		if status, err := api.GetStatus.Call(ctx, d.API, api.None{}); err == nil && time.Since(t.summaryAt) > summaryEvery {
 			d.tellOfUse(t, status.Groups)
 		}
+		if report, err := api.GetReport.Call(ctx, d.API, api.ReportQuery{}); err == nil {
+			d.tellOfBooks(t, report.Total)
+		}
 	}
 }
 
 func (d *demo) tellOfNodes(t *told, nodes []api.Node) {
 	for _, node := range nodes {
-		if before, known := t.roles[node.Name]; known && before != node.Role {
+		role := fmt.Sprint(node.Role, node.SharedCores < node.Cores)
+		if before, known := t.roles[node.Name]; known && before != role {
 			guests := ""
 			if node.Role == "recalled" && node.GuestCores > 0 {
-				guests = fmt.Sprintf(" Guests on %d cores finish undisturbed.", node.GuestCores)
+				guests = fmt.Sprintf(" Guests still run on %d cores.", node.GuestCores)
 			}
 			d.say("%s is %s (%s).%s", node.Name, node.Mode, node.Reason, guests)
 		}
-		t.roles[node.Name] = node.Role
+		t.roles[node.Name] = role
 	}
 }
 
@@ -61,6 +67,17 @@ func (d *demo) tellOfProposals(t *told, proposals []api.Proposal) {
 			d.say("★ Proposal %d is %s; %s lends %d%%.", p.ID, p.State, p.Group, p.Decision.Ratio)
 		}
 		t.proposals[p.ID] = p.State
+	}
+}
+
+func (d *demo) tellOfBooks(t *told, total api.ReportRow) {
+	if total.LostCPUHours > t.lost {
+		t.lost = total.LostCPUHours
+		d.say("✂ An owner has reclaimed its cores. Preemptible guests have lost %.0f core-seconds so far, for which nobody pays.", t.lost*3600)
+	}
+	if total.HEPscoreHours != nil && time.Since(t.booksAt) > peakLength {
+		t.booksAt = time.Now()
+		d.say("The books show %.3f core-hours, which the nodes' scores make %.2f HEPscore23-hours.", total.CoreHours, *total.HEPscoreHours)
 	}
 }
 
