@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,6 +48,9 @@ func readParts(path string) ([]tomlfile.Part, error) {
 		data, err := tomlfile.Read(name)
 		if err != nil {
 			return nil, err
+		}
+		if name != path && len(bytes.TrimSpace(data)) == 0 {
+			return nil, fmt.Errorf("%s is empty, as a failed copy would leave it: remove it, or put a comment in it", name)
 		}
 		parts = append(parts, tomlfile.Part{Name: name, Data: data})
 	}

@@ -88,7 +88,12 @@ func (s *Site) AwaitDirectives(ctx context.Context) error {
 // AwaitAccessPoints returns once every access point that is up has loaded the controller's present files.
 func (s *Site) AwaitAccessPoints(ctx context.Context) error {
 	return Wait(ctx, "the access points' files", func() error {
-		news, err := api.AwaitFiles.Call(ctx, s.API, api.Poll{Host: s.Hosts[1].Name})
+		status, err := api.GetStatus.Call(ctx, s.API, api.None{})
+		if err != nil {
+			return err
+		}
+		// The controller takes this for its agent's poll, and doctor would warn of one with no version.
+		news, err := api.AwaitFiles.Call(ctx, s.API, api.Poll{Host: s.Hosts[1].Name, Version: status.Version})
 		if err != nil {
 			return err
 		}

@@ -98,6 +98,9 @@ func (m *Model) configuredPool(jobs []Job, site Site, hosts []Host) error {
 		seen[i] = hosts[i].Name
 	}
 	for _, group := range site.Config.GroupNames() {
+		if len(site.Config.Groups[group].NodeLabels) > 0 {
+			return fmt.Errorf("%s has its nodes by node_labels, which only the controller knows: use a copy of the config that lists them in nodes instead", group)
+		}
 		nodes, err := nodesOf(site.Config.Groups[group].Nodes, seen)
 		if err != nil {
 			return fmt.Errorf("the nodes of %s: %w", group, err)

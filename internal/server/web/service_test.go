@@ -50,3 +50,19 @@ func TestAnAdminConfirmsAConfigAndAStore(t *testing.T) {
 		t.Errorf("got %+v", status)
 	}
 }
+
+func TestAnAdminConfirmsANodesNewOwner(t *testing.T) {
+	s := startSite(t, tinyModel(), 0, "")
+	// In this site, wn1's label is the name of the attribute that is asked for.
+	for _, label := range []string{"old", "new"} {
+		s.server.Reload(func() (*conf.Config, error) {
+			text := strings.Replace(string(s.config.Text()), "site = {", "site = {owner_attribute = '"+label+"', ", 1)
+			return conf.Parse("labels.toml", []byte(text+"groups.lhcb.node_labels = ['old']\ngroups.atlas.node_labels = ['new']"))
+		})
+	}
+	s.await("the warning", func() bool {
+		return strings.Contains(strings.Join(ask(s, api.GetStatus, api.None{}).Warnings, ""), "from lhcb to atlas")
+	})
+	s.signedIn(t, s.token("ann", api.Owner, "juno")).get("").expect(http.StatusOK, "from lhcb to atlas").lacks("Give wn1 to atlas")
+	s.signedIn(t, s.admin).form("", "do/confirm-owner").send("why", "sold").expect(http.StatusOK, "The new label is in force").lacks("Give wn1 to atlas")
+}

@@ -94,6 +94,9 @@ func (s *site) run(now func() time.Time) (stop func()) {
 			return map[string]string{"li": "li:x:1001", "wang": "wang:x:1002"}[user[0]], nil
 		},
 		Members: func(context.Context, *conf.Config) (map[string][]string, error) { return nil, nil },
+		Labels: func(_ context.Context, attribute string) (map[string]string, error) {
+			return map[string]string{"wn1": attribute}, nil
+		},
 	})
 	check(s.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
