@@ -42,7 +42,8 @@ func (l *Ledger) APEL(q api.APELQuery) (message api.APELMessage, err error) {
 		return message, api.Conflictf("the message for %s would be incomplete: %s", message.Month, strings.Join(faults, "; "))
 	}
 	records := sums.records()
-	message.Records, message.Text, message.Notes = len(records), apel.Message(settings, month.From, records), append(faults, sums.notes()...)
+	message.Records, message.Text = len(records), apel.Message(settings, month.From, records)
+	message.Notes = slices.Concat(faults, sums.notes())
 	return message, nil
 }
 

@@ -225,7 +225,8 @@ func TestAReclaimTakesOnlyWhomItMayAndNeeds(t *testing.T) {
 					loan = terms.LongestGuest
 				}
 				pastLoan := run.Limit == 0 && (run.Undeclared || run.Preemptible) && s.now.Sub(run.Start) >= loan
-				if reclaims++; run.Group == n.Owner || !pastLoan && !(run.Preemptible && (terms.Preemptible || takenBack)) {
+				accepts := run.Preemptible && (terms.Preemptible || takenBack)
+				if reclaims++; run.Group == n.Owner || !pastLoan && !accepts {
 					r.Fatalf("%+v must leave %s", run, n.Name)
 				}
 				if !takenBack {

@@ -104,7 +104,7 @@ func (s *site) outlook(g *group, chosen []*node, all []parts, takenOf map[*node]
 		} else if p.guaranteed == 0 {
 			continue
 		}
-		stays := func(run *pool.Run) bool { return n.isGuest(run) && !(g.terms.Preemptible && run.IsPreemptible()) }
+		stays := func(run *pool.Run) bool { return n.isGuest(run) && (!g.terms.Preemptible || !run.IsPreemptible()) }
 		over := -mayStay
 		for i := range n.Runs {
 			if stays(&n.Runs[i]) {

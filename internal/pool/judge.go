@@ -133,7 +133,7 @@ func (d *Directive) unlimited(j *Job) bool {
 	return j.Group != "" && !j.Undeclared && (j.Limit == 0 || j.Tier != "" && j.Tier == d.UnlimitedTier)
 }
 
-// AllGuests, in Earmark.Behind, stands for every job that is not the owner's.
+// AllGuests stands in Earmark.Behind for every job that is not the owner's.
 const AllGuests = "*"
 
 // isBehind looks a job up in the earmark's list. The owner's jobs stand there as PRIORITY:TIER. Guests stand there
