@@ -52,7 +52,7 @@ func TestAKillCannotSpoilAMigration(t *testing.T) {
 	if out, err := child.CombinedOutput(); err == nil || err.Error() != "signal: killed" {
 		t.Fatalf("%v: %s", err, out)
 	}
-	want := map[string]string{"terms": "7", "terms bes": "10"}
+	want := map[string]string{"terms": "7", "terms bes": "10", "ratios-of-whole-nodes": "0", "ratios-of-whole-nodes bes": "true"}
 	if diff := cmp.Diff(want, dumpFile(t, path)); diff != "" {
 		t.Error(diff)
 	}

@@ -200,7 +200,9 @@ func reserved(owner string) pool.Directive {
 }
 
 func shared(owner string) pool.Directive {
-	return pool.Directive{Owner: owner, Mode: pool.Shared, UnlimitedTier: "long", GuestWalltime: 3 * 86400}
+	const longest = 3 * 86400
+	return pool.Directive{Owner: owner, Mode: pool.Shared, UnlimitedTier: "long", GuestWalltime: longest,
+		Reclaim: pool.Reclaim{LoanPeriod: longest, LongestWalltime: longest}}
 }
 
 // submit queues jobs that sleep until they are removed, unless the lines say otherwise.

@@ -17,7 +17,7 @@ import (
 
 func split(owner string, lent, total int) pool.Directive {
 	d := shared(owner)
-	d.LentCPUs, d.UnlimitedCPUs, d.LoanPeriod, d.LongestWalltime = lent, total-lent, d.GuestWalltime, d.GuestWalltime
+	d.LentCPUs, d.UnlimitedCPUs = lent, total-lent
 	return d
 }
 
@@ -102,7 +102,9 @@ func testOlderAgent(s *site) {
 	s.publishOn("part1", older+"- update:true\n")
 	s.awaitSlots("part1", `GsMode =?= "shared"`)
 	node := s.node("part1")
-	equal(s.t, shared("bes"), node.Advertised)
+	want := shared("bes")
+	want.Reclaim = pool.Reclaim{}
+	equal(s.t, want, node.Advertised)
 	equal(s.t, true, node.Older)
 	guest, long := s.submit("bob", "GsTier = short", "request_cpus = 5", on("part1")), s.submit("alice", "GsTier = long", on("part1"))
 	s.awaitPlaces(guest, "part1")
@@ -197,7 +199,7 @@ func testReusedClaims(s *site) {
 
 func testCPUSlot(s *site) {
 	d := shared("bes")
-	d.GuestsNeedGPU, d.LoanPeriod = true, d.GuestWalltime
+	d.GuestsNeedGPU = true
 	s.direct("two1", d)
 	node := s.node("two1")
 	equal(s.t, true, node.Indivisible)

@@ -183,6 +183,8 @@ func TestFormsInABrowser(t *testing.T) {
 	sendsOnce := func(selector, between string) {
 		t.Helper()
 		before := proxy.posts.Load()
+		// Each button is scrolled to the middle of the window, so its click could pass for the second half of the last one.
+		b.Await(`!lastClick || performance.now() - lastClick.timeStamp >= DOUBLE_CLICK`)
 		b.DoubleClick(selector, between)
 		b.Await(`!document.querySelector("[aria-busy]")`)
 		equal(t, "forms sent by a double click on "+selector, int32(1), proxy.posts.Load()-before)

@@ -5,6 +5,8 @@
 const PAUSE = 1500;
 /** The server answers a wait within 25 seconds; past this many milliseconds it counts as lost. */
 const PATIENCE = 40000;
+/** Two clicks on one spot within this many milliseconds are a double click. */
+const DOUBLE_CLICK = 500;
 
 /** Counts what the user asked for, so that a refresh which began earlier does not undo it. */
 let actions = 0;
@@ -202,7 +204,7 @@ async function answer(form, response) {
  */
 function dropDoubleClick(click) {
   if (!(click.target instanceof Element) || !click.target.closest("form button") || click.detail === 0) return;
-  const again = lastClick && click.timeStamp - lastClick.timeStamp < 500 && Math.hypot(click.x - lastClick.x, click.y - lastClick.y) < 10;
+  const again = lastClick && click.timeStamp - lastClick.timeStamp < DOUBLE_CLICK && Math.hypot(click.x - lastClick.x, click.y - lastClick.y) < 10;
   if (again || click.detail > 1) click.preventDefault();
   else lastClick = click;
 }
