@@ -23,7 +23,7 @@ SLOW_UNITS = ./internal/server/web ./internal/store ./internal/cli ./internal/se
 # This begins a command that needs HTCondor.
 ON_25 = release=$$(scripts/find-htcondor 25); GROUPSHARE_TEST_HTCONDOR=$$release
 
-.PHONY: build demo test test-all lint unit race upgrade-test bench soak docs dist check-dist clean
+.PHONY: build demo test test-all prepare tools vet lint unit race upgrade-test bench soak docs dist check-dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/groupshare ./cmd/groupshare
@@ -33,15 +33,26 @@ demo: build
 	@$(ON_25) exec bin/demo -workload '$(WORKLOAD)'
 
 # Everything on HTCondor 25, and the policy's tests on 23 too.
-test: lint race
+test: prepare lint race
 	scripts/test-pools 25:./test/... 23:./test/policy
 
-test-all: lint race
+test-all: prepare lint race
 	scripts/test-pools 25:./test/... 23:./test/...
 
-lint:
-	scripts/install-linters
+# On a new machine each of these takes minutes, and installing leaves the processor mostly idle.
+prepare:
+	$(MAKE) -j2 vet tools
+
+tools:
+	scripts/install-test-tools
+	scripts/find-htcondor 25
+	scripts/find-htcondor 23
+
+vet:
 	go vet ./...
+
+lint: vet
+	scripts/install-linters
 	golangci-lint run
 	shellcheck .ci/run $$(grep -rlE '^#!.*\b(ba)?sh$$' scripts packaging)
 	scripts/lint-js
