@@ -235,9 +235,10 @@ func (s *site) keepBrief(c *groupClass, row []*node, lately float64, all []parts
 	s.reached((s.now/every + 1) * every)
 
 	cores := int(lately * float64(terms.Caution) / 100)
+	// Cores that filler may take are not the owner's at once, so they cover nothing.
+	takesFiller := terms.Filler && s.runsBrief
 	for _, n := range row {
-		// Cores with filler on them are not the owner's at once, so they cover nothing.
-		if cores -= all[n.index].kept; !terms.Filler {
+		if cores -= all[n.index].kept; !takesFiller {
 			cores -= all[n.index].guaranteed
 		}
 	}

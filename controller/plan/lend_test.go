@@ -72,12 +72,14 @@ func TestCautionFollowsRecentDemand(t *testing.T) {
 	for _, c := range []struct {
 		name  string
 		terms Terms
+		runs  string
 		want  string
 	}{
-		{"none", Terms{Ratio: 100}, "n y y y y"},
+		{"none", Terms{Ratio: 100}, "veryshort", "n y y y y"},
 		// A day at 20 cores makes a mean of 10, and the guarantee covers 4.
-		{"full", Terms{Ratio: 100, Caution: 100}, "n n y y y"},
-		{"full, with filler on the guarantee", Terms{Ratio: 100, Caution: 100, Filler: true}, "n n n y y"},
+		{"full", Terms{Ratio: 100, Caution: 100}, "veryshort", "n n y y y"},
+		{"full, with filler on the guarantee", Terms{Ratio: 100, Caution: 100, Filler: true}, "veryshort", "n n n y y"},
+		{"full, with filler that no job could use", Terms{Ratio: 100, Caution: 100, Filler: true}, "short", "n n y y y"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newSite(t, "guarantee = 1").with("bes[1-5]")
@@ -87,7 +89,9 @@ func TestCautionFollowsRecentDemand(t *testing.T) {
 			for _, n := range s.Nodes {
 				s.empty(n.Name)
 			}
+			s.run(job("juno", c.runs, 1), "bes5")
 			s.plan().expectAdmits(job("juno", "short", 1), c.want)
+			s.empty("bes5")
 			s.after(3*day).plan().expectAdmits(job("juno", "short", 1), "n y y y y")
 		})
 	}

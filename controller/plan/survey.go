@@ -34,6 +34,8 @@ type site struct {
 	groupClasses []groupClass
 	// longest and shortest are the limits, in seconds, of the longest guest and of the shortest tier.
 	longest, shortest int64
+	// runsBrief says that some running job is short enough to be filler. At a site where nobody declares a time, none is.
+	runsBrief bool
 	// unlimited is the tier with no limit, if there is one.
 	unlimited string
 	// noGroup counts the jobs that belong to none.
@@ -226,6 +228,7 @@ func (s *site) countRuns(n *node) {
 			g = s.byName[run.Group]
 		}
 		s.countUse(g, owner, run.Size.CPUs)
+		s.runsBrief = s.runsBrief || run.Limit != 0 && int64(run.Limit/time.Second) <= s.shortest
 		switch {
 		case run.Backfill:
 			n.backfill += run.Size.CPUs
