@@ -94,7 +94,8 @@ func (f *fleet) awaitConnected() {
 func BenchmarkAgentsJoin(b *testing.B) {
 	for _, join := range []bool{false, true} {
 		b.Run(fmt.Sprint("join=", join), func(b *testing.B) {
-			s := startSite(b, lab.SiteSpec{TLS: true, Site: twoGroups + "\n[server]\nschedule = '@every 1h'", Spec: lab.Spec{Nodes: nodesNamed(1, "bes1")}})
+			s := startSite(b, lab.SiteSpec{TLS: true, Site: twoGroups, Spec: lab.Spec{Nodes: nodesNamed(1, "bes1")}})
+			check(b, s.Reload(b.Context(), "server.schedule = '@every 1h'"))
 			report := func(what string, began time.Time, cpu time.Duration) {
 				b.ReportMetric(time.Since(began).Seconds(), "s-"+what)
 				b.ReportMetric((cpuTime(b, s.ControllerPID()) - cpu).Seconds(), "s-controller-cpu-"+what)
