@@ -35,8 +35,8 @@ func defaultAccounting() Accounting {
 
 var (
 	attributeName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// apelWord is a value that stays on its line of APEL's message, and fits its column in APEL's database.
-	apelWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,254}$`)
+	// apelWord is a value that stays on its line of APEL's message.
+	apelWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$`)
 )
 
 func (s *Accounting) check(c *checker) {
@@ -74,7 +74,8 @@ func (s *Accounting) checkAPEL(c *checker) {
 }
 
 func (c *checker) checkAPELWord(key, word string) {
-	if word != "" && !apelWord.MatchString(word) {
-		c.fault(key, "%.60q cannot stand in APEL's message: use letters, digits and _ . : / @ -, with no space", word)
+	const longest = 255 // in APEL's database
+	if word != "" && !apelWord.MatchString(word) || len(word) > longest {
+		c.fault(key, "%.60q cannot stand in APEL's message: use up to %d letters, digits and _ . : / @ -, with no space", word, longest)
 	}
 }

@@ -112,7 +112,7 @@ type editor struct {
 
 func (e *editor) edit(ctx context.Context, job *htcondor.Job) error {
 	ask := e.ask(job)
-	given, err := e.check(job.Owner, ask)
+	given, err := e.check(job.User, ask)
 	if err != nil {
 		return err
 	}
@@ -125,8 +125,8 @@ func (e *editor) edit(ctx context.Context, job *htcondor.Job) error {
 		return nil
 	case job.OnNode():
 		return errors.New("it is running, and its group and limit were promised to the node's owner; an admin can extend the limit")
-	case job.Owner != e.user:
-		return fmt.Errorf("its copy would be yours, so only %s can change its group or limit", job.Owner)
+	case job.User != e.user:
+		return fmt.Errorf("its copy would be yours, so only %s can change its group or limit", job.User)
 	case slices.Contains(e.growing, job.ID.Cluster):
 		return fmt.Errorf("cluster %d makes its jobs as it goes, and those yet to come would keep their group and limit: "+
 			"name single jobs, or remove the cluster and submit the rest again", job.ID.Cluster)
@@ -191,7 +191,7 @@ func (e *editor) ask(job *htcondor.Job) pool.Job {
 	default:
 		ask.Tier, ask.Limit = job.Tier, job.Limit
 		if e.site != nil {
-			if _, err := e.site.Resolve(job.Owner, ask); err != nil {
+			if _, err := e.site.Resolve(job.User, ask); err != nil {
 				ask.Tier = "" // too short in the new group
 			}
 		}
@@ -204,7 +204,7 @@ func (e *editor) hasTierLimit(job *htcondor.Job) bool {
 	if e.site == nil {
 		return false
 	}
-	resolved, err := e.site.Resolve(job.Owner, pool.Job{Group: job.Group, Tier: job.Tier})
+	resolved, err := e.site.Resolve(job.User, pool.Job{Group: job.Group, Tier: job.Tier})
 	return err == nil && resolved.Limit == job.Limit
 }
 

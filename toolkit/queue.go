@@ -74,7 +74,7 @@ type Job struct {
 
 func jobOf(j *htcondor.Job) Job {
 	return Job{
-		ID: j.ID.String(), User: j.Owner, State: stateOf(j.Status), Group: j.Group, Tier: j.Tier, Undeclared: j.Undeclared, Preemptible: j.Preemptible,
+		ID: j.ID.String(), User: j.User, State: stateOf(j.Status), Group: j.Group, Tier: j.Tier, Undeclared: j.Undeclared, Preemptible: j.Preemptible,
 		LimitSeconds: int64(j.Limit / time.Second), RunSeconds: int64(j.RunTime / time.Second), Submitted: j.Submitted, Since: j.Since,
 		CPUs: j.Size.CPUs, MemoryMB: j.Size.MemoryMB, GPUs: j.Size.GPUs, UsedMB: float64(j.ImageKB) / 1024, Priority: j.Priority,
 		Node: j.Node, Command: j.Command, Arguments: j.Arguments, HoldReason: j.HoldReason,

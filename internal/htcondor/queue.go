@@ -35,7 +35,6 @@ type Job struct {
 	ID JobID
 	// RunID is the GlobalJobId of a job that is running.
 	RunID  string
-	Owner  string
 	Status Status
 	// Since is when the job got its status.
 	Submitted, Since time.Time
@@ -111,19 +110,22 @@ func (t *Tools) Jobs(ctx context.Context, schedd Schedd, s Selection) ([]*Job, e
 	return jobs, nil
 }
 
+// queuedColumns are plain attributes, since condor_q takes several times as long over an expression.
 func queuedColumns() []column {
 	return slices.Concat(columns("ClusterId", "ProcId"), jobColumns(), columns(
-		"Owner", "JobStatus", "ifThenElse(CurrentHosts > 0, GlobalJobId, undefined)", "QDate", "EnteredCurrentStatus",
-		"JobPrio", "ResidentSetSize ?: ImageSize", "Cmd", "Arguments ?: Args", "RemoteWallClockTime",
-		"ShadowBday", "HoldReason", "RemoteHost"))
+		"JobStatus", "QDate", "EnteredCurrentStatus", "JobPrio", "ResidentSetSize", "ImageSize", "Cmd", "Arguments", "Args",
+		"RemoteWallClockTime", "CurrentHosts", "GlobalJobId", "ShadowBday", "HoldReason", "RemoteHost"))
 }
 
 // queued reads queuedColumns.
 func (r *row) queued(now time.Time) *Job {
 	j := &Job{
 		ID: JobID{r.int(), r.int()}, Job: r.job(),
-		Owner: r.name(), Status: Status(r.int()), RunID: r.text(), Submitted: r.time(), Since: r.time(),
-		Priority: r.signed(), ImageKB: r.int(), Command: r.name(), Arguments: r.text(), RunTime: r.duration(),
+		Status: Status(r.int()), Submitted: r.time(), Since: r.time(), Priority: r.signed(),
+		ImageKB: cmp.Or(r.int(), r.int()), Command: r.name(), Arguments: cmp.Or(r.text(), r.text()), RunTime: r.duration(),
+	}
+	if hosts, id := r.int(), r.text(); hosts > 0 {
+		j.RunID = id
 	}
 	if began := r.time(); !began.IsZero() && j.OnNode() {
 		j.RunTime += max(now.Sub(began).Truncate(time.Second), 0)

@@ -83,14 +83,18 @@ func (t *Tools) Waiting(ctx context.Context, schedd Schedd) ([]pool.Waiting, err
 
 func jobColumns() []column {
 	return columns("GsGroup", "GsTier", "GsWalltime", "RequestCpus", "RequestMemory", "RequestGPUs", "Owner", "GsUndeclared", "GsPreemptible",
-		`ifThenElse(GsPreemptible || GsUndeclared && MachineAttrGsOwner0 != "" && MachineAttrGsOwner0 != GsGroup, NumJobStarts, 0)`)
+		"MachineAttrGsOwner0", "NumJobStarts")
 }
 
 // job reads jobColumns. A request that depends on the node counts as one core.
 func (r *row) job() pool.Job {
 	job := pool.Job{
 		Group: r.name(), Tier: r.name(), Limit: r.duration(), Size: r.resources(),
-		User: r.name(), Undeclared: r.flag(), Preemptible: r.flag(), Restarts: r.restarts(),
+		User: r.name(), Undeclared: r.flag(), Preemptible: r.flag(),
+	}
+	lastOwner, starts := r.name(), r.restarts()
+	if wasGuest := lastOwner != "" && lastOwner != job.Group; job.Preemptible || job.Undeclared && wasGuest {
+		job.Restarts = starts
 	}
 	job.Size.CPUs = max(job.Size.CPUs, 1)
 	return job

@@ -82,10 +82,10 @@ func (f *Facts) shorterJobs(nodes []*pool.Node) []alternative {
 		ask.Group, ask.Size = f.Job.Group, f.Job.Size
 		var err error
 		if f.Site != nil {
-			ask, err = f.Site.Resolve(f.Job.Owner, ask)
+			ask, err = f.Site.Resolve(f.Job.User, ask)
 		}
 		if err == nil && ask.Limit > 0 && (f.Job.Limit == 0 || ask.Limit < f.Job.Limit) {
-			ask.User, ask.Preemptible = f.Job.Owner, f.Job.Preemptible
+			ask.User, ask.Preemptible = f.Job.User, f.Job.Preemptible
 			jobs = append(jobs, alternative{ask, how})
 		}
 	}

@@ -142,7 +142,7 @@ func (f *Facts) moreTime() string {
 		return "give it a longer limit: " + f.edit("--walltime", "DURATION") + release
 	}
 	for _, tier := range f.Site.Tiers {
-		longer, err := f.Site.Resolve(f.Job.Owner, pool.Job{Group: f.Job.Group, Tier: tier})
+		longer, err := f.Site.Resolve(f.Job.User, pool.Job{Group: f.Job.Group, Tier: tier})
 		if err == nil && longer.Group != "" && (longer.Limit == 0 || longer.Limit > f.Job.Limit) {
 			allows := "has no limit"
 			if longer.Limit > 0 {

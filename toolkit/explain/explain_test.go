@@ -26,7 +26,7 @@ func waiting(nodes ...pool.Node) *Facts {
 	}
 	f := &Facts{Nodes: nodes, Now: time.Unix(testNow, 0).UTC(), Analysis: htcondor.Analysis{Wanted: all, Suited: all}}
 	f.WantsSlot = true
-	f.Job = htcondor.Job{ID: htcondor.JobID{Cluster: 7}, Owner: "ann", Status: htcondor.Idle, Since: f.Now.Add(-time.Hour)}
+	f.Job = htcondor.Job{ID: htcondor.JobID{Cluster: 7}, Status: htcondor.Idle, Since: f.Now.Add(-time.Hour)}
 	f.Job.Job = pool.Job{User: "ann", Group: "bes", Tier: "short", Limit: 48 * time.Hour, Size: pool.Resources{CPUs: 2, MemoryMB: 2000}}
 	f.Site = &jobsite.Site{Tiers: []string{"veryshort", "short", "long"}, UnlimitedTier: "long", Groups: []jobsite.Group{
 		{Name: "bes", Members: "ann", DefaultTier: "short", Limits: []int64{3 * 3600, 72 * 3600, 0}, Unlimited: true},

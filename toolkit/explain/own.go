@@ -59,7 +59,7 @@ func reasonsFor(w *pool.Waiting, nodes []pool.Node, now time.Time) []string {
 		return []string{"no node is large enough for it, meets its requirements and accepts it"}
 	}
 	var a Account
-	facts := Facts{Job: htcondor.Job{Job: w.Job, Owner: w.User}, Nodes: nodes, Analysis: htcondor.Analysis{Wanted: suited, Suited: suited}, Now: now}
+	facts := Facts{Job: htcondor.Job{Job: w.Job}, Nodes: nodes, Analysis: htcondor.Analysis{Wanted: suited, Suited: suited}, Now: now}
 	facts.explainNodes(&a)
 	return api.List(a.Reasons, func(r Reason) string { return r.Text })
 }

@@ -114,9 +114,9 @@ func (f *Facts) ahead(d *pool.Directive) string {
 		switch {
 		case f.Now.Unix() < d.RoomUntil:
 			return "a job that has waited longer"
-		case e.LowUsers.Has(job.Owner):
+		case e.LowUsers.Has(job.User):
 			return "members whose priority in your group is higher than yours, which is low"
-		case e.HighUsers != "" && !e.HighUsers.Has(job.Owner):
+		case e.HighUsers != "" && !e.HighUsers.Has(job.User):
 			return "members whose priority in your group is high (" + strings.Join(e.HighUsers.List(), ", ") + ")"
 		}
 		return "your group's jobs of a shorter tier"

@@ -23,7 +23,7 @@ const (
 	wayBack = "If it was reinstalled, run `groupshare hosts forget` with its name. If not, somebody else holds a token for joining"
 )
 
-var hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,254}$`)
+var hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*$`)
 
 // claim is a request to join. Its outcome belongs to Hosts.writing.
 type claim struct {
@@ -39,7 +39,7 @@ func (h *Hosts) join(ctx context.Context, caller api.Caller, in api.Join) (api.N
 	switch known := h.named(c.key()); {
 	case in.Kind != api.NodeKind && in.Kind != api.AccessKind:
 		return api.None{}, api.Invalidf("%.40q is no kind of agent: choose node or access", in.Kind)
-	case !hostName.MatchString(c.Name):
+	case len(c.Name) > maxHostName || !hostName.MatchString(c.Name):
 		return api.None{}, api.Invalidf("%.80q is not a host's name: use up to %d letters, digits and _.-", in.Host, maxHostName)
 	case len(in.Credential) < api.MinCredential:
 		return api.None{}, api.Invalidf("the credential has %d characters, and needs %d", len(in.Credential), api.MinCredential)
