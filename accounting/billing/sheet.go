@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sort"
 
 	"groupshare/internal/htcondor/history"
 	"groupshare/internal/pool"
@@ -16,8 +17,9 @@ type Sheet struct {
 	shares  pool.Shares
 	schedds numbering[string]
 	payers  numbering[payer]
-	items   []item
-	added   int
+	items   items
+	// added counts all runs, and settled the items that were left when repeats were last dropped.
+	added, settled int
 }
 
 type payer struct{ user, group string }
@@ -66,14 +68,13 @@ func NewSheet(shares pool.Shares) *Sheet {
 
 // Add prices a run.
 func (s *Sheet) Add(run *history.Run) {
-	if len(s.items) == cap(s.items) {
+	if s.items.count > s.settled+s.settled/4+1000 {
 		s.settle()
-		s.items = slices.Grow(s.items, len(s.items)/4+1000)
 	}
 	claim, price := run.Claim(), s.shares.Price(run.Slot()).Times(run.Slots())
 	cpuTime, measured := run.CPUSeconds()
 	s.added++
-	s.items = append(s.items, item{
+	s.items.add(item{
 		job:   job{s.schedds.of(run.Job.Schedd), run.Job.Cluster, run.Job.Proc, run.Job.Queued},
 		start: uint32(claim.Start), end: uint32(claim.End), before: uint32(claim.Before), source: uint8(slices.Index(sources, run.Source)),
 		payer: s.payers.of(payer{run.User, run.Group}), units: uint32(price.Units), gpu: price.Unit == pool.GPU,
@@ -90,33 +91,35 @@ func (s *Sheet) settle() {
 		}
 		return 0, it.start
 	}
-	slices.SortFunc(s.items, func(a, b item) int {
+	sort.Sort(sorter{&s.items, func(a, b *item) int {
 		if a.schedd != b.schedd {
 			return cmp.Compare(s.schedds.values[a.schedd], s.schedds.values[b.schedd])
 		}
 		if a.job != b.job {
 			return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.proc, b.proc), cmp.Compare(a.queued, b.queued))
 		}
-		aSum, aStart := order(&a)
-		bSum, bStart := order(&b)
+		aSum, aStart := order(a)
+		bSum, bStart := order(b)
 		return cmp.Or(cmp.Compare(aSum, bSum), cmp.Compare(aStart, bStart), cmp.Compare(b.source, a.source), cmp.Compare(b.end, a.end))
-	})
-	kept, first := s.items[:0], 0
-	for _, it := range s.items {
-		if len(kept) == 0 || kept[first].job != it.job || it.job == (job{}) {
-			first = len(kept)
-		} else if kept[first].claim().Covers(it.claim()) || kept[len(kept)-1].claim().Covers(it.claim()) {
+	}})
+	all, kept, first := &s.items, 0, 0
+	for i := range all.count {
+		it := all.at(i)
+		if kept == 0 || all.at(first).job != it.job || it.job == (job{}) {
+			first = kept
+		} else if all.at(first).claim().Covers(it.claim()) || all.at(kept-1).claim().Covers(it.claim()) {
 			continue
 		}
-		kept = append(kept, it)
+		*all.at(kept) = *it
+		kept++
 	}
-	s.items = kept
+	all.count, s.settled = kept, kept
 }
 
 // Repeats counts the runs that came more than once.
 func (s *Sheet) Repeats() int {
 	s.settle()
-	return s.added - len(s.items)
+	return s.added - s.items.count
 }
 
 // Line is the bill of a job, a user or a group. The fields that it is not by are empty.
@@ -134,28 +137,26 @@ type Line struct {
 func (s *Sheet) Lines(by string) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
 		s.settle()
-		for rest := s.items; len(rest) > 0; {
+		for start, end := 0, 0; start < s.items.count; start = end {
 			// Bills by job are added up a job at a time, so that they are never all in memory.
-			count := slices.IndexFunc(rest, func(it item) bool { return by == "job" && it.job != rest[0].job })
-			if count < 0 {
-				count = len(rest)
+			for end < s.items.count && (by != "job" || s.items.at(end).job == s.items.at(start).job) {
+				end++
 			}
-			for _, line := range s.sum(by, rest[:count]) {
+			for _, line := range s.sum(by, start, end) {
 				if !yield(line) {
 					return
 				}
 			}
-			rest = rest[count:]
 		}
 	}
 }
 
-func (s *Sheet) sum(by string, items []item) []Line {
+func (s *Sheet) sum(by string, start, end int) []Line {
 	lines := map[Line]Line{}
-	for i := range items {
-		key := s.line(by, &items[i])
+	for i := start; i < end; i++ {
+		key := s.line(by, s.items.at(i))
 		line := cmp.Or(lines[key], key)
-		line.add(&items[i])
+		line.add(s.items.at(i))
 		lines[key] = line
 	}
 	return slices.SortedFunc(maps.Values(lines), func(a, b Line) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Group, b.Group)) })

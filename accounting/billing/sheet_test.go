@@ -77,3 +77,24 @@ func TestASheetKeepsTheRunsThatNoOtherCovers(t *testing.T) {
 		}
 	})
 }
+
+func TestManyRunsComeOutOnceAndInOrder(t *testing.T) {
+	const jobs = 2*blockSize + 1
+	sheet := NewSheet(pool.Ares())
+	for i := range 2 * jobs {
+		cluster := jobs - i%jobs
+		sheet.Add(&history.Run{
+			Job: pool.GlobalJobID{Schedd: "ap", Cluster: uint32(cluster)}, Source: history.Epoch,
+			Start: time.Unix(1, 0), End: time.Unix(int64(1+cluster), 0), Size: pool.Resources{CPUs: 1},
+		})
+	}
+	lines := slices.Collect(sheet.Lines("job"))
+	if len(lines) != jobs || sheet.Repeats() != jobs {
+		t.Fatalf("%d lines and %d repeats", len(lines), sheet.Repeats())
+	}
+	for i, line := range lines {
+		if int(line.Job.Cluster) != i+1 || line.CPU != int64(i+1) {
+			t.Fatalf("line %d is %+v", i, line)
+		}
+	}
+}
