@@ -12,10 +12,10 @@ import (
 	"groupshare/toolkit"
 )
 
-// awaitUsers waits until the jobs that run on a node are, by user, exactly these.
-func (s site) awaitUsers(node string, want map[string]int) {
+// awaitUsers waits until the jobs that run on a node are, by user, exactly those of one of the choices.
+func (s site) awaitUsers(node string, choices ...map[string]int) {
 	s.t.Helper()
-	s.await(fmt.Sprint(node, " to run ", want), func() error {
+	s.await(fmt.Sprint(node, " to run ", choices), func() error {
 		rows, err := s.Jobs(s.t.Context(), fmt.Sprintf(`JobStatus == 2 && splitSlotName(RemoteHost)[1] == %q`, node), "Owner")
 		if err != nil {
 			return err
@@ -24,7 +24,12 @@ func (s site) awaitUsers(node string, want map[string]int) {
 		for _, row := range rows {
 			got[row[0]]++
 		}
-		return differs(want, got)
+		for _, want := range choices {
+			if err = differs(want, got); err == nil {
+				break
+			}
+		}
+		return err
 	})
 }
 
@@ -95,8 +100,8 @@ func TestTheSitesPrioritiesHold(t *testing.T) {
 		s.submit("one", sleepers("short", 12))
 		s.awaitPassedOver(s.submit("ten", sleepers("short", 12)))
 	})
-	// Their shares are 10.9 and 1.1 cores.
-	s.awaitUsers("bes1", map[string]int{"one": 11, "ten": 1})
+	// Their shares are 10.9 and 1.1 cores. Each gets the whole ones, and the negotiator may give the last core to either.
+	s.awaitUsers("bes1", map[string]int{"one": 11, "ten": 1}, map[string]int{"one": 10, "ten": 2})
 
 	s.userprio("-setceiling", "capped@lab", "4")
 	compete(36, func() {
